@@ -1,0 +1,42 @@
+"""From raw parallel text to a results table. Every study in the config is a target."""
+
+from pathlib import Path
+
+from minrisk.config import paths
+from minrisk.orchestration.hooks import Hooks
+from minrisk.orchestration.plan import load_plan
+
+
+configfile: Path(workflow.basedir) / "config.yaml"
+
+
+if Path("config.yaml").exists():
+
+    configfile: "config.yaml"
+
+
+plan = load_plan(config)
+hooks = Hooks(plan, workflow)
+
+
+include: "workflow/rules/data.smk"
+include: "workflow/rules/training.smk"
+include: "workflow/rules/evaluation.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        plan.table("thesis"),
+
+
+onstart:
+    hooks.start()
+
+
+onsuccess:
+    hooks.succeed()
+
+
+onerror:
+    hooks.fail()

@@ -1,0 +1,50 @@
+# snakemake STUDY --profile slurm
+#
+# This works as it is on a cluster's default partition. The rules set their own time and memory.
+executor: slurm
+jobs: 32
+
+# Each retry is a new Slurm job, with more memory. A training job that saved its progress at the
+# time limit does not use one up, so a run may take as many jobs as it needs.
+retries: 2
+keep-going: true
+latency-wait: 30
+
+# squeue works with or without an accounting database. If it forgets finished jobs within a
+# minute on your cluster (MinJobAge), use sacct.
+slurm-status-command: squeue
+slurm-init-seconds-before-status-checks: 2
+seconds-between-status-checks: 2
+
+default-resources:
+  mem_mb: 2000
+  runtime: 30
+  # slurm_partition: my-partition
+  # slurm_account: my-account
+
+# CPUs for each job. The rules would otherwise ask for a whole large machine.
+set-threads:
+  tokenize: 2
+  learn_subwords: 2
+  pretrain: 2
+  finetune: 2
+  decode: 2
+
+set-resources:
+  pretrain: &gpu-job
+    # SIGTERM two minutes before the limit: training saves, and goes on in the next job.
+    slurm_extra: "'--signal=TERM@120'"
+    runtime: 240  # minutes; keep it within your partition's limit
+    # slurm_partition: my-gpu-partition
+    # gpu_model: a100
+    # gpu: 0  # on a cluster without GPUs
+  finetune: *gpu-job
+  decode: *gpu-job
+
+# Jobs of a few seconds share a Slurm job.
+groups:
+  binarize: binarize-group
+  score: score-group
+group-components:
+  binarize-group: 2
+  score-group: 2

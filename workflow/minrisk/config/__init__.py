@@ -1,0 +1,1 @@
+"""Typed settings, checked before any job starts. Nothing here imports torch."""

@@ -1,0 +1,115 @@
+"""Turns a run as written into whole settings, by laying it over the presets that it names."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from minrisk.config.base import Entry, difference, look_up, overlay, parse
+from minrisk.config.models import MODEL_KINDS
+from minrisk.config.objectives import OBJECTIVE_KINDS, spell_out
+from minrisk.config.runs import ALTERNATIVES, Run
+from minrisk.errors import UserError
+
+KINDS: dict[str, Mapping[str, Any]] = {"model": MODEL_KINDS, "objective": OBJECTIVE_KINDS}
+
+
+@cache
+def built_in() -> Entry:
+    presets: Entry = yaml.safe_load(Path(__file__).with_name("presets.yaml").read_bytes())
+    return presets
+
+
+def overlay_run(*layers: Mapping[str, Any]) -> Entry:
+    """`overlay`, in which a layer's `steps` clears an earlier layer's `epochs`, and so on."""
+    merged: Entry = {}
+    for layer in layers:
+        cleared = {
+            other: None
+            for pair in ALTERNATIVES
+            for given, other in (pair, pair[::-1])
+            if layer.get(given) is not None
+        }
+        merged = overlay(merged, cleared, layer)
+    return merged
+
+
+@dataclass(frozen=True)
+class Preset:
+    settings: Entry = field(default_factory=dict)
+    defaults: Entry = field(default_factory=dict)  # for the runs that use it
+    root: str | None = None  # the built-in preset that it comes from
+
+
+@dataclass(frozen=True)
+class Presets:
+    """The built-in presets, and those under a config's `models` and `objectives`."""
+
+    own: Mapping[str, Mapping[str, Entry]] = field(default_factory=dict)
+
+    def expand(self, what: str, entry: Any, path: str, seen: tuple[str, ...] = ()) -> Preset:
+        """Follow a model's or an objective's `name` down to settings."""
+        entry = spell_out(entry)
+        if not isinstance(entry, Mapping) or not isinstance(entry.get("defaults", {}), Mapping):
+            raise UserError(f"{path}: expected a preset's name or a mapping, not {entry!r}.")
+        changes = dict(entry)
+        name, defaults = changes.pop("name", None), changes.pop("defaults", {})
+        if "reward" in changes:
+            changes["reward"] = spell_out(changes["reward"])
+        base = Preset() if name is None else self._named(what, name, path, seen)
+        return Preset(
+            overlay(base.settings, changes), overlay_run(base.defaults, defaults), base.root
+        )
+
+    def _named(self, what: str, name: Any, path: str, seen: tuple[str, ...]) -> Preset:
+        shipped = built_in()[f"{what}s"]
+        own = {key: value for key, value in self.own.get(what, {}).items() if key not in seen}
+        entry = look_up(name, {**shipped, **own}, what, path)
+        if name in own:
+            # A config's preset with a built-in name changes that preset.
+            entry = {"name": name, **entry} if name in shipped else entry
+            return self.expand(what, entry, f"{what}s.{name}", (*seen, name))
+        preset = Presets().expand(what, entry, path)
+        return Preset(preset.settings, preset.defaults, name)
+
+    def check(self, what: str, preset: Preset, path: str) -> Any:
+        if "kind" not in preset.settings:
+            raise UserError(f"{path}: give the `name` of a preset to start from, or a `kind`.")
+        kind = look_up(preset.settings["kind"], KINDS[what], "kind", f"{path}.kind")
+        return parse(kind, preset.settings, path)
+
+    def _parts(self, entry: Entry, path: str, finetuning: bool) -> dict[str, Preset]:
+        written = {"objective": entry.get("objective", "mrt" if finetuning else "mle")}
+        if not finetuning:
+            written = {"model": entry.get("model", "transformer-tiny"), **written}
+        return {what: self.expand(what, part, f"{path}.{what}") for what, part in written.items()}
+
+    def resolve(self, entry: Entry, path: str, *, finetuning: bool) -> Run:
+        """A run's settings: its own over its objective's defaults, over its model's."""
+        parts = self._parts(entry, path, finetuning)
+        checked = {what: self.check(what, part, f"{path}.{what}") for what, part in parts.items()}
+        layers = [built_in()["finetuning"]] if finetuning else []
+        layers += [part.defaults for part in parts.values()]
+        run = parse(Run, {**overlay_run(*layers, entry), **checked}, path)
+        if run.objective.kind in ("mrt", "reinforce") and not finetuning:
+            raise UserError(
+                f"{path}: {run.objective.kind} needs `init`, the name of a pretrained run. The "
+                "samples of an untrained model earn no reward, so it would learn nothing."
+            )
+        return run
+
+    def identity(self, entry: Entry, *, finetuning: bool) -> Entry:
+        """What a run sets beyond the built-in presets. Only a change here trains it again.
+
+        So a release may add settings or retune a preset without retraining anyone's models.
+        """
+        roots = {
+            what: part.root or {"kind": part.settings["kind"]}
+            for what, part in self._parts(entry, "", finetuning).items()
+        }
+        run = self.resolve(entry, "", finetuning=finetuning)
+        plain = Presets().resolve(roots, "", finetuning=finetuning)
+        return {"presets": roots, **difference(run.essence(), plain.essence())}

@@ -1,0 +1,135 @@
+# The built-in models and objectives. `defaults` holds settings for the runs that use a preset.
+# docs/config.md describes every key, and docs/papers.md the origin of the papers' presets.
+
+models:
+  transformer-tiny:
+    kind: transformer
+    encoder_layers: 3
+    decoder_layers: 3
+    width: 128
+    feed_forward: 512
+    heads: 4
+    defaults: {batch_tokens: 2048, lr: 5.0e-3, warmup: 300, clip: 1.0}
+
+  transformer-iwslt:
+    kind: transformer
+    feed_forward: 1024
+    heads: 4
+    norm: post
+    tie: decoder
+    dropout: 0.3
+    defaults:
+      <<: &fairseq
+        schedule: inverse-sqrt
+        warmup: 4000
+        weight_decay: 1.0e-4
+        select: loss
+        save_every: 1000
+      steps: 50000
+      batch_tokens: 4096
+      lr: 5.0e-4
+      validate_every: 1000
+
+  transformer-flores:
+    kind: transformer
+    encoder_layers: 5
+    decoder_layers: 5
+    heads: 2
+    dropout: 0.4
+    attention_dropout: 0.2
+    activation_dropout: 0.2
+    defaults:
+      <<: *fairseq
+      epochs: 100
+      batch_tokens: 4000
+      accumulate: 4
+      lr: 1.0e-3
+      decode: {alpha: 1.2}
+
+  bilstm:
+    kind: lstm
+    layers: 4
+    hidden: 768
+    dropout: 0.2
+    defaults:
+      <<: &constant-adam
+        lr: 1.0e-3
+        betas: [0.9, 0.999]
+        schedule: constant
+        warmup: 0
+        select: loss
+        save_every: 1000
+      epochs: 30
+      batch_sentences: 128
+      accumulate: 2
+      max_length: 100
+      decode: {length_penalty: gnmt, alpha: 1.2}
+  bilstm-alt-de: {name: bilstm, hidden: 1024, defaults: {max_length: 50, clip: 5.0}}
+  bilstm-alt-ne: {name: bilstm, hidden: 1024, dropout: 0.4, defaults: {clip: 5.0}}
+
+  kim-512:
+    kind: lstm
+    layers: 2
+    embedding: 512
+    hidden: 512
+    bidirectional: false
+    attention: none
+    defaults:
+      <<: *constant-adam
+      steps: 1000000
+      batch_sentences: 16
+      clip: 10.0
+      validate_every: 10000
+  kim-128: {name: kim-512, embedding: 128, hidden: 128}
+  kim-attention:
+    name: kim-512
+    attention: general
+    layer_norm: true
+    input_dropout: 0.2
+    output_dropout: 0.2
+    defaults: {steps: 100000, validate_every: 5000}
+
+objectives:
+  mle: {kind: mle}
+  mrt: {kind: mrt}
+  reinforce: {kind: reinforce}
+
+  # What the thesis calls MRT: REINFORCE with one sample, less the reward of one more.
+  thesis-mrt:
+    kind: reinforce
+    samples: 1
+    baseline: samples
+    reward: {name: gleu, order: 6, scale: 100}
+    normalize: sentences
+    dropout: true
+    defaults:
+      epochs: 10
+      batch_sentences: 128
+      sort_batches: 100
+      max_length: 100
+      optimizer: sgd
+      lr: 0.01
+      clip: 5.0
+      schedule: constant
+      warmup: 0
+      select: reward
+      valid_beam: 1
+
+  mixer:
+    kind: mixer
+    samples: 1
+    baseline: learned
+    reward: {name: bleu, scale: 10}
+    label_smoothing: 0.0
+    dropout: true
+
+# Defaults for every run with `init`. An MLE control thus gets the same rate and batches as MRT.
+finetuning:
+  steps: 400
+  batch_tokens: 512
+  sort_batches: 1
+  lr: 1.0e-4
+  schedule: linear
+  warmup: 10
+  valid_beam: 5
+  save_every: 100

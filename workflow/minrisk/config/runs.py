@@ -1,0 +1,98 @@
+"""Settings of a run: how it is trained, decoded and compared with a paper."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from minrisk.config.base import Entry, Fraction, Name, Settings
+from minrisk.config.models import ModelSettings
+from minrisk.config.objectives import ObjectiveSettings
+
+Beam = Annotated[int, Field(ge=1, le=1000)]
+PaperScale = Literal["pieces", "words", "spaces", "sacrebleu"]
+Precision = Literal["auto", "float32", "bfloat16"]
+
+# Settings that say how a job runs, not what it trains. Changing one keeps models and checkpoints.
+OPERATIONAL = {"save_every", "gpus", "chunk_tokens"}
+# Of each pair, one is set. A layer of settings that gives one clears the other.
+ALTERNATIVES = (("steps", "epochs"), ("batch_tokens", "batch_sentences"))
+
+
+class Decoding(Settings):
+    beam: Beam = 5
+    length_penalty: Literal["power", "gnmt"] = "power"
+    alpha: NonNegativeFloat = 1.0
+    batch_tokens: PositiveInt = 2048
+
+
+class Paper(Settings):
+    scale: PaperScale = "sacrebleu"
+    bleu: NonNegativeFloat | None = None
+
+
+class Training(Settings):
+    """All that the training loop needs. A fine-tuning run's model is that of its start."""
+
+    model: Annotated[ModelSettings, Field(discriminator="kind")] | None = None
+    objective: Annotated[ObjectiveSettings, Field(discriminator="kind")]
+
+    steps: PositiveInt | None = 2000
+    epochs: PositiveInt | None = None
+    batch_tokens: PositiveInt | None = 2048
+    batch_sentences: PositiveInt | None = None
+    accumulate: PositiveInt = 1
+    sort_batches: PositiveInt = 100
+    max_length: PositiveInt = 250
+
+    optimizer: Literal["adam", "sgd"] = "adam"
+    lr: PositiveFloat = 1e-3
+    betas: tuple[Fraction, Fraction] = (0.9, 0.98)
+    weight_decay: NonNegativeFloat = 0.0
+    clip: PositiveFloat | None = None
+    schedule: Literal["linear", "inverse-sqrt", "constant"] = "linear"
+    warmup: NonNegativeInt = 300
+
+    select: Literal["bleu", "loss", "reward"] = "bleu"
+    validate_every: PositiveInt | None = None
+    valid_beam: Beam = 1
+    valid_sentences: PositiveInt | None = None
+    patience: PositiveInt | None = None
+
+    precision: Precision = "auto"
+    chunk_tokens: PositiveInt | None = None
+    save_every: PositiveInt = 200
+    gpus: PositiveInt = 1
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for first, second in ALTERNATIVES:
+            if (getattr(self, first) is None) == (getattr(self, second) is None):
+                raise ValueError(f"give either `{first}` or `{second}`.")
+        if self.select == "reward" and self.objective.kind == "mle":
+            raise ValueError("`select: reward` needs an objective with a reward.")
+        return self
+
+    def essence(self) -> Entry:
+        """The settings that decide what is trained."""
+        return self.model_dump(mode="json", include=Training.model_fields.keys() - OPERATIONAL)
+
+
+class Run(Training):
+    dataset: Name | None = None
+    init: Name | None = None
+    decode: Decoding = Decoding()
+    paper: Paper | None = None
+
+
+class Study(Settings):
+    runs: Annotated[list[Name], Field(min_length=1)]
+    seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], Field(min_length=1)] = [1]
+    note: str = ""
+    cost: str = ""

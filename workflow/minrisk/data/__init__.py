@@ -1,0 +1,1 @@
+"""From raw text to batches of ids. Nothing here imports torch."""

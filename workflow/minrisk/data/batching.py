@@ -1,0 +1,102 @@
+"""The training batches. Each is a function of the seed and the step, so any step can resume."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from minrisk.config.runs import Training
+from minrisk.data.sequences import Floats, Ints, Sequences, runs_within
+from minrisk.errors import UserError
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some of one update's sentences. The totals are the whole update's, over all processes."""
+
+    sources: Sequences
+    targets: Sequences
+    lines: Ints  # each sentence's place in the corpus
+    seed: int
+    step: int  # counted from 1
+    total_tokens: int
+    total_sentences: int
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def select(self, rows: Ints | slice) -> "Batch":
+        sources, targets = self.sources.select(rows), self.targets.select(rows)
+        return replace(self, sources=sources, targets=targets, lines=self.lines[rows])
+
+    def chunks(self, tokens: int) -> list["Batch"]:
+        """Parts of at most `tokens` tokens, to bound memory."""
+        costs = _costs(self.sources.lengths, self.targets.lengths)
+        return [self.select(run) for run in runs_within(costs, tokens)]
+
+    def noise(self, count: int, limits: Ints, stream: int) -> Floats:
+        """Uniform numbers [sentences * count, longest limit] to sample with.
+
+        Each sentence has its own, so its samples depend neither on chunks nor on processes.
+        """
+        noise = np.zeros((len(self), count, limits.max()), np.float32)
+        for row, (line, limit) in enumerate(zip(self.lines, limits, strict=True)):
+            random = np.random.default_rng([self.seed, self.step, line, stream])
+            noise[row, :, :limit] = random.random((count, limit), np.float32)
+        return noise.reshape(len(self) * count, -1)
+
+
+def _costs(source_lengths: Ints, target_lengths: Ints) -> Ints:
+    """Batches count target tokens, unless a source is over twice as long as its target."""
+    costs: Ints = np.maximum(target_lengths, source_lengths // 2)
+    return costs
+
+
+class Batches:
+    def __init__(
+        self, sources: Sequences, targets: Sequences, settings: Training, seed: int
+    ) -> None:
+        self.sources, self.targets, self.settings, self.seed = sources, targets, settings, seed
+        pieces = np.maximum(sources.lengths, targets.lengths) - 1
+        self.lines = np.flatnonzero(pieces <= settings.max_length)
+        if not len(self.lines):
+            raise UserError(f"every training pair is over max_length ({settings.max_length}).")
+        self._epochs: dict[int, list[Ints]] = {}
+        self._per_epoch = len(self._epoch(0))
+
+    @property
+    def steps_per_epoch(self) -> float:
+        return self._per_epoch / self.settings.accumulate
+
+    def _epoch(self, epoch: int) -> list[Ints]:
+        """Shuffle, sort by length within pools of `sort_batches` batches, cut, shuffle again."""
+        if epoch not in self._epochs:
+            random = np.random.default_rng([self.seed, epoch])
+            lines = random.permutation(self.lines)
+            source, target = self.sources.lengths[lines], self.targets.lengths[lines]
+            size = self.settings.batch_tokens or self.settings.batch_sentences or 1
+            costs = _costs(source, target) if self.settings.batch_tokens else np.ones_like(lines)
+            pools = (np.cumsum(costs) - 1) // (size * self.settings.sort_batches)
+            order = np.lexsort((source, target, pools))
+            # Cutting at multiples of the size gives every epoch equally many batches.
+            totals = np.cumsum(costs[order])
+            cuts = np.searchsorted(totals, np.arange(size, totals[-1], size), "right")
+            batches = np.split(lines[order], cuts)
+            self._epochs = {epoch: [batches[index] for index in random.permutation(len(batches))]}
+        return self._epochs[epoch]
+
+    def _lines(self, index: int) -> Ints:
+        """A batch that a sentence longer than the size left empty yields to the next one."""
+        epoch, place = divmod(index, self._per_epoch)
+        lines = self._epoch(epoch)[place]
+        return lines if len(lines) else self._lines(index + 1)
+
+    def update(self, step: int) -> list[Batch]:
+        """The `accumulate` batches of one step."""
+        count = self.settings.accumulate
+        parts = [self._lines(index) for index in range((step - 1) * count, step * count)]
+        tokens = sum(int(self.targets.lengths[lines].sum()) for lines in parts)
+        totals = (tokens, sum(map(len, parts)))
+        return [
+            Batch(self.sources.select(at), self.targets.select(at), at, self.seed, step, *totals)
+            for at in parts
+        ]

@@ -1,0 +1,68 @@
+"""A binarised split: memory-mapped ids, and for validation and test sets the reference text.
+
+SIDE.ids holds all sentences' ids, each with its end token, and SIDE.lengths their lengths. Both
+are raw little-endian int32.
+"""
+
+import shutil
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from minrisk.data.codec import SIDES, Codec
+from minrisk.data.lines import read_own_lines
+from minrisk.data.sequences import UNKNOWN, Sequences
+from minrisk.errors import UserError
+from minrisk.storage import read_json, read_stamped, sha256, stamp, write_json, write_lines
+
+MANIFEST = "binary.json"
+DTYPE = "<i4"
+CHUNK_LINES = 10_000
+
+
+def binarize(tokenized: Path, codec: Codec, folder: Path) -> None:
+    manifest = {**stamp("binary"), **read_json(tokenized / "counts.json"), "codec": codec.digest}
+    for side in SIDES:
+        encode, lines = getattr(codec, side).encode, read_own_lines(tokenized / f"{side}.txt")
+        tokens = unknown = 0
+        with (
+            (folder / f"{side}.ids").open("wb") as ids,
+            (folder / f"{side}.lengths").open("wb") as lengths,
+        ):
+            while chunk := [encode(line) for line in islice(lines, CHUNK_LINES)]:
+                sequences = Sequences.of(chunk)
+                ids.write(sequences.tokens.astype(DTYPE).tobytes())
+                lengths.write(sequences.lengths.astype(DTYPE).tobytes())
+                tokens += len(sequences.tokens)
+                unknown += int((sequences.tokens == UNKNOWN).sum())
+        digest = sha256(folder / f"{side}.ids")
+        manifest[side] = {"tokens": tokens, "unknown": unknown, "sha256": digest}
+    if (tokenized / "reference.txt").exists():
+        shutil.copyfile(tokenized / "reference.txt", folder / "reference.txt")
+        pieces = map(codec.target.segmenter.split, read_own_lines(tokenized / "target.txt"))
+        write_lines(folder / "reference.pieces", map(" ".join, pieces))
+    write_json(folder / MANIFEST, manifest)
+
+
+class BinarySplit:
+    def __init__(self, folder: Path, codec: Codec) -> None:
+        self.folder = folder
+        self.manifest = read_stamped(folder / MANIFEST, "binary")
+        if self.manifest["codec"] != codec.digest:
+            raise UserError(f"{folder} was binarised with other subwords than {codec.folder}.")
+        self.sources, self.targets = map(self._open, SIDES)
+
+    def _open(self, side: str) -> Sequences:
+        ids = self.folder / f"{side}.ids"
+        lengths = np.fromfile(self.folder / f"{side}.lengths", DTYPE).astype(np.int64)
+        if len(lengths) != self.manifest["pairs"] or ids.stat().st_size != 4 * lengths.sum():
+            raise UserError(f"{self.folder} is damaged. Delete it, and binarize again.")
+        return Sequences(np.memmap(ids, DTYPE, "r"), lengths)
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        return {side: self.manifest[side]["sha256"] for side in SIDES}
+
+    def references(self) -> list[str]:
+        return list(read_own_lines(self.folder / "reference.txt"))

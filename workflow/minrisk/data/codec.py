@@ -1,0 +1,101 @@
+"""Between text and ids: a tokenizer, a subword model and a vocabulary for each side.
+
+A codec is a folder. Every model folder holds a copy of the one it was trained with.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+
+from minrisk.config.datasets import Subwords, Text
+from minrisk.data.lines import read_own_lines
+from minrisk.data.sequences import END, UNKNOWN
+from minrisk.data.subwords import SEGMENTERS, Segmenter
+from minrisk.data.tokenizers import Tokenizer, resolved
+from minrisk.storage import read_stamped, sha256, stamp, write_json
+
+MANIFEST = "codec.json"
+SIDES = ("source", "target")
+RESERVED = 2  # END and UNKNOWN. They have no spelling, so no text can pose as them.
+
+
+class Side:
+    def __init__(self, tokenizer: Tokenizer, segmenter: Segmenter, pieces: list[str]) -> None:
+        self.tokenizer = tokenizer
+        self.segmenter = segmenter
+        self._ids = {piece: index for index, piece in enumerate(pieces, RESERVED)}
+        self._pieces = ["", "<unk>", *pieces]
+
+    def __len__(self) -> int:
+        return len(self._pieces)
+
+    def encode(self, words: str) -> list[int]:
+        """The ids of a tokenised sentence, and the end token."""
+        return [*(self._ids.get(piece, UNKNOWN) for piece in self.segmenter.split(words)), END]
+
+    def pieces(self, ids: Iterable[int]) -> list[str]:
+        return [self._pieces[index] for index in ids if index != END]
+
+    def words(self, ids: Iterable[int]) -> str:
+        return self.segmenter.join(self.pieces(ids))
+
+    def text(self, ids: Iterable[int]) -> str:
+        return self.tokenizer.detokenize(self.words(ids))
+
+
+class Codec:
+    def __init__(self, folder: Path) -> None:
+        manifest = read_stamped(folder / MANIFEST, "codec")
+        self.folder = folder
+        self.digest = sha256(folder / MANIFEST)
+        self.text = Text.model_validate(manifest["text"])
+        self.subwords = Subwords.model_validate(manifest["subwords"])
+        self.source, self.target = (
+            Side(
+                Tokenizer(self.text, getattr(self.text, side)),
+                SEGMENTERS[self.subwords.kind](_model_file(folder, side, self.subwords)),
+                manifest["pieces"][side],
+            )
+            for side in SIDES
+        )
+
+
+def _model_file(folder: Path, side: str, settings: Subwords) -> Path:
+    return folder / f"{'joint' if settings.joint else side}.{settings.kind}"
+
+
+def learn_codec(
+    tokenized: Path, text: Text, settings: Subwords, folder: Path, threads: int
+) -> None:
+    """Learn subwords and vocabularies from a tokenised training split, into `folder`."""
+    kind = SEGMENTERS[settings.kind]
+    files = {side: tokenized / f"{side}.txt" for side in SIDES}
+    for sides in [SIDES] if settings.joint else [(side,) for side in SIDES]:
+        lines = chain.from_iterable(read_own_lines(files[side]) for side in sides)
+        kind.learn(lines, settings, _model_file(folder, sides[0], settings), threads)
+
+    counts = {}
+    for side in SIDES:
+        segmenter = kind(_model_file(folder, side, settings))
+        counts[side] = _count_pieces(files[side], segmenter)
+        if settings.shared or not settings.joint:
+            counts[side].update(dict.fromkeys(segmenter.inventory(), 1))
+    if settings.shared:
+        counts = dict.fromkeys(SIDES, counts["source"] + counts["target"])
+    pieces = {
+        side: [piece for piece, count in counted.most_common() if count >= settings.min_count]
+        for side, counted in counts.items()
+    }
+    manifest = {"text": resolved(text).model_dump(), "subwords": settings.model_dump()}
+    write_json(folder / MANIFEST, {**stamp("codec"), **manifest, "pieces": pieces})
+
+
+def _count_pieces(file: Path, segmenter: Segmenter) -> Counter[str]:
+    """No piece spans two words, so each distinct word is split once."""
+    counts: Counter[str] = Counter()
+    words = Counter(word for line in read_own_lines(file) for word in line.split())
+    for word, count in words.items():
+        for piece in segmenter.split(word):
+            counts[piece] += count
+    return counts

@@ -1,0 +1,37 @@
+"""Two line-aligned files, on their own or in an archive."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from minrisk.config.paths import COMPRESSIONS
+from minrisk.data.archives import aligned_members
+from minrisk.data.lines import Pair, read_aligned
+from minrisk.errors import UserError
+
+
+def _file_of(language: str, files: list[Path]) -> Path:
+    endings = tuple(f".{language}{compression}" for compression in COMPRESSIONS)
+    found = [file for file in files if file.name.endswith(endings)]
+    if len(found) != 1:
+        names = ", ".join(map(str, files))
+        raise UserError(f"{names}: exactly one of these must end in .{language}.")
+    return found[0]
+
+
+def read_text(files: list[Path], languages: Pair, parts: list[str]) -> Iterator[Pair]:
+    return read_aligned(_file_of(languages[0], files), _file_of(languages[1], files))
+
+
+def read_opus(files: list[Path], languages: Pair, parts: list[str]) -> Iterator[Pair]:
+    """OPUS's Moses zips, which hold CORPUS.xx-yy.xx and CORPUS.xx-yy.yy."""
+    for file in files:
+        yield from aligned_members(file, f"*.{languages[0]}", f"*.{languages[1]}")
+
+
+def read_flores(files: list[Path], languages: Pair, parts: list[str]) -> Iterator[Pair]:
+    """The FLoRes v1 test sets. The parts are dev, devtest and test."""
+    other = languages[languages[0] == "en"]
+    for file in files:
+        for part in parts:
+            stem = f"wikipedia.{part}.{other}-en"
+            yield from aligned_members(file, f"{stem}.{languages[0]}", f"{stem}.{languages[1]}")

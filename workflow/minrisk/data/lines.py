@@ -1,0 +1,75 @@
+"""The one reader of text. Only LF ends a line, so line N always stays with line N."""
+
+import bz2
+import gzip
+import lzma
+import re
+import unicodedata
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from minrisk.errors import UserError
+
+Pair = tuple[str, str]
+
+# A noncharacter, which `normalize` removes. Subword models put it in place of their own marker
+# wherever a user's text holds that marker.
+STAND_IN = "\ufdd0"
+
+_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_INVISIBLE = re.compile(f"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufeff{STAND_IN}]")
+
+
+def normalize(text: str) -> str:
+    """NFC, single spaces, and no control characters or byte order marks."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+
+
+def decode_lines(stream: Iterable[bytes], name: object) -> Iterator[str]:
+    """The normalised lines of a binary stream, which is called `name` in errors."""
+    for number, raw in enumerate(stream, 1):
+        try:
+            if b"\0" in raw:  # UTF-16 without a byte order mark would otherwise pass
+                raise ValueError
+            yield normalize(raw.decode("utf-8"))
+        except ValueError:
+            raise UserError(f"{name}, line {number}: not UTF-8. Save it as UTF-8.") from None
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """The normalised lines of a plain or compressed file."""
+    with _OPENERS.get(path.suffix, open)(path, "rb") as stream:
+        try:
+            yield from decode_lines(stream, path)
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            raise UserError(f"{path} is damaged or not what its name says: {error}") from None
+
+
+def read_own_lines(path: Path) -> Iterator[str]:
+    """The lines of a file that a stage wrote, exactly as it wrote them."""
+    with path.open(encoding="utf-8", newline="\n") as file:
+        yield from (line.removesuffix("\n") for line in file)
+
+
+def align(
+    first: Iterable[str], second: Iterable[str], names: tuple[object, object]
+) -> Iterator[Pair]:
+    """Pair up the lines of two files, which must have equally many."""
+    counts = [0, 0]
+    for left, right in zip_longest(first, second):
+        counts[0] += left is not None
+        counts[1] += right is not None
+        if left is not None and right is not None:
+            yield left, right
+    if counts[0] != counts[1]:
+        raise UserError(
+            f"{names[0]} has {counts[0]} lines, but {names[1]} has {counts[1]}. "
+            "Line N of one must go with line N of the other."
+        )
+
+
+def read_aligned(first: Path, second: Path) -> Iterator[Pair]:
+    return align(read_lines(first), read_lines(second), (first, second))

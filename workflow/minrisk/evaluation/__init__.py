@@ -1,0 +1,1 @@
+"""Scores, tables and plots. Nothing here imports torch."""

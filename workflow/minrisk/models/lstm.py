@@ -1,0 +1,108 @@
+"""The LSTM encoder-decoder, with or without attention and input feeding."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from minrisk.config.models import LstmSettings
+from minrisk.data.sequences import Ints, Sequences
+from minrisk.models.base import Decoder, Embeddings, Memory, Model
+from minrisk.models.layout import Grid, SharedSources, on_device
+from minrisk.models.luong import LuongAttention
+from minrisk.models.recurrent import Recurrent, State
+
+
+class Lstm(Model):
+    """The decoder starts from the encoder's last states, layer by layer."""
+
+    def __init__(self, settings: LstmSettings, source_size: int, target_size: int) -> None:
+        super().__init__()
+        width, hidden = settings.embedding, settings.hidden
+        self.attention = None if settings.attention == "none" else LuongAttention(settings)
+        self.feeds_input = self.attention is not None and settings.input_feeding
+        sizes = (source_size, target_size)
+        self.embeddings = Embeddings(sizes, (width, hidden), settings.tie, std=width**-0.5)
+        self.scale = width**0.5  # inputs of unit variance, from a table that may be tied
+        self.encoder = Recurrent(settings, width, directions=1 + settings.bidirectional)
+        self.decoder = Recurrent(settings, width + hidden * self.feeds_input)
+
+    def embed(self, side: str, tokens: Tensor) -> Tensor:
+        return self.embeddings(side, tokens) * self.scale
+
+    def encode(self, sources: Sequences) -> Memory:
+        grid = Grid(sources.lengths, self.device)
+        x = grid.pad(self.embed("source", on_device(sources.tokens, self.device)))
+        outputs, last = self.encoder(x, sources.lengths)
+        summaries = torch.stack([torch.stack(state, 1) for state in last], 1)
+        dtype = self.output_weight.dtype
+        return Memory(grid.pack(outputs).to(dtype), summaries.to(dtype), sources.lengths)
+
+    def first_states(self, memory: Memory, owners: Ints) -> list[State]:
+        summaries = memory.summaries.index_select(0, on_device(owners, self.device))
+        return [
+            (layer[:, 0].contiguous(), layer[:, 1].contiguous()) for layer in summaries.unbind(1)
+        ]
+
+    def source_tensors(self, memory: Memory) -> list[Tensor]:
+        """The padded keys, values and mask that attention reads."""
+        grid = Grid(memory.lengths, self.device)
+        if self.attention is None:
+            return [grid.mask]
+        keys = self.attention.key(memory.states)
+        return [grid.pad(keys), grid.pad(memory.states.to(keys.dtype)), grid.mask]
+
+    def attend(self, states: Tensor, grid: Grid, sources: list[Tensor]) -> Tensor:
+        """`grid` gathers the states of one source, from however many targets, in one row."""
+        if self.attention is None:
+            return states
+        context = self.attention.context(grid.pad(states), *sources)
+        return self.attention(grid.pack(context), states)
+
+    def decode(self, memory: Memory, targets: Sequences, owners: Ints) -> Tensor:
+        if self.feeds_input:
+            return self._decode_stepwise(memory, targets, owners)
+        grid = Grid(targets.lengths, self.device)
+        x = grid.pad(self.embed("target", on_device(targets.shifted(), self.device)))
+        outputs, _ = self.decoder(x, targets.lengths, self.first_states(memory, owners))
+        queries = np.bincount(owners[targets.rows], minlength=len(memory.lengths))
+        by_source = Grid(queries, self.device)
+        return self.attend(grid.pack(outputs), by_source, self.source_tensors(memory))
+
+    def _decode_stepwise(self, memory: Memory, targets: Sequences, owners: Ints) -> Tensor:
+        """Input feeding makes each step wait for the last one's attention, so nothing fuses."""
+        by_time = np.argsort(targets.positions, kind="stable")
+        inputs = self.embed("target", on_device(targets.shifted()[by_time], self.device))
+        decoder, lengths, outputs = LstmDecoder(self, memory, owners), targets.lengths, []
+        for position, x in enumerate(inputs.split(np.bincount(targets.positions).tolist())):
+            if len(x) < len(lengths):
+                running = np.flatnonzero(lengths > position)
+                decoder.keep(running)
+                lengths = lengths[running]
+            outputs.append(decoder.advance(x))
+        return torch.cat(outputs).index_select(0, on_device(np.argsort(by_time), self.device))
+
+    def start(self, memory: Memory, owners: Ints) -> Decoder:
+        return LstmDecoder(self, memory, owners)
+
+
+class LstmDecoder(Decoder):
+    def __init__(self, model: Lstm, memory: Memory, owners: Ints) -> None:
+        self.model = model
+        self.sources = SharedSources(model.source_tensors(memory), owners)
+        self.states = model.first_states(memory, owners)
+        self.output = torch.zeros_like(self.states[0][0])
+
+    def advance(self, embedded: Tensor) -> Tensor:
+        x = torch.cat([embedded, self.output], 1) if self.model.feeds_input else embedded
+        x, self.states = self.model.decoder.step(x, self.states)
+        self.output = self.model.attend(x, self.sources.grid, self.sources.tensors)
+        return self.output
+
+    def step(self, tokens: Tensor) -> Tensor:
+        return self.advance(self.model.embed("target", tokens))
+
+    def keep(self, rows: Ints) -> None:
+        self.sources.keep(rows)
+        index = on_device(rows, self.model.device)
+        self.states = [(h.index_select(0, index), c.index_select(0, index)) for h, c in self.states]
+        self.output = self.output.index_select(0, index)

@@ -1,0 +1,45 @@
+"""Luong et al.'s (2015) attention: dot, general or concat scores; global, or local-p."""
+
+import torch
+from torch import Tensor, nn
+
+from minrisk.config.models import LstmSettings
+
+
+class LuongAttention(nn.Module):
+    def __init__(self, settings: LstmSettings) -> None:
+        super().__init__()
+        hidden = settings.hidden
+        self.score, self.window = settings.attention, settings.window
+        self.key = nn.Identity() if self.score == "dot" else nn.Linear(hidden, hidden, bias=False)
+        if self.score == "concat":
+            self.query = nn.Linear(hidden, hidden, bias=False)
+            self.energy = nn.Linear(hidden, 1, bias=False)
+        if self.window:
+            self.centre = nn.Sequential(
+                nn.Linear(hidden, hidden, bias=False), nn.Tanh(), nn.Linear(hidden, 1, bias=False)
+            )
+        self.combine = nn.Linear(2 * hidden, hidden)
+
+    def align(self, queries: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
+        """Weights [sources, queries, source length], from [sources, ..., hidden] and a mask."""
+        if self.score == "concat":
+            scores = self.energy((self.query(queries)[:, :, None] + keys[:, None]).tanh())[..., 0]
+        else:
+            scores = queries @ keys.mT
+        scores, visible = scores.to(self.combine.weight.dtype), mask[:, None]
+        if not self.window:
+            return scores.masked_fill(~visible, -torch.inf).softmax(2)
+        # p = S sigmoid(v tanh(W h)), then a Gaussian of deviation D / 2 within [p - D, p + D].
+        centre = visible.sum(2, keepdim=True) * self.centre(queries).to(scores.dtype).sigmoid()
+        distance = torch.arange(mask.shape[1], device=mask.device) - centre
+        visible = visible & (distance.abs() <= self.window)
+        closeness = torch.exp(-2 * (distance / self.window) ** 2)
+        return scores.masked_fill(~visible, -torch.inf).softmax(2) * closeness
+
+    def context(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+        return self.align(queries, keys, mask) @ values
+
+    def forward(self, context: Tensor, states: Tensor) -> Tensor:
+        """The attentional state, tanh(W [c; h])."""
+        return self.combine(torch.cat([context, states], 1)).tanh()

@@ -1,0 +1,116 @@
+"""A stack of LSTM layers: torch's fused kernel for plain cells, a loop for layer-normalised ones."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from minrisk.config.models import LstmSettings
+from minrisk.data.sequences import Ints
+from minrisk.models.dropout import Dropout
+from minrisk.models.layout import on_device
+
+State = tuple[Tensor, Tensor]  # h and c, each [rows, hidden]
+
+
+class PlainLayer(nn.Module):
+    """One direction of one layer."""
+
+    def __init__(self, inputs: int, hidden: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(inputs, hidden, batch_first=True)
+        with torch.no_grad():
+            self.lstm.all_weights[0][2][hidden : 2 * hidden] += 1  # start by remembering
+
+    def step(self, x: Tensor, state: State) -> State:
+        h, c = torch.lstm_cell(x, state, *self.lstm.all_weights[0])
+        return h, c
+
+    def forward(self, x: Tensor, lengths: Ints, state: State) -> tuple[Tensor, State]:
+        """[rows, length, inputs] to [rows, length, hidden], and each row's last state."""
+        packed = pack_padded_sequence(x, torch.tensor(lengths), True, enforce_sorted=False)
+        outputs, (h, c) = self.lstm(packed, (state[0][None], state[1][None]))
+        return pad_packed_sequence(outputs, batch_first=True)[0], (h[0], c[0])
+
+
+class NormalizedLayer(nn.Module):
+    """The layer-normalised LSTM of Ba et al. (2016)."""
+
+    def __init__(self, inputs: int, hidden: int) -> None:
+        super().__init__()
+        self.from_input = nn.Linear(inputs, 4 * hidden, bias=False)
+        self.from_state = nn.Linear(hidden, 4 * hidden, bias=False)
+        self.input_norm = nn.LayerNorm(4 * hidden)
+        self.state_norm = nn.LayerNorm(4 * hidden, bias=False)
+        self.cell_norm = nn.LayerNorm(hidden)
+        with torch.no_grad():
+            self.input_norm.bias[hidden : 2 * hidden] += 1  # start by remembering
+
+    def _drive(self, x: Tensor) -> Tensor:
+        return self.input_norm(self.from_input(x).to(self.cell_norm.weight.dtype))
+
+    def _advance(self, drive: Tensor, state: State) -> State:
+        gates = drive + self.state_norm(self.from_state(state[0]).to(drive.dtype))
+        enter, forget, candidate, leave = gates.chunk(4, 1)
+        c = forget.sigmoid() * state[1] + enter.sigmoid() * candidate.tanh()
+        return leave.sigmoid() * self.cell_norm(c).tanh(), c
+
+    def step(self, x: Tensor, state: State) -> State:
+        return self._advance(self._drive(x), state)
+
+    def forward(self, x: Tensor, lengths: Ints, state: State) -> tuple[Tensor, State]:
+        states = []
+        for drive in self._drive(x).unbind(1):
+            state = self._advance(drive, state)
+            states.append(state)
+        h, c = (torch.stack(part, 1) for part in zip(*states, strict=True))
+        last = (torch.arange(len(x), device=x.device), on_device(lengths - 1, x.device))
+        return h, (h[last], c[last])
+
+
+class Recurrent(nn.Module):
+    """Dropout acts on the stack's input, between its layers and on its output, never on state."""
+
+    def __init__(self, settings: LstmSettings, inputs: int, directions: int = 1) -> None:
+        super().__init__()
+        kind = NormalizedLayer if settings.layer_norm else PlainLayer
+        self.size = settings.hidden // directions
+        self.layers: list[list[PlainLayer | NormalizedLayer]] = []
+        self.dropouts = nn.ModuleList()
+        for depth in range(settings.layers):
+            width = settings.hidden if depth else inputs
+            self.layers.append([kind(width, self.size) for _ in range(directions)])
+            for name, layer in zip(("forth", "back"), self.layers[-1], strict=False):
+                self.add_module(f"{name}{depth}", layer)
+            self.dropouts.append(Dropout(settings.dropout if depth else settings.input_dropout))
+        self.output_dropout = Dropout(settings.output_dropout)
+
+    def step(self, x: Tensor, states: list[State]) -> tuple[Tensor, list[State]]:
+        advanced = []
+        for (layer,), dropout, state in zip(self.layers, self.dropouts, states, strict=True):
+            advanced.append(layer.step(dropout(x), state))
+            x = advanced[-1][0]
+        return self.output_dropout(x), advanced
+
+    def forward(
+        self, x: Tensor, lengths: Ints, states: list[State] | None = None
+    ) -> tuple[Tensor, list[State]]:
+        """Whole padded sequences. The two directions' outputs and last states are joined."""
+        blank = x.new_zeros(len(x), self.size)
+        last_states = []
+        for depth, (forth, *back) in enumerate(self.layers):
+            inputs = self.dropouts[depth](x)
+            x, (h, c) = forth(inputs, lengths, states[depth] if states else (blank, blank))
+            if back:
+                y, (back_h, back_c) = back[0](_reverse(inputs, lengths), lengths, (blank, blank))
+                x = torch.cat([x, _reverse(y, lengths)], 2)
+                h, c = torch.cat([h, back_h], 1), torch.cat([c, back_c], 1)
+            last_states.append((h, c))
+        return self.output_dropout(x), last_states
+
+
+def _reverse(x: Tensor, lengths: Ints) -> Tensor:
+    """Reverse each row's real tokens, and leave its padding behind them."""
+    rows, columns = x.shape[:2]
+    places = on_device(lengths - 1, x.device)[:, None] - torch.arange(columns, device=x.device)
+    cells = places % columns + columns * torch.arange(rows, device=x.device)[:, None]
+    return x.flatten(0, 1).index_select(0, cells.flatten()).view(x.shape)

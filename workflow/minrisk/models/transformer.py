@@ -1,0 +1,215 @@
+"""The Transformer (Vaswani et al. 2017), with layer norm before or after each sublayer."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from minrisk.config.models import TransformerSettings
+from minrisk.data.sequences import Ints, Sequences
+from minrisk.models.base import Decoder, Embeddings, Memory, Model
+from minrisk.models.dropout import Dropout
+from minrisk.models.layout import Grid, SharedSources, on_device
+
+Sublayer = Callable[[Tensor], Tensor]
+
+
+def _linear(inputs: int, outputs: int, parts: int = 1, gain: float = 1.0) -> nn.Linear:
+    """`parts` Xavier-initialised projections, fused into one."""
+    layer = nn.Linear(inputs, parts * outputs)
+    bound = gain * math.sqrt(6 / (inputs + outputs))
+    nn.init.uniform_(layer.weight, -bound, bound)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+class Attention(nn.Module):
+    def __init__(self, settings: TransformerSettings) -> None:
+        super().__init__()
+        self.heads, self.dropout = settings.heads, settings.attention_dropout
+        self.output = _linear(settings.width, settings.width)
+
+    def split(self, padded: Tensor, parts: int) -> tuple[Tensor, ...]:
+        """[rows, length, parts * width] to `parts` of [rows, heads, length, head width]."""
+        if padded.device.type == "cpu":  # whose attention kernel is slow in bfloat16
+            padded = padded.to(self.output.weight.dtype)
+        split = padded.unflatten(2, (parts, self.heads, -1)).unbind(2)
+        return tuple(part.transpose(1, 2) for part in split)
+
+    def attend(
+        self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, causal: bool = False
+    ) -> Tensor:
+        """Returns [rows, length, heads, head width]. `mask` is [rows, keys]."""
+        mask = None if mask is None else mask[:, None, None]
+        dropout = self.dropout if self.training else 0.0
+        with torch.autocast("cpu", enabled=False):
+            mixed = functional.scaled_dot_product_attention(
+                query, key, value, mask, dropout, causal
+            )
+        return mixed.transpose(1, 2)
+
+
+class SelfAttention(Attention):
+    def __init__(self, settings: TransformerSettings) -> None:
+        super().__init__(settings)
+        self.project = _linear(settings.width, settings.width, 3, gain=0.5**0.5)
+
+    def forward(self, x: Tensor, grid: Grid, causal: bool) -> Tensor:
+        query, key, value = self.split(grid.pad(self.project(x)), 3)
+        mixed = self.attend(query, key, value, None if causal else grid.mask, causal)
+        return self.output(grid.pack(mixed))
+
+    def step(self, x: Tensor, cache: "KeyValueCache") -> Tensor:
+        query, key, value = self.split(self.project(x)[:, None], 3)
+        return self.output(self.attend(query, *cache.append(key, value), None).flatten(1))
+
+
+class SourceAttention(Attention):
+    """All the queries of one source, from however many targets, form one row of the grid."""
+
+    def __init__(self, settings: TransformerSettings) -> None:
+        super().__init__(settings)
+        self.query = _linear(settings.width, settings.width, gain=0.5**0.5)
+        self.project = _linear(settings.width, settings.width, 2, gain=0.5**0.5)
+
+    def keys_and_values(self, memory: Memory, sources: Grid) -> tuple[Tensor, ...]:
+        return self.split(sources.pad(self.project(memory.states)), 2)
+
+    def forward(self, x: Tensor, grid: Grid, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
+        (query,) = self.split(grid.pad(self.query(x)), 1)
+        return self.output(grid.pack(self.attend(query, key, value, mask)))
+
+
+class Layer(nn.Module):
+    def __init__(self, settings: TransformerSettings, reads_source: bool) -> None:
+        super().__init__()
+        self.pre_norm = settings.norm == "pre"
+        self.self_attention = SelfAttention(settings)
+        if reads_source:
+            self.source_attention = SourceAttention(settings)
+        self.feed_forward = nn.Sequential(
+            _linear(settings.width, settings.feed_forward),
+            nn.ReLU(inplace=True),
+            Dropout(settings.activation_dropout),
+            _linear(settings.feed_forward, settings.width),
+        )
+        self.norms = nn.ModuleList(nn.LayerNorm(settings.width) for _ in range(2 + reads_source))
+        self.dropout = Dropout(settings.dropout)
+
+    def forward(self, x: Tensor, *attentions: Sublayer) -> Tensor:
+        """The caller binds the attentions to a whole batch or to a cache."""
+        for norm, sublayer in zip(self.norms, (*attentions, self.feed_forward), strict=True):
+            if self.pre_norm:
+                x = x + self.dropout(sublayer(norm(x)))
+            else:
+                x = norm(x + self.dropout(sublayer(x)))
+        return x
+
+
+class Stack(nn.Module):
+    def __init__(self, settings: TransformerSettings, depth: int, reads_source: bool) -> None:
+        super().__init__()
+        self.layers = [Layer(settings, reads_source) for _ in range(depth)]
+        for index, layer in enumerate(self.layers):
+            self.add_module(str(index), layer)
+        self.norm = nn.LayerNorm(settings.width) if settings.norm == "pre" else nn.Identity()
+
+
+class Transformer(Model):
+    def __init__(self, settings: TransformerSettings, source_size: int, target_size: int) -> None:
+        super().__init__()
+        self.width = width = settings.width
+        sizes = (source_size, target_size)
+        self.embeddings = Embeddings(sizes, (width, width), settings.tie, std=width**-0.5)
+        self.encoder = Stack(settings, settings.encoder_layers, reads_source=False)
+        self.decoder = Stack(settings, settings.decoder_layers, reads_source=True)
+        self.dropout = Dropout(settings.dropout)
+
+    def embed(self, side: str, tokens: Tensor, positions: Ints) -> Tensor:
+        rates = 10_000 ** (-torch.arange(0, self.width, 2, device=self.device) / self.width)
+        angles = torch.arange(int(positions.max()) + 1, device=self.device)[:, None] * rates
+        sinusoids = torch.cat([angles.sin(), angles.cos()], 1)
+        places = sinusoids.index_select(0, on_device(positions, self.device))
+        return self.dropout(self.embeddings(side, tokens) * math.sqrt(self.width) + places)
+
+    def encode(self, sources: Sequences) -> Memory:
+        grid = Grid(sources.lengths, self.device)
+        x = self.embed("source", on_device(sources.tokens, self.device), sources.positions)
+        for layer in self.encoder.layers:
+            x = layer(x, partial(layer.self_attention, grid=grid, causal=False))
+        return Memory(self.encoder.norm(x), x.new_empty(len(sources), 0), sources.lengths)
+
+    def decode(self, memory: Memory, targets: Sequences, owners: Ints) -> Tensor:
+        sources, grid = Grid(memory.lengths, self.device), Grid(targets.lengths, self.device)
+        queries = np.bincount(owners[targets.rows], minlength=len(memory.lengths))
+        by_source = Grid(queries, self.device)
+        x = self.embed("target", on_device(targets.shifted(), self.device), targets.positions)
+        for layer in self.decoder.layers:
+            read = layer.source_attention
+            key, value = read.keys_and_values(memory, sources)
+            x = layer(
+                x,
+                partial(layer.self_attention, grid=grid, causal=True),
+                partial(read, grid=by_source, key=key, value=value, mask=sources.mask),
+            )
+        return self.decoder.norm(x)
+
+    def start(self, memory: Memory, owners: Ints) -> Decoder:
+        return TransformerDecoder(self, memory, owners)
+
+
+class KeyValueCache:
+    """One layer's past keys and values. Reorderings are composed, and applied by `append`."""
+
+    def __init__(self) -> None:
+        self.past: list[Tensor] = []  # keys and values, each [rows, heads, length, head width]
+        self.rows: Tensor | None = None
+
+    def keep(self, rows: Tensor) -> None:
+        self.rows = rows if self.rows is None else self.rows[rows]
+
+    def append(self, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
+        if self.past:
+            key, value = self._extend(self.past[0], key), self._extend(self.past[1], value)
+        self.past, self.rows = [key, value], None
+        return key, value
+
+    def _extend(self, past: Tensor, new: Tensor) -> Tensor:
+        return torch.cat([past if self.rows is None else past.index_select(0, self.rows), new], 2)
+
+
+class TransformerDecoder(Decoder):
+    def __init__(self, model: Transformer, memory: Memory, owners: Ints) -> None:
+        self.model, self.position = model, 0
+        self.caches = [KeyValueCache() for _ in model.decoder.layers]
+        grid = Grid(memory.lengths, model.device)
+        projected = [
+            tensor.contiguous()
+            for layer in model.decoder.layers
+            for tensor in layer.source_attention.keys_and_values(memory, grid)
+        ]
+        self.sources = SharedSources([grid.mask, *projected], owners)
+
+    def step(self, tokens: Tensor) -> Tensor:
+        x = self.model.embed("target", tokens, np.array([self.position]))
+        self.position += 1
+        grid, (mask, *projected) = self.sources.grid, self.sources.tensors
+        layers = zip(self.model.decoder.layers, self.caches, strict=True)
+        for index, (layer, cache) in enumerate(layers):
+            key, value = projected[2 * index : 2 * index + 2]
+            x = layer(
+                x,
+                partial(layer.self_attention.step, cache=cache),
+                partial(layer.source_attention, grid=grid, key=key, value=value, mask=mask),
+            )
+        return self.model.decoder.norm(x)
+
+    def keep(self, rows: Ints) -> None:
+        self.sources.keep(rows)
+        index = on_device(rows, self.model.device)
+        for cache in self.caches:
+            cache.keep(index)

@@ -1,0 +1,52 @@
+"""Minimum risk training (Shen et al. 2016).
+
+    risk = sum over y in S of Q(y) cost(y),    Q(y) = P(y|x)^alpha / sum over S of P(y'|x)^alpha
+
+S is a source's set of distinct candidates, and cost is minus the reward. Then
+
+    d risk / d log P(y|x) = alpha Q(y) (cost(y) - risk)
+
+which needs only the log-probabilities that sampling gave.
+"""
+
+import numpy as np
+
+from minrisk.config.objectives import MrtSettings
+from minrisk.data.batching import Batch
+from minrisk.data.sequences import Floats, Ints
+from minrisk.models.base import Memory, Model
+from minrisk.objectives.base import Compute, Figures
+from minrisk.objectives.likelihood import sequence_log_probs
+from minrisk.objectives.rewards import Reward
+from minrisk.objectives.sequence import SequenceObjective
+from minrisk.search.hypotheses import Hypotheses
+
+
+def risk_gradient(log_probs: Floats, costs: Floats, owners: Ints, alpha: float) -> Floats:
+    """d risk / d log P(y|x) for each candidate y."""
+    peaks = np.maximum.reduceat(log_probs, np.unique(owners, return_index=True)[1])
+    q = np.exp(alpha * (log_probs - peaks[owners]))
+    q /= np.bincount(owners, q)[owners]
+    risk = np.bincount(owners, q * costs)
+    gradient: Floats = alpha * q * (costs - risk[owners])
+    return gradient
+
+
+class Mrt(SequenceObjective):
+    def __init__(self, settings: MrtSettings, compute: Compute, reward: Reward) -> None:
+        super().__init__(settings, compute, reward)
+        self.settings = settings
+
+    def weigh(
+        self, model: Model, memory: Memory, batch: Batch, figures: Figures
+    ) -> tuple[Hypotheses, Floats]:
+        found = self.candidates(model, memory, batch)
+        if self.settings.add_reference:
+            log_probs = sequence_log_probs(model, memory, batch.targets)
+            references = Hypotheses(batch.targets, np.arange(len(batch)), log_probs)
+            found = Hypotheses.join([found, references])
+        found = found.distinct()
+        costs = -self.rewarded(found, batch, figures)
+        figures.add("distinct", len(found), len(batch))
+        gradient = risk_gradient(found.log_probs, costs, found.owners, self.settings.alpha)
+        return found, -gradient[found.sequences.rows]

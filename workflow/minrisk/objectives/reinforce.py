@@ -1,0 +1,83 @@
+"""REINFORCE (Williams 1992).
+
+    loss = mean over samples y of the sum over t of -(return(t) - baseline(t)) log P(y[t] | y[:t], x)
+
+The return of every token is the reward R(y). With shaping, a token gains R(y[:t + 1]) - R(y[:t]),
+and its return is the sum of the gains from there on: R(y) - R(y[:t]).
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from minrisk.config.objectives import PolicyGradientSettings
+from minrisk.data.batching import Batch
+from minrisk.data.sequences import Floats
+from minrisk.models.base import Memory, Model
+from minrisk.objectives.base import Compute, Figures
+from minrisk.objectives.rewards import Reward
+from minrisk.objectives.sequence import SequenceObjective
+from minrisk.search.hypotheses import Hypotheses
+
+
+class Reinforce(SequenceObjective):
+    def __init__(
+        self, settings: PolicyGradientSettings, compute: Compute, reward: Reward, width: int
+    ) -> None:
+        super().__init__(settings, compute, reward)
+        self.settings = settings
+        self.regressor = None
+        if settings.baseline == "learned":
+            self.regressor = nn.Linear(width, 1)
+            nn.init.zeros_(self.regressor.weight)
+            nn.init.zeros_(self.regressor.bias)
+
+    def returns(self, found: Hypotheses, rewards: Floats, batch: Batch) -> Floats:
+        """[hypotheses, positions]. A baseline reads it past a hypothesis's end, too."""
+        positions, sequences = int(self.limits(batch).max()), found.sequences
+        if not self.settings.shaping:
+            return np.broadcast_to(rewards[:, None], (len(found), positions))
+        prefixes = sequences.select(sequences.rows, sequences.positions)
+        earned = self.reward(prefixes, batch.targets, found.owners[sequences.rows])
+        earned = np.where(sequences.positions == 0, 0.0, earned)
+        returns = np.zeros((len(found), positions))
+        returns[sequences.rows, sequences.positions] = rewards[sequences.rows] - earned
+        return returns
+
+    def _baseline(
+        self, model: Model, memory: Memory, batch: Batch, found: Hypotheses, returns: Floats
+    ) -> Floats | float:
+        """None of these depends on the sample that it is subtracted from, so none adds bias."""
+        kind, owners = self.settings.baseline, found.owners
+        if kind == "leave-one-out":
+            totals = np.add.reduceat(returns, np.unique(owners, return_index=True)[1])
+            others = np.maximum(np.bincount(owners) - 1, 1)
+            return (totals[owners] - returns) / others[owners, None]
+        if kind in ("samples", "greedy"):
+            count, stream = (self.settings.baseline_samples, 1) if kind == "samples" else (1, None)
+            rivals = self.draw(model, memory, batch, count, stream)
+            rewards = self.reward(rivals.sequences, batch.targets, rivals.owners)
+            return (
+                self.returns(rivals, rewards, batch).reshape(len(batch), count, -1).mean(1)[owners]
+            )
+        return 0.0
+
+    def weigh(
+        self, model: Model, memory: Memory, batch: Batch, figures: Figures
+    ) -> tuple[Hypotheses, Floats]:
+        found = self.candidates(model, memory, batch)
+        returns = self.returns(found, self.rewarded(found, batch, figures), batch)
+        advantages = returns - self._baseline(model, memory, batch, found, returns)
+        return found, advantages[found.sequences.rows, found.sequences.positions]
+
+    def token_weights(self, states: Tensor, signals: Tensor, scale: float) -> Tensor:
+        """The learned baseline is a linear regression from the decoder's state to the return."""
+        scale /= self.settings.samples
+        if self.regressor is None:
+            return signals * scale
+        unit = self.settings.reward.scale  # it predicts on the reward's own scale of 0 to 1
+        # States of unit length keep the regression stable at the model's learning rate.
+        features = nn.functional.normalize(states.to(self.regressor.weight.dtype), dim=1)
+        errors = signals / unit - self.regressor(features)[:, 0]
+        torch.autograd.backward(errors.square().sum() * scale)
+        return errors.detach() * unit * scale

@@ -1,0 +1,1 @@
+"""What the Snakefile needs, so that its rules hold no logic. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""Finding translations under a model: sampling, greedy search and beam search."""

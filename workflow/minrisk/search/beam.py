@@ -1,0 +1,85 @@
+"""Batched beam search. Each source is searched as if it were alone."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from minrisk.config.runs import Decoding
+from minrisk.data.sequences import END, Floats, Ints, Sequences
+from minrisk.models.base import Memory, Model
+from minrisk.models.layout import on_device
+from minrisk.search.hypotheses import Hypotheses
+from minrisk.search.ranking import best_tokens
+
+
+def length_penalty(length: Ints | int, settings: Decoding) -> Floats:
+    """What a log-probability is divided by. The length counts the end token."""
+    base = (5 + length) / 6 if settings.length_penalty == "gnmt" else length
+    return np.power(base, settings.alpha, dtype=float)
+
+
+def _extend(log_probs: Tensor, totals: Floats, beam: int) -> tuple[Floats, Ints, Ints]:
+    """Each source's best continuations: their totals, the rows they extend, and their tokens.
+
+    At most `beam` of them end, one a row, so twice that many leave `beam` to go on with.
+    """
+    sources, width = totals.shape
+    values, tokens = (part.cpu().numpy() for part in best_tokens(log_probs, beam + 1))
+    extended = (totals.reshape(-1, 1) + values).reshape(sources, -1)
+    best = np.argsort(-extended, axis=1, kind="stable")[:, : 2 * beam]
+    rows = best // values.shape[1] + width * np.arange(sources)[:, None]
+    tokens = np.take_along_axis(tokens.reshape(sources, -1), best, 1)
+    return np.take_along_axis(extended, best, 1), rows, tokens
+
+
+@torch.no_grad()
+def beam_search(
+    model: Model, memory: Memory, limits: Ints, settings: Decoding, count: int = 1
+) -> Hypotheses:
+    """Up to `count` hypotheses a source, best first, each of at most its limit in tokens.
+
+    A source is done when `beam` hypotheses have ended and none that is still running scores
+    better, at its present length, than the best of them.
+    """
+    beam, sources = settings.beam, np.arange(len(limits))
+    decoder = model.start(memory, sources)
+    paths = np.full((len(sources), 1), END)  # [running sources * width, 1 + length]
+    totals: Floats = np.zeros((len(sources), 1))  # [running sources, width]
+    ended: list[Hypotheses] = []
+    ended_count, best_score = np.zeros(len(sources), int), np.full(len(sources), -np.inf)
+    for length in range(1, limits.max() + 1):
+        states = decoder.step(on_device(paths[:, -1], model.device))
+        log_probs = model.logits(states).log_softmax(1).nan_to_num_(-1e9, neginf=-1e9)
+        at_limit = limits[sources] == length
+        if at_limit.any():
+            rows = np.flatnonzero(np.repeat(at_limit, totals.shape[1]))
+            log_probs[on_device(rows, model.device), END + 1 :] = -torch.inf
+        totals, rows, tokens = _extend(log_probs, totals, beam)
+        penalty = length_penalty(length, settings)
+
+        ends = np.nonzero((tokens[:, :beam] == END) & np.isfinite(totals[:, :beam]))
+        finished = np.column_stack([paths[rows[ends], 1:], tokens[ends]])
+        owners = sources[ends[0]]
+        sequences = Sequences(finished.ravel(), np.full(len(owners), length))
+        ended.append(Hypotheses(sequences, owners, totals[ends]))
+        np.add.at(ended_count, owners, 1)
+        np.maximum.at(best_score, owners, totals[ends] / penalty)
+
+        totals = np.where(tokens == END, -np.inf, totals)
+        kept = np.argsort(-totals, axis=1, kind="stable")[:, :beam]
+        totals, rows, tokens = (np.take_along_axis(x, kept, 1) for x in (totals, rows, tokens))
+        promising = totals[:, 0] / penalty > best_score[sources]
+        going = ~at_limit & ((ended_count[sources] < beam) | promising)
+        if not going.any():
+            break
+        sources, totals, rows = sources[going], totals[going], rows[going].ravel()
+        paths = np.column_stack([paths[rows], tokens[going].ravel()])
+        decoder.keep(rows)
+    return _best(Hypotheses.join(ended), settings, count)
+
+
+def _best(found: Hypotheses, settings: Decoding, count: int) -> Hypotheses:
+    scores = found.log_probs / length_penalty(found.sequences.lengths, settings)
+    order = np.lexsort((-scores, found.owners))
+    ranks = np.arange(len(found)) - np.searchsorted(found.owners, found.owners)
+    return found.select(order[ranks < count])

@@ -1,0 +1,37 @@
+"""What every search returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from minrisk.data.sequences import Floats, Ints, Sequences
+
+
+@dataclass(frozen=True)
+class Hypotheses:
+    """Each ends with the end token, unless sampling reached its length limit."""
+
+    sequences: Sequences
+    owners: Ints  # each hypothesis's source
+    log_probs: Floats
+
+    @staticmethod
+    def join(parts: Sequence["Hypotheses"]) -> "Hypotheses":
+        """One set, in the order of the sources."""
+        owners = np.concatenate([part.owners for part in parts])
+        log_probs = np.concatenate([part.log_probs for part in parts])
+        joined = Hypotheses(Sequences.join(part.sequences for part in parts), owners, log_probs)
+        return joined.select(np.argsort(owners, kind="stable"))
+
+    def __len__(self) -> int:
+        return len(self.owners)
+
+    def select(self, rows: Ints) -> "Hypotheses":
+        return Hypotheses(self.sequences.select(rows), self.owners[rows], self.log_probs[rows])
+
+    def distinct(self) -> "Hypotheses":
+        """Without the repeats among each source's hypotheses."""
+        keys = zip(self.owners.tolist(), map(tuple, self.sequences.tolist()), strict=True)
+        rows = {key: row for row, key in enumerate(keys)}
+        return self.select(np.fromiter(rows.values(), np.int64))

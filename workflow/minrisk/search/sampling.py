@@ -1,0 +1,65 @@
+"""Left-to-right generation with one hypothesis a row: sampling, and greedy search."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from minrisk.data.sequences import END, Floats, Ints, Sequences
+from minrisk.models.base import Memory, Model
+from minrisk.models.layout import on_device
+from minrisk.search.hypotheses import Hypotheses
+from minrisk.search.ranking import best_tokens
+
+
+def _choose(probabilities: Tensor, noise: Floats | None) -> Tensor:
+    """The likeliest token, or the one at which the cumulative probability passes the noise."""
+    if noise is None:
+        return best_tokens(probabilities, 1)[1][:, 0]
+    cumulative = probabilities.cumsum(1)
+    thresholds = on_device(noise, cumulative.device)[:, None] * cumulative[:, -1:]
+    tokens = torch.searchsorted(cumulative, thresholds.to(cumulative.dtype), right=True)
+    return tokens[:, 0].clamp_(max=probabilities.shape[1] - 1)
+
+
+@torch.no_grad()
+def generate(
+    model: Model,
+    memory: Memory,
+    owners: Ints,
+    limits: Ints,
+    noise: Floats | None = None,
+    prefixes: Sequences | None = None,
+) -> Hypotheses:
+    """One hypothesis for each owner, of at most its limit in tokens.
+
+    With `noise`, uniform numbers of shape [rows, longest limit], it samples; without, it is
+    greedy. A row starts with its prefix, which does not count towards its log-probability.
+    """
+    decoder = model.start(memory, owners)
+    output = np.full((len(owners), limits.max()), -1)  # -1: not chosen yet
+    if prefixes is not None:
+        output[prefixes.rows, prefixes.positions] = prefixes.tokens
+    lengths, log_probs = np.zeros_like(owners), np.zeros(len(owners))
+    running = np.arange(len(owners))
+    tokens = np.full(len(owners), END)
+    for position in range(output.shape[1]):
+        states = decoder.step(on_device(tokens, model.device))
+        free = np.flatnonzero(output[running, position] < 0)
+        if len(free):
+            rows = running[free]
+            states = states if len(free) == len(running) else states[on_device(free, model.device)]
+            probabilities = model.logits(states).softmax(1)
+            chosen = _choose(probabilities, None if noise is None else noise[rows, position])
+            output[rows, position] = chosen.cpu().numpy()
+            likelihood = probabilities.gather(1, chosen[:, None]).clamp_(min=1e-30)
+            log_probs[rows] += likelihood[:, 0].log().cpu().numpy()
+        lengths[running] += 1
+        tokens = output[running, position]
+        going = np.flatnonzero((tokens != END) & (lengths[running] < limits[running]))
+        if not len(going):
+            break
+        if len(going) < len(running):
+            decoder.keep(going)
+            running, tokens = running[going], tokens[going]
+    sequences = Sequences(output[np.arange(output.shape[1]) < lengths[:, None]], lengths)
+    return Hypotheses(sequences, owners, log_probs)

@@ -1,0 +1,81 @@
+"""What the steps share: their common options, their log, and how they fail."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import yaml
+
+from minrisk.config.base import Entry
+from minrisk.errors import UserError, describe
+
+log = logging.getLogger("minrisk")
+
+
+def _settings(text: str) -> Entry:
+    try:
+        entry = yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise argparse.ArgumentTypeError(f"not YAML: {error}") from None
+    if not isinstance(entry, dict):
+        raise argparse.ArgumentTypeError("expected a mapping, such as '{key: value}'")
+    return entry
+
+
+def step_parser(description: str | None, settings: str | None) -> argparse.ArgumentParser:
+    """`settings` says which part of a config the step takes, if any."""
+    parser = argparse.ArgumentParser(description=description)
+    if settings:
+        text = f"{settings}, as YAML or JSON"
+        parser.add_argument("--settings", type=_settings, default={}, help=text)
+    parser.add_argument("--output", type=Path, required=True)
+    parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--log", type=Path, help="a file that gets the messages too")
+    return parser
+
+
+class _Formatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802
+        if record.levelno >= logging.ERROR:
+            return record.message
+        if record.levelno == logging.WARNING:
+            record.message = f"WARNING: {record.message}"
+        return super().formatMessage(record)
+
+
+def log_to_terminal(label: str) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter("%(label)s: %(message)s", defaults={"label": label}))
+    handler.setLevel(logging.INFO)
+    log.addHandler(handler)
+    log.setLevel(logging.DEBUG)
+    log.propagate = False
+
+
+def log_to_file(path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    handler = logging.FileHandler(path, encoding="utf-8")
+    handler.setFormatter(_Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    log.addHandler(handler)
+
+
+def run_step(step: Callable[[argparse.Namespace], None], parser: argparse.ArgumentParser) -> None:
+    arguments = parser.parse_args()
+    log_to_terminal("/".join(arguments.output.parts[2:] or arguments.output.parts))
+    if os.environ.get("RANK", "0") != "0":  # under torchrun, the first process speaks for all
+        log.setLevel(logging.ERROR)
+    try:
+        if arguments.log:
+            log_to_file(arguments.log)
+        step(arguments)
+    except (UserError, OSError) as error:
+        log.error(describe(error))
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Exception:
+        log.exception("minrisk: unexpected failure")
+        sys.exit(1)

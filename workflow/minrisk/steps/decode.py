@@ -1,0 +1,42 @@
+"""Translate a binarised test set into OUTPUT, and leave its pieces beside it."""
+
+import time
+from argparse import Namespace
+from pathlib import Path
+
+from minrisk.config.base import parse
+from minrisk.config.runs import Decoding
+from minrisk.data.binary import BinarySplit
+from minrisk.search.translate import cut_long, translate
+from minrisk.steps.command import log, run_step, step_parser
+from minrisk.storage import write_lines
+from minrisk.training.hardware import choose_device
+from minrisk.training.model_folder import ModelFolder
+
+
+def decode(arguments: Namespace) -> None:
+    folder = ModelFolder.load(arguments.model)
+    settings = parse(Decoding, folder.decoding.model_dump() | arguments.settings, "settings")
+    model = folder.model.to(choose_device(arguments.threads))
+    sources = cut_long(BinarySplit(arguments.test, folder.codec).sources, arguments.test)
+    started = shown = time.monotonic()
+
+    def report(done: int) -> None:
+        nonlocal shown
+        if time.monotonic() - shown > 10:
+            shown = time.monotonic()
+            log.info("%d of %d sentences", done, len(sources))
+
+    outputs, target = translate(model, sources, settings, report), folder.codec.target
+    pieces = (" ".join(target.pieces(ids)) for ids in outputs)
+    write_lines(arguments.output.with_suffix(".pieces"), pieces)
+    write_lines(arguments.output, map(target.text, outputs))
+    seconds = time.monotonic() - started
+    log.info("%d sentences with beam %d in %.1f s", len(outputs), settings.beam, seconds)
+
+
+if __name__ == "__main__":
+    parser = step_parser(__doc__, "a run's `decode`")
+    parser.add_argument("--model", type=Path, required=True, help="a model folder")
+    parser.add_argument("--test", type=Path, required=True, help="a binarised split")
+    run_step(decode, parser)

@@ -1,0 +1,20 @@
+"""Fetch one file and check its hash."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from minrisk.config.base import parse
+from minrisk.config.datasets import Download
+from minrisk.data.downloads import fetch
+from minrisk.steps.command import run_step, step_parser
+
+
+def download(arguments: Namespace) -> None:
+    mirror = Path(arguments.mirror).expanduser() if arguments.mirror else None
+    fetch(parse(Download, arguments.settings, "settings"), arguments.output, mirror)
+
+
+if __name__ == "__main__":
+    parser = step_parser(__doc__, "an entry of `downloads`")
+    parser.add_argument("--mirror", nargs="?", help="a folder to look in first")
+    run_step(download, parser)

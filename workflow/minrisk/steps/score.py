@@ -1,0 +1,40 @@
+"""Score a test set's translations with sacreBLEU, into a JSON file."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from minrisk.config.base import parse
+from minrisk.config.runs import Paper
+from minrisk.data.codec import Codec
+from minrisk.data.lines import align, read_own_lines
+from minrisk.evaluation import metrics
+from minrisk.steps.command import log, run_step, step_parser
+from minrisk.storage import sha256, write_json
+
+
+def _read(hypotheses: Path, references: Path) -> list[list[str]]:
+    files = (hypotheses, references)
+    pairs = align(read_own_lines(hypotheses), read_own_lines(references), files)
+    return [list(side) for side in zip(*pairs, strict=True)]
+
+
+def score(arguments: Namespace) -> None:
+    codec, references = Codec(arguments.subwords), arguments.test / "reference.txt"
+    text = _read(arguments.translations, references)
+    scores = metrics.score(text[0], text[1], metrics.bleu_tokenizer(codec.text.target))
+    if arguments.settings:
+        scale = parse(Paper, arguments.settings, "settings").scale
+        pieces = _read(
+            *(path.with_suffix(".pieces") for path in (arguments.translations, references))
+        )
+        scores["paper_bleu"] = metrics.paper_bleu(scale, text, pieces, codec.subwords.kind)
+    write_json(arguments.output, {**scores, "reference_sha256": sha256(references)})
+    log.info("BLEU %.2f, chrF %.2f", scores["bleu"], scores["chrf"])
+
+
+if __name__ == "__main__":
+    parser = step_parser(__doc__, "a run's `paper`")
+    parser.add_argument("--translations", type=Path, required=True)
+    parser.add_argument("--test", type=Path, required=True, help="the binarised split")
+    parser.add_argument("--subwords", type=Path, required=True)
+    run_step(score, parser)

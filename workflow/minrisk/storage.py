@@ -1,0 +1,91 @@
+"""Outputs that appear whole or not at all, and the versions of the stored formats."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from minrisk.errors import UserError
+
+# Raise a number only together with a migration from the one before, tested on tests/formats/.
+FORMAT_VERSIONS = {"binary": 1, "checkpoint": 1, "codec": 1, "model": 1}
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` if the block succeeds, and vanishes if not."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    remove(scratch)
+    try:
+        yield scratch
+        if path.is_dir():
+            shutil.rmtree(path)
+        scratch.replace(path)
+    finally:
+        remove(scratch)
+
+
+@contextmanager
+def staged_folder(path: Path, marker: str) -> Iterator[Path]:
+    """`staged`, for a folder. It replaces only a folder of its own kind: one with `marker`."""
+    if path.exists() and any(path.iterdir()) and not (path / marker).exists():
+        raise UserError(f"{path} holds other files and would be replaced. Name a new folder.")
+    with staged(path) as scratch:
+        scratch.mkdir()
+        yield scratch
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with staged(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def write_json(path: Path, content: object) -> None:
+    write_lines(path, [json.dumps(content, indent=1, ensure_ascii=False)])
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise UserError(f"{path} is damaged: {error}") from None
+
+
+def stamp(kind: str) -> dict[str, Any]:
+    """The keys that name a stored format and its version."""
+    return {"format": f"minrisk-{kind}", "format_version": FORMAT_VERSIONS[kind]}
+
+
+def check_stamp(content: Mapping[str, Any], kind: str, path: Path) -> None:
+    if content.get("format") != f"minrisk-{kind}":
+        raise UserError(f"{path} is not a minrisk {kind} file.")
+    if content["format_version"] > FORMAT_VERSIONS[kind]:
+        raise UserError(
+            f"{path} has format version {content['format_version']}, and this minrisk reads "
+            f"up to {FORMAT_VERSIONS[kind]}. Upgrade minrisk."
+        )
+
+
+def read_stamped(path: Path, kind: str) -> dict[str, Any]:
+    if not path.is_file():
+        raise UserError(f"{path.parent} is not a minrisk {kind} folder: it has no {path.name}.")
+    content: dict[str, Any] = read_json(path)
+    check_stamp(content, kind, path)
+    return content
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,61 @@
+"""Chooses the device and the precision, and describes them."""
+
+import ctypes
+import logging
+import os
+import platform
+
+import torch
+
+from minrisk.config.runs import Precision
+from minrisk.errors import UserError
+
+log = logging.getLogger(__name__)
+
+
+def choose_device(threads: int | None) -> torch.device:
+    """This process's GPU if there is one, else the CPU with all of the job's threads."""
+    if threads:
+        torch.set_num_threads(threads)
+    if torch.cuda.is_available():
+        index, visible = int(os.environ.get("LOCAL_RANK", "0")), torch.cuda.device_count()
+        if index >= visible:
+            raise UserError(f"the run's `gpus` is more than the {visible} that this job can see.")
+        torch.cuda.set_device(index)
+        return torch.device("cuda", index)
+    if (given := os.environ.get("CUDA_VISIBLE_DEVICES", "")) not in ("", "-1", "NoDevFiles"):
+        cause = "finds no working driver" if torch.version.cuda else "is a build without CUDA"
+        log.warning(
+            "THIS JOB WAS GIVEN A GPU (CUDA_VISIBLE_DEVICES=%s) AND CANNOT USE IT: torch %s %s. "
+            "It runs on the CPU, which is far slower.",
+            *(given, torch.__version__, cause),
+        )
+    torch.set_flush_denormal(True)  # tiny probabilities would otherwise take the slow path
+    _reuse_freed_memory()
+    return torch.device("cpu")
+
+
+def _reuse_freed_memory() -> None:
+    """glibc returns large blocks to the system, and each step would fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 1 << 30)
+        libc.mallopt(mmap_threshold, 1 << 25)
+
+
+def use_bfloat16(precision: Precision, device: torch.device) -> bool:
+    """`auto` takes bfloat16 only where the hardware multiplies it natively."""
+    if precision != "auto":
+        return precision == "bfloat16"
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+
+
+def describe_device(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    name = getattr(torch.cpu, "get_capabilities", dict)().get("cpu_name", platform.machine())
+    instructions = torch.backends.cpu.get_cpu_capability()
+    return f"{name} CPU ({instructions}), threads: {torch.get_num_threads()}"

@@ -1,0 +1,125 @@
+"""One training job: builds a run's parts, trains or resumes, and writes the model folder."""
+
+import logging
+import resource
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+
+from minrisk.config.base import Entry
+from minrisk.config.runs import Run
+from minrisk.data.batching import Batches
+from minrisk.data.binary import BinarySplit
+from minrisk.data.codec import Codec
+from minrisk.models import build_model
+from minrisk.objectives import build_objective
+from minrisk.objectives.base import Compute
+from minrisk.objectives.sequence import SequenceObjective
+from minrisk.provenance import environment
+from minrisk.run_state import RunState
+from minrisk.storage import sha256
+from minrisk.training.checkpoints import Checkpoints
+from minrisk.training.hardware import choose_device, describe_device, use_bfloat16
+from minrisk.training.learner import Learner
+from minrisk.training.model_folder import WEIGHTS, ModelFolder
+from minrisk.training.parallel import Team
+from minrisk.training.progress import Progress
+from minrisk.training.trainer import Trainer
+from minrisk.training.validation import Validator
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Job:
+    run: Run
+    seed: int
+    train: Path
+    valid: Path
+    start: Path  # a codec for pretraining, a model folder for fine-tuning
+    state: RunState
+    threads: int | None = None
+
+
+def _starting_point(job: Job) -> ModelFolder:
+    torch.manual_seed(job.seed)
+    if job.run.model is None:
+        return replace(ModelFolder.load(job.start), decoding=job.run.decode)
+    codec, settings = Codec(job.start), job.run.model
+    if settings.tie == "all" and not codec.subwords.shared:
+        log.info("the vocabularies are separate, so only the decoder's embeddings are tied")
+        settings = settings.model_copy(update={"tie": "decoder"})
+    model = build_model(settings, len(codec.source), len(codec.target))
+    return ModelFolder(model, settings, codec, job.run.decode)
+
+
+def _compute(run: Run, device: torch.device) -> Compute:
+    """Unless it is set, a chunk is a whole batch of pretraining, within what a device holds."""
+    chunk_tokens = run.chunk_tokens or (8192 if device.type == "cuda" else 2304)
+    return Compute(chunk_tokens, use_bfloat16(run.precision, device))
+
+
+def _origin(job: Job, train: BinarySplit, valid: BinarySplit) -> Entry:
+    references = sha256(job.valid / "reference.txt")
+    return {
+        "settings": job.run.essence(),
+        "seed": job.seed,
+        "data": {"train": train.hashes, "valid": {**valid.hashes, "reference": references}},
+        "codec": train.manifest["codec"],
+        "init": sha256(job.start / WEIGHTS) if job.run.model is None else None,
+    }
+
+
+def _peak_megabytes(device: torch.device) -> dict[str, int]:
+    unit = 2**20 if sys.platform == "darwin" else 2**10
+    peaks = {"host": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // unit}
+    if device.type == "cuda":
+        peaks["gpu"] = torch.cuda.max_memory_allocated(device) // 2**20
+    return peaks
+
+
+def train(job: Job, interrupted: Callable[[], bool]) -> bool:
+    """Returns whether the run is finished. If not, it has saved a checkpoint to resume from."""
+    run, device = job.run, choose_device(job.threads)
+    team, folder, compute = Team(device), _starting_point(job), _compute(run, device)
+    model, codec = folder.model.to(device), folder.codec
+    train_split, valid_split = BinarySplit(job.train, codec), BinarySplit(job.valid, codec)
+    batches = Batches(train_split.sources, train_split.targets, run, job.seed)
+    objective = build_objective(run.objective, compute, model, codec.target).to(device)
+    reward = objective.reward if isinstance(objective, SequenceObjective) else None
+    origin = _origin(job, train_split, valid_split)
+    trainer = Trainer(
+        Learner(model, objective, batches, team),
+        Validator(valid_split, codec, run, reward),
+        Checkpoints(job.state.checkpoints, origin),
+        Progress(job.state, run.select),
+    )
+    facts = {
+        "parameters": sum(weight.numel() for weight in model.parameters()),
+        "pairs": len(batches.lines),
+        "pairs_over_max_length": len(train_split.sources) - len(batches.lines),
+        "hardware": describe_device(device),
+        "processes": team.size,
+        "precision": "bfloat16" if compute.bfloat16 else "float32",
+    }
+    log.info("; ".join(f"{key.replace('_', ' ')} {value}" for key, value in facts.items()))
+
+    trainer.resume()
+    finished, history = trainer.run(interrupted), trainer.history
+    if team.leads and finished:
+        outcome = {
+            "steps": history.step,
+            "best": history.best,
+            "training_seconds": round(history.seconds, 1),
+            "peak_megabytes": _peak_megabytes(device),
+        }
+        curves = {"train": history.train, "valid": history.valid}
+        folder.save(job.state.model, origin | facts | outcome | environment(), curves)
+        log.info("wrote %s, from step %d", job.state.model, history.best["step"])
+    if team.leads:
+        job.state.update({"state": "done" if finished else "interrupted", "step": history.step})
+    team.close()
+    return finished

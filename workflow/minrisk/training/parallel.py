@@ -1,0 +1,79 @@
+"""Data parallelism. Processes share out each batch, so their number does not change the update."""
+
+import os
+import sys
+from datetime import timedelta
+
+import torch
+from torch import Tensor, distributed, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from minrisk.data.batching import Batch
+
+
+def relaunch(processes: int, module: str) -> None:
+    """Replace this process by torchrun with the same arguments, unless torchrun started it."""
+    if processes > 1 and "RANK" not in os.environ:
+        launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone"]
+        options = ["--local-addr=127.0.0.1", f"--nproc-per-node={processes}", "--module", module]
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+        os.execv(sys.executable, [*launcher, *options, *sys.argv[1:]])
+
+
+class _Anchor(nn.Module):
+    """A loss of zero that touches every parameter.
+
+    An objective calls backward many times, a number that differs between processes, so all of
+    that stays outside DDP. One backward pass through this then has DDP reduce what has built up.
+    """
+
+    def __init__(self, trained: nn.Module) -> None:
+        super().__init__()
+        self.trained = trained
+
+    def forward(self) -> Tensor:
+        return torch.stack([weight.sum() for weight in self.trained.parameters()]).sum() * 0
+
+
+class Team:
+    """The processes that train one run. Without torchrun it is this one alone."""
+
+    def __init__(self, device: torch.device) -> None:
+        self.rank = int(os.environ.get("RANK", "0"))
+        self.size = int(os.environ.get("WORLD_SIZE", "1"))
+        self._synchronizer: DistributedDataParallel | None = None
+        if self.size > 1:
+            backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
+            # The others wait while the leader validates and saves.
+            distributed.init_process_group(backend, timeout=timedelta(hours=2))
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def adopt(self, trained: nn.Module) -> None:
+        if self.size > 1:
+            self._synchronizer = DistributedDataParallel(_Anchor(trained))
+
+    def share(self, batch: Batch) -> Batch:
+        return batch if self.size == 1 else batch.select(slice(self.rank, None, self.size))
+
+    def sum_gradients(self) -> None:
+        if self._synchronizer is not None:
+            self._synchronizer().backward()
+            for weight in self._synchronizer.parameters():
+                if weight.grad is not None:
+                    weight.grad *= self.size  # DDP takes the mean
+
+    def any(self, flag: bool) -> bool:
+        """Whether the flag is set in any process. All of them wait here for each other."""
+        if self.size == 1:
+            return flag
+        votes = torch.tensor(int(flag))
+        distributed.all_reduce(votes)
+        return bool(votes)
+
+    def close(self) -> None:
+        if self.size > 1:
+            self.any(False)
+            distributed.destroy_process_group()

@@ -1,0 +1,52 @@
+"""Tells people how a run is going: lines for the log, and the file that `minrisk status` reads."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+
+from minrisk.run_state import RunState
+
+log = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_LINES = 10
+
+
+def _listed(figures: Mapping[str, float]) -> str:
+    shown = {name: x for name, x in figures.items() if name not in ("step", "gradient_norm")}
+    return "  ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in shown.items())
+
+
+class Progress:
+    def __init__(self, state: RunState, select: str) -> None:
+        self.state, self.select = state, select
+        self.first_step = self.steps = self.tokens = 0
+        self.started = self.shown = time.monotonic()
+
+    def begin(self, step: int, steps: int, best: dict[str, float]) -> None:
+        self.first_step, self.steps = step, steps
+        self.started = self.shown = time.monotonic()
+        self.state.update({"step": step, "steps": steps, "first_step": step})
+        self._note(best)
+
+    def _note(self, best: dict[str, float]) -> None:
+        if best:
+            self.state.update({"best": f"{self.select} {best[self.select]:.4g}"})
+
+    def advance(self, step: int, tokens: int, means: Callable[[], dict[str, float]]) -> None:
+        self.tokens += tokens
+        now = time.monotonic()
+        if now - self.shown < SECONDS_BETWEEN_LINES and self.first_step + 1 < step < self.steps:
+            return
+        left = round((now - self.started) / (step - self.first_step) * (self.steps - step))
+        speed = f"{self.tokens / (now - self.shown):,.0f} tokens/s"
+        line = f"step {step}/{self.steps}  {_listed(means())}  {speed}"
+        log.info("%s  %s left", line, timedelta(seconds=left))
+        self.state.update({"step": step, "seconds_left": left})
+        self.tokens, self.shown = 0, now
+
+    def validated(self, scores: dict[str, float], best: dict[str, float]) -> None:
+        verdict = "best so far" if scores is best else f"the best is step {best['step']}"
+        log.info("validation at step %d: %s (%s)", scores["step"], _listed(scores), verdict)
+        self._note(best)
+        self.tokens, self.shown = 0, time.monotonic()

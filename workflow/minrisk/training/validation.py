@@ -1,0 +1,57 @@
+"""Measures a model on the validation set."""
+
+import numpy as np
+import torch
+
+from minrisk.config.runs import Decoding, Training
+from minrisk.data.binary import BinarySplit
+from minrisk.data.codec import Codec
+from minrisk.data.sequences import Sequences, runs_within
+from minrisk.evaluation.metrics import bleu_metric, bleu_tokenizer
+from minrisk.models.base import Model
+from minrisk.objectives.likelihood import sequence_log_probs
+from minrisk.objectives.rewards import Reward
+from minrisk.search.translate import cut_long, translate
+
+
+class Validator:
+    """Its search has settings of its own, so that those of decoding never change a model."""
+
+    def __init__(
+        self, split: BinarySplit, codec: Codec, settings: Training, reward: Reward | None
+    ) -> None:
+        count = len(split.sources)
+        rows = np.linspace(0, count - 1, min(settings.valid_sentences or count, count)).astype(int)
+        self.sources = cut_long(split.sources, "validation source").select(rows)
+        self.targets = cut_long(split.targets, "validation target").select(rows)
+        self.codec, self.reward, self.select = codec, reward, settings.select
+        self.decoding = Decoding(beam=settings.valid_beam)
+        references = split.references()
+        tokenize = bleu_tokenizer(codec.text.target)
+        self.bleu = bleu_metric(tokenize, [references[row] for row in rows])
+
+    @torch.no_grad()
+    def _loss(self, model: Model) -> float:
+        """Cross-entropy a token, in nats, without smoothing."""
+        order, total = np.argsort(self.targets.lengths, kind="stable"), 0.0
+        costs = np.maximum(self.sources.lengths, self.targets.lengths)[order]
+        for run in runs_within(costs, self.decoding.batch_tokens):
+            memory = model.encode(self.sources.select(order[run]))
+            total -= sequence_log_probs(model, memory, self.targets.select(order[run])).sum()
+        return float(total / len(self.targets.tokens))
+
+    def __call__(self, model: Model) -> dict[str, float]:
+        model.eval()
+        scores = {"loss": self._loss(model)}
+        if self.select != "loss":
+            outputs = translate(model, self.sources, self.decoding)
+            bleu = self.bleu.corpus_score(list(map(self.codec.target.text, outputs)), None)
+            scores |= {"bleu": bleu.score, "length_ratio": bleu.ratio}
+            if self.reward is not None:
+                rewards = self.reward(Sequences.of(outputs), self.targets, np.arange(len(outputs)))
+                scores["reward"] = float(rewards.mean())
+        return scores
+
+    def merit(self, scores: dict[str, float]) -> tuple[float, float]:
+        """Higher is better. The loss breaks ties, as between two BLEU scores of zero."""
+        return (0.0 if self.select == "loss" else scores[self.select], -scores["loss"])
