@@ -37,6 +37,33 @@ studies:
     runs: [kim-128, kim-512, kim-attention, kim-mixer]
     cost: It trains 4 models for 2.3 million steps in all, which takes weeks on a laptop's CPU.
 
+  # The same rows, scaled down to about an hour on two cores.
+  thesis-small:
+    runs:
+      - small-de-transformer
+      - small-de-transformer-mrt
+      - small-de-transformer-shen
+      - small-de-lstm
+      - small-de-lstm-alt
+      - small-de-lstm-mrt10
+      - small-de-lstm-mrt40
+      - small-de-lstm-shen
+      - small-ne-transformer
+      - small-ne-transformer-mrt
+      - small-ne-transformer-shen
+      - small-ne-lstm
+      - small-ne-lstm-mrt40
+      - small-ne-lstm-alt
+      - small-ne-lstm-alt-mrt40
+      - small-ne-lstm-alt-shen
+    note: >-
+      Scaled down: less data, smaller models and fewer steps than the thesis.
+      The published figures are those of its full-size systems.
+
+  mixer-small:
+    runs: [small-kim-128, small-kim-512, small-kim-attention, small-kim-mixer]
+    note: "Scaled down: less data, smaller models and fewer steps than Kim's report."
+
 runs:
   demo-mle: {dataset: demo, model: transformer-tiny, steps: 900, batch_tokens: 1024, warmup: 150}
   demo-mrt: {init: demo-mle, objective: mrt, steps: 40, validate_every: 20}
@@ -85,7 +112,93 @@ runs:
   kim-attention: {like: kim-128, model: kim-attention}
   kim-mixer: {like: kim-attention, objective: mixer, steps: 250000}
 
+  small-de-transformer:
+    like: de-transformer
+    dataset: iwslt14-small
+    model: small-transformer-iwslt
+  small-de-transformer-mrt:
+    {like: de-transformer-mrt, init: small-de-transformer, objective: small-thesis-mrt}
+  small-de-transformer-shen:
+    {like: de-transformer-shen, init: small-de-transformer, objective: small-shen}
+  small-de-lstm: {like: de-lstm, dataset: iwslt14-small, model: small-bilstm}
+  small-de-lstm-alt:
+    like: de-lstm-alt
+    dataset: iwslt14-small
+    model: {name: small-bilstm, hidden: 256}
+    max_length: 50
+    clip: 5.0
+  small-de-lstm-mrt10: {like: de-lstm-mrt10, init: small-de-lstm, objective: small-thesis-mrt}
+  small-de-lstm-mrt40:
+    {like: de-lstm-mrt40, init: small-de-lstm, objective: small-thesis-mrt, steps: 120}
+  small-de-lstm-shen: {like: de-lstm-shen, init: small-de-lstm, objective: small-shen}
+
+  small-ne-transformer:
+    like: ne-transformer
+    dataset: flores-small
+    model: {name: transformer-tiny, heads: 2, dropout: 0.2}
+    steps: 400
+    select: loss
+    valid_sentences: 300
+    decode: {alpha: 1.2}
+  small-ne-transformer-mrt:
+    {like: ne-transformer-mrt, init: small-ne-transformer, objective: small-thesis-mrt}
+  small-ne-transformer-shen:
+    {like: ne-transformer-shen, init: small-ne-transformer, objective: small-shen}
+  small-ne-lstm: {like: ne-lstm, dataset: flores-small, model: small-bilstm, steps: 400}
+  small-ne-lstm-mrt40:
+    {like: ne-lstm-mrt40, init: small-ne-lstm, objective: small-thesis-mrt, steps: 120}
+  small-ne-lstm-alt:
+    like: ne-lstm-alt
+    dataset: flores-small
+    model: {name: small-bilstm, hidden: 256, output_dropout: 0.2}
+    steps: 400
+    clip: 5.0
+  small-ne-lstm-alt-mrt40:
+    {like: ne-lstm-alt-mrt40, init: small-ne-lstm-alt, objective: small-thesis-mrt, steps: 120}
+  small-ne-lstm-alt-shen: {like: ne-lstm-alt-shen, init: small-ne-lstm-alt, objective: small-shen}
+
+  small-kim-128:
+    like: kim-128
+    dataset: iwslt14-words-small
+    model: {name: small-kim, embedding: 40, hidden: 40}
+  small-kim-512: {like: small-kim-128, model: small-kim}
+  small-kim-attention: {like: small-kim-128, model: small-kim-attention}
+  small-kim-mixer:
+    like: small-kim-attention
+    objective: {name: mixer, start: 600, end: 1500}
+
+models:
+  small-transformer-iwslt:
+    name: transformer-tiny
+    tie: decoder
+    defaults: {steps: 1500, select: loss, valid_sentences: 1000}
+  small-bilstm:
+    name: bilstm
+    layers: 1
+    embedding: 128
+    hidden: 192
+    output_dropout: 0.1
+    defaults: &small-lstm
+      steps: 1500
+      batch_sentences: 64
+      accumulate: 1
+      lr: 7.0e-3
+      schedule: linear
+      warmup: 100
+      validate_every: 200
+      valid_sentences: 1000
+      save_every: 200
+  small-kim: {name: kim-512, layers: 1, embedding: 128, hidden: 160, defaults: *small-lstm}
+  small-kim-attention:
+    {name: kim-attention, layers: 1, embedding: 128, hidden: 160, defaults: *small-lstm}
+
 objectives:
+  small-thesis-mrt:
+    name: thesis-mrt
+    defaults: {steps: 30, batch_sentences: 64, validate_every: 30, valid_sentences: 300}
+  small-shen:
+    name: mrt
+    defaults: {steps: 50, max_length: 100, validate_every: 25, valid_sentences: 300, valid_beam: 1}
   shen:
     name: mrt
     samples: 8
@@ -175,6 +288,13 @@ datasets:
     published_sizes: {train: 494878, valid: 2559, test-devtest: 2835}
   flores-ne-en-separate: {like: flores-ne-en, subwords: {shared_vocabulary: false}}
   flores-en-ne: {like: flores-ne-en, source: en, target: ne}
+
+  iwslt14-small: {like: iwslt14, clean: {max_pairs: 60000}, subwords: {size: 4000}}
+  iwslt14-words-small: {like: iwslt14-words, clean: {max_pairs: 60000}, subwords: {min_count: 10}}
+  flores-small:
+    like: flores-ne-en
+    train: {format: opus, downloads: [Ubuntu.en-ne.txt.zip]}
+    subwords: {size: 2000}
 
 # Each is named by its file name, which is also its name in `mirror`.
 downloads:

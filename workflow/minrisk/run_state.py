@@ -52,6 +52,14 @@ class RunState:
         status: dict[str, Any] = read_json(self._status) if self._status.exists() else {}
         return status
 
+    def phase(self) -> str:
+        """waiting, running, done or failed. An interrupted run waits for its next job."""
+        if self.is_claimed():
+            return "running"
+        if self.model.exists():
+            return "done"
+        return "failed" if self.status().get("state") == "running" else "waiting"
+
     def begin(self) -> None:
         """Start a job's status. One that stays `running` after its lock is freed has failed."""
         write_json(self._status, {"state": "running", "updated": time.time()})

@@ -43,6 +43,12 @@ class Experiment:
         start = self.runs[run].init
         return [*self.lineage(start), run] if start else [run]
 
+    def trainings(self, study: str) -> list[tuple[str, int]]:
+        """Each run and seed that a study trains."""
+        settings = self.config.studies[study]
+        runs = dict.fromkeys(link for run in settings.runs for link in self.lineage(run))
+        return [(run, seed) for run in runs for seed in dict.fromkeys(settings.seeds)]
+
 
 def load_experiment(written: Mapping[str, object]) -> Experiment:
     config = parse(Config, written, "")

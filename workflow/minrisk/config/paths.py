@@ -32,6 +32,11 @@ def study_folder(study: str) -> str:
     return f"results/studies/{study}"
 
 
+def study_runs(study: str) -> str:
+    """The runs and seeds that a study was last started with."""
+    return f"{study_folder(study)}/runs.json"
+
+
 def corpus_files(corpus: Corpus, dataset: Dataset) -> list[Path]:
     """The files that a corpus is read from. A user's own must exist."""
     if corpus.downloads:

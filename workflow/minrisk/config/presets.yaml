@@ -122,6 +122,7 @@ objectives:
     reward: {name: bleu, scale: 10}
     label_smoothing: 0.0
     dropout: true
+    defaults: {select: bleu}
 
 # Defaults for every run with `init`. An MLE control thus gets the same rate and batches as MRT.
 finetuning:

@@ -13,7 +13,7 @@ from minrisk.models.recurrent import Recurrent, State
 
 
 class Lstm(Model):
-    """The decoder starts from the encoder's last states, layer by layer."""
+    """Each decoder layer starts with its encoder layer's last output, as both h and c."""
 
     def __init__(self, settings: LstmSettings, source_size: int, target_size: int) -> None:
         super().__init__()
@@ -32,24 +32,21 @@ class Lstm(Model):
     def encode(self, sources: Sequences) -> Memory:
         grid = Grid(sources.lengths, self.device)
         x = grid.pad(self.embed("source", on_device(sources.tokens, self.device)))
-        outputs, last = self.encoder(x, sources.lengths)
-        summaries = torch.stack([torch.stack(state, 1) for state in last], 1)
+        outputs, summaries = self.encoder(x, sources.lengths)
         dtype = self.output_weight.dtype
         return Memory(grid.pack(outputs).to(dtype), summaries.to(dtype), sources.lengths)
 
     def first_states(self, memory: Memory, owners: Ints) -> list[State]:
         summaries = memory.summaries.index_select(0, on_device(owners, self.device))
-        return [
-            (layer[:, 0].contiguous(), layer[:, 1].contiguous()) for layer in summaries.unbind(1)
-        ]
+        return [(layer, layer) for layer in summaries.transpose(0, 1).contiguous()]
 
     def source_tensors(self, memory: Memory) -> list[Tensor]:
         """The padded keys, values and mask that attention reads."""
         grid = Grid(memory.lengths, self.device)
         if self.attention is None:
             return [grid.mask]
-        keys = self.attention.key(memory.states)
-        return [grid.pad(keys), grid.pad(memory.states.to(keys.dtype)), grid.mask]
+        keys = self.attention.key(memory.states).to(memory.states.dtype)
+        return [grid.pad(keys), grid.pad(memory.states), grid.mask]
 
     def attend(self, states: Tensor, grid: Grid, sources: list[Tensor]) -> Tensor:
         """`grid` gathers the states of one source, from however many targets, in one row."""

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from minrisk.config.models import LstmSettings
 
@@ -38,7 +39,13 @@ class LuongAttention(nn.Module):
         return scores.masked_fill(~visible, -torch.inf).softmax(2) * closeness
 
     def context(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
-        return self.align(queries, keys, mask) @ values
+        """The aligned mean of the values, through the fused kernel where that computes it."""
+        with torch.autocast("cpu", enabled=False):  # many thin products, slow in bfloat16
+            queries = queries.to(keys.dtype)
+            if self.score == "concat" or self.window:
+                return self.align(queries, keys, mask) @ values
+            one_head = (x[:, None] for x in (queries, keys, values, mask[:, None]))
+            return functional.scaled_dot_product_attention(*one_head, scale=1.0)[:, 0]
 
     def forward(self, context: Tensor, states: Tensor) -> Tensor:
         """The attentional state, tanh(W [c; h])."""

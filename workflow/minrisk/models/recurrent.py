@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from minrisk.config.models import LstmSettings
 from minrisk.data.sequences import Ints
@@ -25,11 +24,12 @@ class PlainLayer(nn.Module):
         h, c = torch.lstm_cell(x, state, *self.lstm.all_weights[0])
         return h, c
 
-    def forward(self, x: Tensor, lengths: Ints, state: State) -> tuple[Tensor, State]:
-        """[rows, length, inputs] to [rows, length, hidden], and each row's last state."""
-        packed = pack_padded_sequence(x, torch.tensor(lengths), True, enforce_sorted=False)
-        outputs, (h, c) = self.lstm(packed, (state[0][None], state[1][None]))
-        return pad_packed_sequence(outputs, batch_first=True)[0], (h[0], c[0])
+    def forward(self, x: Tensor, state: State) -> Tensor:
+        """[rows, length, inputs] to [rows, length, hidden]. Padding comes last, so it is harmless.
+
+        Packed sequences would give each row's last cell state too, but lose the CPU's fused kernel.
+        """
+        return self.lstm(x, (state[0][None], state[1][None]))[0]
 
 
 class NormalizedLayer(nn.Module):
@@ -57,14 +57,12 @@ class NormalizedLayer(nn.Module):
     def step(self, x: Tensor, state: State) -> State:
         return self._advance(self._drive(x), state)
 
-    def forward(self, x: Tensor, lengths: Ints, state: State) -> tuple[Tensor, State]:
-        states = []
+    def forward(self, x: Tensor, state: State) -> Tensor:
+        outputs = []
         for drive in self._drive(x).unbind(1):
             state = self._advance(drive, state)
-            states.append(state)
-        h, c = (torch.stack(part, 1) for part in zip(*states, strict=True))
-        last = (torch.arange(len(x), device=x.device), on_device(lengths - 1, x.device))
-        return h, (h[last], c[last])
+            outputs.append(state[0])
+        return torch.stack(outputs, 1)
 
 
 class Recurrent(nn.Module):
@@ -93,19 +91,21 @@ class Recurrent(nn.Module):
 
     def forward(
         self, x: Tensor, lengths: Ints, states: list[State] | None = None
-    ) -> tuple[Tensor, list[State]]:
-        """Whole padded sequences. The two directions' outputs and last states are joined."""
-        blank = x.new_zeros(len(x), self.size)
-        last_states = []
+    ) -> tuple[Tensor, Tensor]:
+        """Whole padded sequences. Returns the outputs, and each layer's output after its last
+        real token as [rows, layers, hidden]. The two directions are joined in both."""
+        blank = (x.new_zeros(len(x), self.size),) * 2
+        last = (torch.arange(len(x), device=x.device), on_device(lengths - 1, x.device))
+        summaries = []
         for depth, (forth, *back) in enumerate(self.layers):
             inputs = self.dropouts[depth](x)
-            x, (h, c) = forth(inputs, lengths, states[depth] if states else (blank, blank))
+            x = forth(inputs, states[depth] if states else blank)
+            summaries.append(x[last])
             if back:
-                y, (back_h, back_c) = back[0](_reverse(inputs, lengths), lengths, (blank, blank))
+                y = back[0](_reverse(inputs, lengths), blank)
+                summaries[-1] = torch.cat([summaries[-1], y[last]], 1)
                 x = torch.cat([x, _reverse(y, lengths)], 2)
-                h, c = torch.cat([h, back_h], 1), torch.cat([c, back_c], 1)
-            last_states.append((h, c))
-        return self.output_dropout(x), last_states
+        return self.output_dropout(x), torch.stack(summaries, 1)
 
 
 def _reverse(x: Tensor, lengths: Ints) -> Tensor:

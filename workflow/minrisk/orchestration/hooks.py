@@ -13,6 +13,7 @@ from minrisk.config import paths
 from minrisk.errors import ERROR_PREFIX, UserError
 from minrisk.orchestration.plan import Plan, Wildcards, stop
 from minrisk.run_state import RunState
+from minrisk.storage import write_json
 
 TRAINING_RULES = ("pretrain", "finetune")
 
@@ -42,6 +43,8 @@ class Hooks:
         self.planned = list(self.workflow.dag.needrun_jobs())
         self._refuse_weeks_on_a_cpu()
         self._discard_checkpoints(also_forced=True)
+        for study in (job.wildcards.study for job in self._jobs("table")):
+            write_json(Path(paths.study_runs(study)), self.plan.experiment.trainings(study))
 
     def succeed(self) -> None:
         self._discard_checkpoints(also_forced=False)

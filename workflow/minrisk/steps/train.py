@@ -24,7 +24,8 @@ def train(arguments: Namespace) -> None:
     from minrisk.training import job, parallel
 
     run = Presets().resolve(arguments.settings, "settings", finetuning=bool(arguments.init))
-    parallel.relaunch(run.gpus, "minrisk.steps.train")
+    if run.gpus > 1 and "RANK" not in os.environ:
+        sys.exit(parallel.launch(run.gpus, "minrisk.steps.train"))
     state, leads = RunState(arguments.output), os.environ.get("RANK", "0") == "0"
     threads = max(arguments.threads // int(os.environ.get("LOCAL_WORLD_SIZE", "1")), 1)
     start = arguments.init or arguments.subwords

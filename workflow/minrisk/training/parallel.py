@@ -11,13 +11,21 @@ from torch.nn.parallel import DistributedDataParallel
 from minrisk.data.batching import Batch
 
 
-def relaunch(processes: int, module: str) -> None:
-    """Replace this process by torchrun with the same arguments, unless torchrun started it."""
-    if processes > 1 and "RANK" not in os.environ:
-        launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone"]
-        options = ["--local-addr=127.0.0.1", f"--nproc-per-node={processes}", "--module", module]
-        os.environ.setdefault("OMP_NUM_THREADS", "1")
-        os.execv(sys.executable, [*launcher, *options, *sys.argv[1:]])
+def launch(processes: int, module: str) -> int:
+    """Run the module under torchrun, with this process's arguments. Returns the exit status."""
+    from torch.distributed import run
+    from torch.distributed.elastic.multiprocessing.api import SignalException
+    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    options = ["--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={processes}"]
+    try:
+        run.main([*options, "--module", module, *sys.argv[1:]])
+    except SignalException:  # torchrun has passed it on, and has waited for the save
+        return os.EX_TEMPFAIL
+    except ChildFailedError:  # the process that failed has said why
+        return 1
+    return 0
 
 
 class _Anchor(nn.Module):

@@ -1,0 +1,142 @@
+"""Lines, tokenizers, subwords and the binary format."""
+
+import gzip
+import unicodedata
+from pathlib import Path
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from minrisk.config.datasets import Subwords, Text
+from minrisk.data.binary import BinarySplit
+from minrisk.data.codec import Codec
+from minrisk.data.lines import normalize, read_aligned, read_lines
+from minrisk.data.sequences import END, UNKNOWN
+from minrisk.data.subwords import SEGMENTERS
+from minrisk.data.tokenizers import Tokenizer
+from minrisk.errors import UserError
+from minrisk.storage import read_json, write_json
+from toys import TOY_DATASET
+
+CLEAN = "grün\nblau\n"
+AWKWARD = "a@@ @@ @@@ b▁c ▁ ▅ <unk> </s> x</w> &amp;"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("bom", CLEAN.encode("utf-8-sig")),
+        ("crlf", CLEAN.replace("\n", "\r\n").encode()),
+        ("unended", CLEAN.rstrip().encode()),
+        ("decomposed", unicodedata.normalize("NFD", CLEAN).encode()),
+        ("packed.gz", gzip.compress(CLEAN.encode())),
+    ],
+)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    assert list(read_lines(tmp_path / name)) == ["grün", "blau"]
+
+
+@pytest.mark.parametrize("separator", ["\r", "\u2028", "\x85", "\x0c", "\x1c"])
+def test_only_a_line_feed_ends_a_line(tmp_path, separator):
+    (tmp_path / "text").write_bytes(f"rot{separator}blau\ngelb\n".encode())
+    assert list(read_lines(tmp_path / "text")) == ["rot blau", "gelb"]
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("latin-1", 2), ("utf-16", 1), ("utf-16-le", 1)])
+def test_other_encodings_are_refused_with_the_line(tmp_path, encoding, line):
+    (tmp_path / "text").write_bytes("rot\ngrün\n".encode(encoding))
+    with pytest.raises(UserError, match=f"text, line {line}: not UTF-8"):
+        list(read_lines(tmp_path / "text"))
+
+
+def test_half_a_compressed_file_is_named(tmp_path):
+    (tmp_path / "text.gz").write_bytes(gzip.compress(CLEAN.encode() * 50)[:25])
+    with pytest.raises(UserError, match=r"text\.gz is damaged"):
+        list(read_lines(tmp_path / "text.gz"))
+
+
+def test_unequal_files_are_named_with_their_counts(tmp_path):
+    (tmp_path / "a").write_text("x\n" * 1000)
+    (tmp_path / "b").write_text("x\n" * 999)
+    with pytest.raises(UserError, match=r"a has 1000 lines, but .*b has 999"):
+        list(read_aligned(tmp_path / "a", tmp_path / "b"))
+
+
+@pytest.fixture(scope="module", params=SEGMENTERS)
+def segmenter(request, tmp_path_factory):
+    kind, path = SEGMENTERS[request.param], tmp_path_factory.mktemp("subwords") / "model"
+    kind.learn([AWKWARD, "die Nordsee und die Ostsee"] * 5, Subwords(size=80), path, 1)
+    return kind(path)
+
+
+@given(text=st.text() | st.text("ab@▁▅<>/w "))
+@example(text=AWKWARD)
+def test_joining_pieces_gives_the_normalised_text_back(segmenter, text):
+    assert segmenter.join(segmenter.split(normalize(text))) == normalize(text)
+
+
+def test_a_dangling_marker_is_dropped():
+    assert SEGMENTERS["subword-nmt"].join(["Nord@@", "see@@"]) == "Nordsee"
+
+
+def test_escaped_output_is_detokenised():
+    tokenizer = Tokenizer(Text(source="de", target="en", escape=True), "en")
+    assert tokenizer.tokenize("it's salt & pepper.") == "it &apos;s salt &amp; pepper ."
+    assert tokenizer.detokenize("it &apos;s salt &amp; pepper .") == "it's salt & pepper."
+
+
+def test_a_language_without_moses_rules_stays_raw():
+    assert Tokenizer(Text(source="ne", target="en"), "ne").tokenize("घर, पूजा।") == "घर, पूजा।"
+
+
+@pytest.mark.parametrize("kind", SEGMENTERS)
+@pytest.mark.parametrize("joint", [True, False])
+def test_binarised_text_comes_back_and_control_tokens_in_it_are_text(corpora, prepare, kind, joint):
+    targets = ["type <unk> then </s> and go on", "aa bb"]
+    Path("data/train.de").write_text("ja\u2028nein bb\nbb cc\n", encoding="utf-8")
+    Path("data/train.en").write_text("\n".join(targets), encoding="utf-8")
+    subwords = {"kind": kind, "joint": joint, "size": 8000}
+    folder = prepare(TOY_DATASET | {"subwords": subwords, "tokenizer": "none"})
+    codec = Codec(folder / "subwords")
+    stored = BinarySplit(folder / "train", codec).targets.tolist()
+    assert [codec.target.text(ids) for ids in stored] == targets
+    assert all(ids.count(END) == 1 and UNKNOWN not in ids for ids in stored)
+    assert len(codec.target) < 200  # the size that the text can reach
+
+
+def test_rare_words_become_unknown(corpora, prepare):
+    Path("data/train.de").write_text("a a a b\n")
+    Path("data/train.en").write_text("x x x y y\n")
+    subwords = {"kind": "words", "joint": False, "min_count": 3}
+    target = Codec(prepare(TOY_DATASET | {"subwords": subwords}) / "subwords").target
+    assert target.words(target.encode("x y a")) == "x <unk> <unk>"
+
+
+def test_too_few_subwords_for_the_alphabet_is_explained(corpora, prepare):
+    with pytest.raises(UserError, match=r"subwords\.size is 5, but .* need \d+"):
+        prepare(TOY_DATASET | {"subwords": {"size": 5}})
+
+
+def test_binarised_data_is_refused_if_cut_newer_or_from_other_subwords(corpora, prepare, tmp_path):
+    folder = prepare(TOY_DATASET)
+    codec = Codec(folder / "subwords")
+    other = prepare(TOY_DATASET | {"subwords": {"size": 40}}, folder=tmp_path / "other")
+    with pytest.raises(UserError, match="other subwords"):
+        BinarySplit(other / "train", codec)
+    (folder / "train/source.ids").write_bytes(b"1234")
+    with pytest.raises(UserError, match="damaged"):
+        BinarySplit(folder / "train", codec)
+    manifest = folder / "valid/binary.json"
+    write_json(manifest, read_json(manifest) | {"format_version": 99})
+    with pytest.raises(UserError, match="Upgrade minrisk"):
+        BinarySplit(folder / "valid", codec)
+
+
+def test_a_step_does_not_replace_a_folder_that_is_not_its_own(corpora, prepare):
+    Path("prepared/subwords").mkdir(parents=True)
+    Path("prepared/subwords/notes.txt").write_text("mine")
+    with pytest.raises(UserError, match="holds other files"):
+        prepare(TOY_DATASET)
+    assert Path("prepared/subwords/notes.txt").read_text() == "mine"

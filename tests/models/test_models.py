@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from minrisk.config.models import LstmSettings, TransformerSettings
+from minrisk.config.presets import Presets
+from minrisk.data.sequences import END
+from minrisk.models import build_model
+from minrisk.models.dropout import Dropout
+from minrisk.models.luong import LuongAttention
+from minrisk.models.recurrent import Recurrent
+from toys import LSTM, MODELS, TRANSFORMER, sentences, token_log_probs, toy_model
+
+SOURCES, TARGETS = sentences([4, 1, 7, 3]), sentences([5, 2, 6, 3, 1, 4], seed=1)
+OWNERS = np.array([0, 0, 1, 2, 2, 3])
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_cached_steps_equal_the_full_pass(name):
+    model = toy_model(name)
+    memory = model.encode(SOURCES)
+    full = model.decode(memory, TARGETS, OWNERS)
+    decoder, rows = model.start(memory, OWNERS), np.arange(len(TARGETS))
+    for position in range(TARGETS.lengths.max()):
+        going = np.flatnonzero(TARGETS.lengths[rows] > position)
+        if position == 2:
+            going = np.repeat(going, 2)  # as a beam does
+        decoder.keep(going)
+        rows = rows[going]
+        places = TARGETS.starts[rows] + position
+        stepped = decoder.step(torch.from_numpy(TARGETS.shifted()[places]))
+        torch.testing.assert_close(stepped, full[places])
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_batch_with_shared_sources_scores_as_its_sentences_do_alone(name):
+    model = toy_model(name)
+    states = model.decode(model.encode(SOURCES), TARGETS, OWNERS)
+    together = model.logits(states).log_softmax(1)[range(len(states)), TARGETS.tokens]
+    pairs = zip(SOURCES.select(OWNERS).tolist(), TARGETS.tolist(), strict=True)
+    torch.testing.assert_close(together, torch.cat([token_log_probs(model, *p) for p in pairs]))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_output_depends_on_the_order_of_the_source(name):
+    model = toy_model(name)
+    first, second = (token_log_probs(model, s, [3, END]) for s in ([2, 5, END], [5, 2, END]))
+    assert not torch.allclose(first, second)
+
+
+@pytest.mark.parametrize("norm", ["pre", "post"])
+def test_an_encoder_layer_equals_torchs(norm):
+    model = build_model(TransformerSettings(**TRANSFORMER | {"encoder_layers": 1}, norm=norm), 7, 7)
+    (ours,), source = model.eval().encoder.layers, sentences([5])
+    theirs = nn.TransformerEncoderLayer(8, 2, 16, 0.0, norm_first=norm == "pre")
+    theirs.self_attn.in_proj_weight = ours.self_attention.project.weight
+    theirs.self_attn.out_proj = ours.self_attention.output
+    theirs.linear1, theirs.linear2 = ours.feed_forward[0], ours.feed_forward[3]
+    x = model.embed("source", torch.from_numpy(source.tokens), source.positions)
+    torch.testing.assert_close(model.encode(source).states, model.encoder.norm(theirs(x)))
+
+
+def test_the_bidirectional_stack_equals_torchs_on_packed_sequences():
+    ours = Recurrent(LstmSettings(**LSTM), 6, directions=2)
+    theirs = nn.LSTM(6, 4, 2, batch_first=True, bidirectional=True)
+    weights = [x for pair in ours.layers for layer in pair for x in layer.lstm.parameters()]
+    theirs.load_state_dict(dict(zip(theirs.state_dict(), weights, strict=True)))
+    x, lengths = torch.randn(3, 5, 6), np.array([5, 3, 1])
+    packed, (last, _) = theirs(nn.utils.rnn.pack_padded_sequence(x, lengths, batch_first=True))
+    outputs, summaries = ours(x, lengths)
+    real = torch.from_numpy(np.arange(5) < lengths[:, None])
+    expected = nn.utils.rnn.pad_packed_sequence(packed, batch_first=True)[0]
+    torch.testing.assert_close(outputs[real], expected[real])
+    torch.testing.assert_close(summaries, last.transpose(0, 1).reshape(3, 2, 8))
+
+
+def test_fused_attention_equals_the_alignment_formula():
+    attention = LuongAttention(LstmSettings(**LSTM))
+    queries, keys, values = torch.randn(2, 3, 8), torch.randn(2, 5, 8), torch.randn(2, 5, 8)
+    mask = torch.arange(5) < torch.tensor([[5], [2]])
+    expected = attention.align(queries, keys, mask) @ values
+    torch.testing.assert_close(attention.context(queries, keys, values, mask), expected)
+
+
+def test_local_attention_sees_only_its_window():
+    attention = LuongAttention(LstmSettings(**LSTM, window=2))
+    mask = torch.ones(1, 20, dtype=torch.bool)
+    weights = attention.align(torch.randn(1, 9, 8), torch.randn(1, 20, 8), mask)
+    assert set((weights > 0).sum(2).flatten().tolist()) <= {4, 5}
+
+
+def test_the_iwslt_transformer_has_the_parameters_that_its_sizes_imply():
+    settings = Presets().resolve({"model": "transformer-iwslt"}, "", finetuning=False).model
+    with torch.device("meta"):
+        model = build_model(settings, 8848, 6632)
+    attention, norm = 4 * (512 * 512 + 512), 2 * 512
+    feed_forward = 2 * 512 * 1024 + 1024 + 512
+    layers = 6 * (attention + feed_forward + 2 * norm) + 6 * (
+        2 * attention + feed_forward + 3 * norm
+    )
+    assert sum(x.numel() for x in model.parameters()) == layers + 512 * (8848 + 6632) == 39_469_056
+
+
+@pytest.mark.parametrize(("tie", "tables"), [("all", 1), ("decoder", 2), ("none", 3)])
+def test_tying_shares_tables(tie, tables):
+    model = build_model(TransformerSettings(**TRANSFORMER, tie=tie), 7, 7)
+    assert len(list(model.embeddings.parameters())) == tables
+
+
+def test_dropout_has_its_rate_keeps_the_mean_and_follows_the_seed():
+    torch.manual_seed(0)
+    dropped = Dropout(0.3)(torch.ones(500, 401))
+    assert (dropped == 0).float().mean() == pytest.approx(0.3, abs=0.005)
+    assert dropped.mean() == pytest.approx(1, abs=0.005)
+    torch.manual_seed(0)
+    assert torch.equal(dropped, Dropout(0.3)(torch.ones(500, 401)))

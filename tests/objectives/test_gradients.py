@@ -1,0 +1,209 @@
+"""Each objective's gradient against autograd on its plain formula."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from nltk.translate.gleu_score import sentence_gleu
+from torch.nn import functional
+
+from minrisk.config.objectives import OBJECTIVE_KINDS
+from minrisk.data.sequences import END, Sequences
+from minrisk.objectives import build_objective
+from minrisk.objectives.base import Compute, Figures
+from toys import MODELS, all_outputs, batch_of, sentences, take_gradient, token_log_probs, toy_model
+
+BATCH = batch_of(sentences([4, 2, 6]), sentences([3, 5, 4], seed=1))
+
+
+def objective_for(model, kind, chunk_tokens=1000, **settings):
+    settings = OBJECTIVE_KINDS[kind](**{"dropout": False, **settings})
+    return build_objective(settings, Compute(chunk_tokens), model, None).double()
+
+
+def gradient_of(model, objective, batch=BATCH):
+    objective.backward(model, batch, Figures())
+    return take_gradient(model)
+
+
+def plain_mle(model, smoothing):
+    states = model.decode(model.encode(BATCH.sources), BATCH.targets, np.arange(3))
+    tokens = torch.from_numpy(BATCH.targets.tokens)
+    return functional.cross_entropy(model.logits(states), tokens, label_smoothing=smoothing)
+
+
+def candidates_of(model, objective, batch=BATCH):
+    """Each source, its reference, and the candidates that the objective will draw for it."""
+    found = objective.candidates(model, model.encode(batch.sources), batch)
+    groups = (found.sequences.select(np.flatnonzero(found.owners == i)) for i in range(len(batch)))
+    lists = (batch.sources.tolist(), batch.targets.tolist(), map(Sequences.tolist, groups))
+    return zip(*lists, strict=True)
+
+
+def plain_risk(model, objective):
+    risk, settings = 0, objective.settings
+    for source, reference, candidates in candidates_of(model, objective):
+        distinct = list(set(map(tuple, candidates + [reference] * settings.add_reference)))
+        log_probs = torch.stack([token_log_probs(model, source, y).sum() for y in distinct])
+        costs = log_probs.new_tensor([-sentence_gleu([reference], y) for y in distinct])
+        risk = risk + (settings.alpha * log_probs).softmax(0) @ costs
+    return risk / len(BATCH)
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("chunk_tokens", [5, 1000])
+def test_mle_equals_torchs_cross_entropy(name, chunk_tokens):
+    model = toy_model(name)
+    plain_mle(model, 0.2).backward()
+    expected = take_gradient(model)
+    objective = objective_for(model, "mle", chunk_tokens, label_smoothing=0.2)
+    torch.testing.assert_close(gradient_of(model, objective), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [(name, {}) for name in MODELS]
+    + [("pre-norm", {"add_reference": True}), ("pre-norm", {"candidates": "beam"})]
+    + [("general", {"samples": 40, "alpha": 0.005})],
+)
+def test_the_chunked_mrt_gradient_equals_autograds(name, settings):
+    model = toy_model(name)
+    objective = objective_for(model, "mrt", 9, **{"samples": 6, "alpha": 0.5, **settings})
+    plain_risk(model, objective).backward()
+    expected = take_gradient(model)
+    assert expected.abs().max() > 1e-5
+    torch.testing.assert_close(gradient_of(model, objective), expected, atol=1e-10, rtol=1e-6)
+
+
+def test_mixing_weighs_mle_against_the_risk():
+    model = toy_model()
+    objective = objective_for(model, "mrt", 9, alpha=0.5, mle_weight=0.3)
+    per_sentence = BATCH.total_tokens / len(BATCH)
+    (0.3 * per_sentence * plain_mle(model, 0.1) + 0.7 * plain_risk(model, objective)).backward()
+    expected = take_gradient(model)
+    torch.testing.assert_close(gradient_of(model, objective), expected)
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("candidates", ["sample", "beam"])
+def test_reinforce_equals_its_formula_on_the_same_candidates(name, candidates):
+    model, loss = toy_model(name), 0
+    objective = objective_for(model, "reinforce", 9, samples=3, candidates=candidates)
+    for source, reference, outputs in candidates_of(model, objective):
+        rewards = [sentence_gleu([reference], y) for y in outputs]
+        for y, reward in zip(outputs, rewards, strict=True):
+            baseline = (sum(rewards) - reward) / 2
+            loss = loss - (reward - baseline) * token_log_probs(model, source, y).sum() / 3
+    (loss / BATCH.total_tokens).backward()
+    expected = take_gradient(model)
+    torch.testing.assert_close(gradient_of(model, objective), expected)
+
+
+@pytest.mark.parametrize("shaping", [False, True])
+@pytest.mark.parametrize("baseline", ["none", "samples", "leave-one-out", "greedy", "learned"])
+def test_the_mean_reinforce_gradient_is_the_exact_one(baseline, shaping):
+    model, source, reference = toy_model("dot-unfed", 3), [2, 1, END], [1, 2, END]
+    expected_reward = sum(
+        token_log_probs(model, source, y).sum().exp() * sentence_gleu([reference], y)
+        for y in all_outputs(3, 3, unfinished=True)
+    )
+    (-expected_reward).backward()
+    exact = take_gradient(model)
+
+    objective = objective_for(
+        *(model, "reinforce", 100_000),
+        **{"baseline": baseline, "shaping": shaping, "baseline_samples": 2},
+        **{"samples": 20, "length_ratio": 0, "length_margin": 3, "normalize": "sentences"},
+    )
+    if objective.regressor:
+        torch.nn.init.constant_(objective.regressor.weight, 0.2)
+    batch = batch_of(Sequences.of([source] * 2000), Sequences.of([reference] * 2000))
+    estimate = gradient_of(model, objective, batch)
+    assert (estimate - exact).norm() < 0.06 * exact.norm()
+
+
+def test_shaped_gains_sum_to_the_whole_reward():
+    model = toy_model()
+    objective = objective_for(model, "reinforce", shaping=True)
+    found = objective.candidates(model, model.encode(BATCH.sources), BATCH)
+    returns = objective.returns(found, objective.rewarded(found, BATCH, Figures()), BATCH)
+    references = BATCH.targets.select(found.owners).tolist()
+    for row, y, reference in zip(returns, found.sequences.tolist(), references, strict=True):
+        gains = np.diff([sentence_gleu([reference], y[:t]) for t in range(len(y) + 1)])
+        assert row[: len(y)] == pytest.approx(gains[::-1].cumsum()[::-1])
+        assert row[0] == pytest.approx(sentence_gleu([reference], y))
+
+
+def test_the_learned_baseline_learns_a_constant_reward():
+    model = toy_model()
+    objective = objective_for(model, "reinforce", baseline="learned", reward="constant")
+    optimizer = torch.optim.Adam(objective.parameters(), 0.05)
+    first = gradient_of(model, objective).norm()
+    for step in range(2, 100):
+        optimizer.step()
+        optimizer.zero_grad()
+        last = gradient_of(model, objective, replace(BATCH, step=step)).norm()
+    assert last < 0.1 * first
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_mixer_is_mle_at_its_start_and_reinforce_at_its_end(name):
+    model = toy_model(name)
+    mixer = objective_for(model, "mixer", start=10, end=20)
+    for step, kind in ((10, "mle"), (20, "reinforce")):
+        batch = replace(BATCH, step=step)
+        expected = gradient_of(model, objective_for(model, kind), batch)
+        torch.testing.assert_close(gradient_of(model, mixer, batch), expected)
+
+
+def test_mixer_halfway_rewards_only_the_generated_suffix():
+    model, batch = toy_model(), replace(BATCH, step=15)
+    mixer = objective_for(model, "mixer", start=10, end=20, samples=1, baseline="none")
+    loss = 0.5 * plain_mle(model, 0.1)
+    for source, reference, (y,) in candidates_of(model, mixer, batch):
+        given = len(reference) // 2
+        assert y[:given] == reference[:given]
+        suffix = token_log_probs(model, source, y)[given:].sum()
+        loss = loss - 0.5 * sentence_gleu([reference], y) * suffix / batch.total_tokens
+    loss.backward()
+    expected = take_gradient(model)
+    torch.testing.assert_close(gradient_of(model, mixer, batch), expected)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_bfloat16_gives_nearly_the_same_gradient(name):
+    model = toy_model(name).float()
+    settings = OBJECTIVE_KINDS["mrt"](mle_weight=0.5)
+    exact, fast = (
+        gradient_of(model, build_objective(settings, Compute(100, bfloat16), model, None))
+        for bfloat16 in (False, True)
+    )
+    assert functional.cosine_similarity(exact, fast, dim=0) > 0.95
+
+
+def test_no_pass_with_gradients_exceeds_the_budget_however_many_samples(monkeypatch):
+    model, sizes = toy_model(), []
+    decode = model.decode
+
+    def watched(memory, targets, owners):
+        sizes.append(len(targets.tokens))
+        return decode(memory, targets, owners)
+
+    monkeypatch.setattr(model, "decode", watched)
+    gradient_of(model, objective_for(model, "mrt", 50, samples=100))
+    assert max(sizes) <= 50 < sum(sizes) / 5
+
+
+def test_mrt_raises_the_reward_on_a_task_it_can_learn():
+    model = toy_model(vocabulary=5).float()
+    objective = objective_for(model, "mrt", samples=8, alpha=0.1)
+    optimizer, rewards = torch.optim.Adam(model.parameters(), 0.01), []
+    copies = Sequences.of([[2, END], [3, END], [4, END]] * 4)
+    for step in range(80):
+        figures = Figures()
+        optimizer.zero_grad()
+        objective.backward(model, batch_of(copies, copies, step), figures)
+        optimizer.step()
+        rewards.append(figures.means()["reward"])
+    assert np.mean(rewards[-5:]) > np.mean(rewards[:5]) + 0.25

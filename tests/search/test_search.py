@@ -1,0 +1,83 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+
+from minrisk.config.runs import Decoding
+from minrisk.data.sequences import END, Sequences
+from minrisk.search.beam import beam_search
+from minrisk.search.ranking import best_tokens
+from minrisk.search.sampling import generate
+from minrisk.search.translate import MAX_SOURCE_PIECES, cut_long, translate
+from toys import MODELS, all_outputs, sentences, token_log_probs, toy_model
+
+PENALTIES = {
+    "none": (Decoding(beam=100, alpha=0), lambda n: 1),
+    "power": (Decoding(beam=100, alpha=1.2), lambda n: n**1.2),
+    "gnmt": (Decoding(beam=100, length_penalty="gnmt", alpha=2), lambda n: ((5 + n) / 6) ** 2),
+}
+
+
+@pytest.mark.parametrize("name", ["pre-norm", "general"])
+@pytest.mark.parametrize("penalty", PENALTIES)
+@torch.no_grad()
+def test_a_wide_beam_equals_exhaustive_search(name, penalty):
+    settings, divisor = PENALTIES[penalty]
+    model, sources, limits = toy_model(name, 4), sentences([3, 5, 2], 4), np.array([4, 2, 3])
+    found = beam_search(model, model.encode(sources), limits, settings, count=3)
+    expected = []
+    for source, limit in zip(sources.tolist(), limits, strict=True):
+        scored = [
+            (token_log_probs(model, source, y).sum().item(), y) for y in all_outputs(4, limit)
+        ]
+        expected += sorted(scored, key=lambda pair: -pair[0] / divisor(len(pair[1])))[:3]
+    assert found.sequences.tolist() == [output for _, output in expected]
+    assert found.log_probs == pytest.approx([log_prob for log_prob, _ in expected])
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("beam", [1, 4])
+def test_translations_depend_neither_on_batching_nor_on_order(name, beam):
+    model, sources = toy_model(name, 30), sentences([2, 4, 21, 1, 9, 4], 30)
+    alone = translate(model, sources, Decoding(beam=beam, batch_tokens=1))
+    assert translate(model, sources, Decoding(beam=beam)) == alone
+    backwards = sources.select(slice(None, None, -1))
+    assert translate(model, backwards, Decoding(beam=beam, batch_tokens=15)) == alone[::-1]
+    assert alone[3] == [END]
+
+
+@torch.no_grad()
+def test_greedy_search_takes_the_likeliest_token_each_time():
+    model, source = toy_model(), sentences([5])
+    (output,) = generate(
+        model, model.encode(source), np.array([0]), np.array([6])
+    ).sequences.tolist()
+    states = model.decode(model.encode(source), Sequences.of([output]), np.array([0]))
+    assert model.logits(states).argmax(1).tolist() == output
+
+
+@torch.no_grad()
+def test_samples_follow_the_models_distribution():
+    model, source, count = toy_model("general", 3), sentences([3], 3), 20_000
+    noise = np.random.default_rng(0).random((count, 3))
+    found = generate(model, model.encode(source), np.zeros(count, int), np.full(count, 3), noise)
+    drawn = list(map(tuple, found.sequences.tolist()))
+    for output, times in Counter(drawn).items():
+        log_prob = token_log_probs(model, source.tolist()[0], output).sum().item()
+        assert times / count == pytest.approx(np.exp(log_prob), abs=0.012)
+        assert found.log_probs[drawn.index(output)] == pytest.approx(log_prob)
+
+
+@pytest.mark.parametrize(("size", "count"), [(5, 9), (1000, 1), (4001, 6), (1024, 8)])
+def test_best_tokens_equal_topk(size, count):
+    scores = torch.randn(50, size, generator=torch.Generator().manual_seed(0))
+    scores[0, -1] = 99
+    assert torch.equal(best_tokens(scores, count)[1], scores.topk(min(count, size)).indices)
+
+
+def test_a_long_source_is_cut_with_a_warning_that_gives_its_line(caplog):
+    cut = cut_long(sentences([2, 5000, 3]), "input")
+    assert cut.lengths.tolist() == [2, MAX_SOURCE_PIECES + 1, 3]
+    assert [ids[-1] for ids in cut.tolist()] == [END] * 3
+    assert "input, line 2" in caplog.text

@@ -1,0 +1,110 @@
+"""Tiny models, batches and corpora that the tests share."""
+
+import itertools
+import random
+
+import numpy as np
+import torch
+
+from minrisk.config.models import LstmSettings, TransformerSettings
+from minrisk.data.batching import Batch
+from minrisk.data.sequences import END, Sequences
+from minrisk.models import build_model
+
+TRANSFORMER = {
+    **{"kind": "transformer", "encoder_layers": 2, "decoder_layers": 2},
+    **{"width": 8, "feed_forward": 16, "heads": 2},
+}
+LSTM = {"kind": "lstm", "layers": 2, "embedding": 6, "hidden": 8}
+MODELS = {
+    "pre-norm": TransformerSettings(**TRANSFORMER),
+    "post-norm": TransformerSettings(**TRANSFORMER, norm="post", tie="none"),
+    "general": LstmSettings(**LSTM),
+    "dot-unfed": LstmSettings(**LSTM, attention="dot", input_feeding=False),
+    "concat": LstmSettings(**LSTM, attention="concat"),
+    "local": LstmSettings(**LSTM, window=1),
+    "plain": LstmSettings(**LSTM, attention="none", bidirectional=False),
+    "layer-norm": LstmSettings(**LSTM, layer_norm=True, input_dropout=0.2, output_dropout=0.2),
+}
+
+
+def toy_model(name="pre-norm", vocabulary=7, seed=0):
+    """In double precision, with weights far enough from their start to tell inputs apart."""
+    torch.manual_seed(seed)
+    model = build_model(MODELS[name], vocabulary, vocabulary).double().eval()
+    with torch.no_grad():
+        for weight in model.parameters():
+            weight += 0.3 * torch.randn_like(weight)
+    return model
+
+
+def sentences(lengths, vocabulary=7, seed=0):
+    generator = np.random.default_rng(seed)
+    return Sequences.of([[*generator.integers(1, vocabulary, n - 1), END] for n in lengths])
+
+
+def batch_of(sources, targets, step=1, seed=1):
+    lines = np.arange(len(sources))
+    return Batch(sources, targets, lines, seed, step, len(targets.tokens), len(targets))
+
+
+def token_log_probs(model, source, target):
+    """The plain formula, with autograd: one sentence, no sharing, no chunks."""
+    memory = model.encode(Sequences.of([source]))
+    states = model.decode(memory, Sequences.of([target]), np.array([0]))
+    return model.logits(states).log_softmax(1)[range(len(target)), list(target)]
+
+
+def all_outputs(vocabulary, limit, unfinished=False):
+    """Every sentence of up to `limit` tokens and, if asked, every one cut off at the limit."""
+    words = range(1, vocabulary)
+    ended = [[*body, END] for n in range(limit) for body in itertools.product(words, repeat=n)]
+    cut = [list(body) for body in itertools.product(words, repeat=limit)] if unfinished else []
+    return ended + cut
+
+
+def take_gradient(module):
+    parts = [torch.zeros_like(x) if x.grad is None else x.grad for x in module.parameters()]
+    module.zero_grad()
+    return torch.cat([part.flatten() for part in parts])
+
+
+NUMBERS = dict(
+    zip(
+        "eins zwei drei vier fünf sechs sieben acht".split(),
+        "one two three four five six seven eight".split(),
+        strict=True,
+    )
+)
+
+
+def write_corpus(prefix, pairs, seed):
+    """Rising German number words and their translations, with slips that no model can learn."""
+    generator = random.Random(seed)
+    lines = [
+        [word for word in NUMBERS if generator.random() < 0.6] or ["eins"] for _ in range(pairs)
+    ]
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    for language, translate in (
+        ("de", str),
+        ("en", lambda x: NUMBERS[x] if generator.random() < 0.95 else "many"),
+    ):
+        text = "".join(" ".join(map(translate, line)) + ".\n" for line in lines)
+        prefix.with_name(f"{prefix.name}.{language}").write_text(text, encoding="utf-8")
+
+
+TOY_DATASET = {
+    **{"source": "de", "target": "en"},
+    **{"train": "data/train", "valid": "data/valid", "tests": {"news": "data/news"}},
+    "subwords": {"size": 60},
+}
+TOY_RUN = {
+    "model": {"name": "transformer-tiny", "encoder_layers": 1, "decoder_layers": 1}
+    | {"width": 32, "feed_forward": 64},
+    **{"steps": 200, "batch_tokens": 200, "lr": 0.01, "save_every": 10},
+}
+
+
+def write_corpora(folder):
+    for seed, (name, pairs) in enumerate((("train", 400), ("valid", 20), ("news", 30))):
+        write_corpus(folder / name, pairs, seed)

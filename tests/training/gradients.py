@@ -1,0 +1,35 @@
+"""Saves one update's gradient for each objective. It runs alone and under torchrun."""
+
+import sys
+
+import torch
+
+from minrisk.config.presets import Presets
+from minrisk.data.batching import Batches
+from minrisk.objectives import build_objective
+from minrisk.objectives.base import Compute, Figures
+from minrisk.training.learner import Learner
+from minrisk.training.parallel import Team
+from toys import sentences, take_gradient, toy_model
+
+CASES = {
+    "mle": {"objective": {"name": "mle", "dropout": False}, "accumulate": 2},
+    "one-sentence": {"objective": {"name": "mle", "dropout": False}, "batch_sentences": 1},
+    "mrt": {"objective": {"name": "mrt", "mle_weight": 0.01}},
+    "reinforce": {"objective": {"name": "reinforce", "baseline": "samples", "shaping": True}},
+    "mixer": {"objective": {"name": "mixer", "start": 0, "end": 2, "dropout": False}},
+}
+
+if __name__ == "__main__":
+    team, gradients = Team(torch.device("cpu")), {}
+    for name, entry in CASES.items():
+        run = Presets().resolve({"batch_sentences": 5, **entry}, "", finetuning=True)
+        model = toy_model("general" if name == "mixer" else "pre-norm")
+        objective = build_objective(run.objective, Compute(12), model, None).double()
+        batches = Batches(sentences(range(2, 12)), sentences(range(12, 2, -1)), run, 1)
+        learner = Learner(model, objective, batches, team)
+        learner.update(1, Figures())
+        gradients[name] = take_gradient(learner.trained)
+    if team.leads:
+        torch.save(gradients, sys.argv[1])
+    team.close()
