@@ -125,8 +125,7 @@ runs:
     like: de-lstm-alt
     dataset: iwslt14-small
     model: {name: small-bilstm, hidden: 256}
-    max_length: 50
-    clip: 5.0
+    max_length: 40
   small-de-lstm-mrt10: {like: de-lstm-mrt10, init: small-de-lstm, objective: small-thesis-mrt}
   small-de-lstm-mrt40:
     {like: de-lstm-mrt40, init: small-de-lstm, objective: small-thesis-mrt, steps: 120}
@@ -152,7 +151,6 @@ runs:
     dataset: flores-small
     model: {name: small-bilstm, hidden: 256, output_dropout: 0.2}
     steps: 400
-    clip: 5.0
   small-ne-lstm-alt-mrt40:
     {like: ne-lstm-alt-mrt40, init: small-ne-lstm-alt, objective: small-thesis-mrt, steps: 120}
   small-ne-lstm-alt-shen: {like: ne-lstm-alt-shen, init: small-ne-lstm-alt, objective: small-shen}
@@ -177,17 +175,21 @@ models:
     layers: 1
     embedding: 128
     hidden: 192
-    output_dropout: 0.1
-    defaults: &small-lstm
-      steps: 1500
-      batch_sentences: 64
-      accumulate: 1
-      lr: 7.0e-3
-      schedule: linear
-      warmup: 100
-      validate_every: 200
-      valid_sentences: 1000
-      save_every: 200
+    scale_scores: true
+    defaults:
+      <<: &small-lstm
+        steps: 1500
+        batch_sentences: 64
+        accumulate: 1
+        lr: 7.0e-3
+        schedule: linear
+        warmup: 100
+        validate_every: 200
+        valid_sentences: 1000
+        save_every: 200
+      betas: [0.9, 0.98]
+      clip: 1.0
+      max_length: 50
   small-kim: {name: kim-512, layers: 1, embedding: 128, hidden: 160, defaults: *small-lstm}
   small-kim-attention:
     {name: kim-attention, layers: 1, embedding: 128, hidden: 160, defaults: *small-lstm}

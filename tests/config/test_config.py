@@ -81,14 +81,26 @@ def test_layers_apply_in_order_and_a_length_replaces_the_other_kind():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ("runs: {mine-mle: {lerning_rate: 1}}", "runs.mine-mle.lerning_rate: unknown key. Did you mean 'lr'?"),
+        (
+            "runs: {mine-mle: {lerning_rate: 1}}",
+            "runs.mine-mle.lerning_rate: unknown key. Did you mean 'lr'?",
+        ),
         ("dataset: {}", "dataset: unknown key. Did you mean 'datasets'?"),
-        ("datasets: {mine: {subwords: {sise: 1}}}", "datasets.mine.subwords.sise: unknown key. Did you mean 'size'?"),
+        (
+            "datasets: {mine: {subwords: {sise: 1}}}",
+            "datasets.mine.subwords.sise: unknown key. Did you mean 'size'?",
+        ),
         ("datasets: {mine: {subwords: {kind: sentencepeace}}}", "Did you mean 'sentencepiece'?"),
         ("runs: {mine-mle: {model: transformer-tini}}", "runs.mine-mle.model: unknown model"),
-        ("runs: {mine-mrt: {objective: {name: mrt, sampels: 2}}}", "runs.mine-mrt.objective.sampels"),
+        (
+            "runs: {mine-mrt: {objective: {name: mrt, sampels: 2}}}",
+            "runs.mine-mrt.objective.sampels",
+        ),
         ("runs: {mine-mrt: {objective: {name: mrt, reward: glue}}}", "Did you mean 'gleu'?"),
-        ("runs: {mine-mle: {steps: -1}}", "runs.mine-mle.steps: the value should be greater than 0"),
+        (
+            "runs: {mine-mle: {steps: -1}}",
+            "runs.mine-mle.steps: the value should be greater than 0",
+        ),
         ("runs: {mine-mle: {epochs: 2}}", "give either `steps` or `epochs`"),
         ("runs: {mine-mle: {objective: mrt}}", "runs.mine-mle: mrt needs `init`"),
         ("runs: {mine-mrt: {init: mine-mel}}", "Did you mean 'mine-mle'?"),
@@ -100,7 +112,7 @@ def test_layers_apply_in_order_and_a_length_replaces_the_other_kind():
         ("studies: {score: {runs: [mine-mle]}}", "the name of a rule"),
         ("datasets: {x: {source: de}}", "datasets.x.target: this key is required"),
     ],
-)  # fmt: skip
+)
 def test_a_mistake_is_named_with_its_path(changes, message):
     with pytest.raises(UserError, match=re.escape(message)):
         load(changes)

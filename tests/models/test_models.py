@@ -75,8 +75,9 @@ def test_the_bidirectional_stack_equals_torchs_on_packed_sequences():
     torch.testing.assert_close(summaries, last.transpose(0, 1).reshape(3, 2, 8))
 
 
-def test_fused_attention_equals_the_alignment_formula():
-    attention = LuongAttention(LstmSettings(**LSTM))
+@pytest.mark.parametrize("scaled", [False, True])
+def test_fused_attention_equals_the_alignment_formula(scaled):
+    attention = LuongAttention(LstmSettings(**LSTM, scale_scores=scaled))
     queries, keys, values = torch.randn(2, 3, 8), torch.randn(2, 5, 8), torch.randn(2, 5, 8)
     mask = torch.arange(5) < torch.tensor([[5], [2]])
     expected = attention.align(queries, keys, mask) @ values

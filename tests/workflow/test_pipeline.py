@@ -99,7 +99,7 @@ def test_the_default_target_names_its_cost_instead_of_starting(tmp_path):
     assert all(words in refusal for words in ("months", "`demo`", "`thesis-small`"))
     assert not (tmp_path / "results").exists()
     listing = call(tmp_path, [*command, "--dry-run"])
-    assert re.search(r"^finetune +9$", listing.stdout + listing.stderr, re.MULTILINE)
+    assert re.search(r"^finetune +10$", listing.stdout + listing.stderr, re.MULTILINE)
 
 
 def test_init_keeps_what_exists_and_its_config_is_used(tmp_path):

@@ -11,7 +11,7 @@ SLURM = os.environ.get("MINRISK_TEST_SLURM")
 
 @pytest.mark.skipif(not SLURM, reason="MINRISK_TEST_SLURM does not name a running local Slurm")
 def test_cancelled_jobs_save_and_go_on(tmp_path, monkeypatch):
-    """Pretraining is cancelled more often than --retries allows, as a long run's time limit would."""
+    """Pretraining is stopped more often than --retries allows, as by a long run's time limit."""
     monkeypatch.setenv("SLURM_CONF", f"{SLURM}/slurm.conf")
     monkeypatch.setenv("PATH", f"{SLURM}/bin:{os.environ['PATH']}")
     changes = (

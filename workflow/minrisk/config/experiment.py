@@ -86,7 +86,7 @@ def _inherited(
 
 
 def _merge_datasets(base: Entry, changes: Entry) -> Entry:
-    replaced = {key: changes[key] for key in ("train", "valid", "tests") if key in changes}
+    replaced: Entry = {key: changes[key] for key in ("train", "valid", "tests") if key in changes}
     return {**overlay(base, changes), **replaced}
 
 

@@ -36,6 +36,7 @@ class LstmSettings(Settings):
     hidden: PositiveInt = 512
     bidirectional: bool = True
     attention: Literal["general", "dot", "concat", "none"] = "general"
+    scale_scores: bool = False
     window: PositiveInt | None = None
     input_feeding: bool = True
     layer_norm: bool = False

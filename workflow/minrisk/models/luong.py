@@ -12,6 +12,7 @@ class LuongAttention(nn.Module):
         super().__init__()
         hidden = settings.hidden
         self.score, self.window = settings.attention, settings.window
+        self.scale = hidden**-0.5 if settings.scale_scores else 1.0
         self.key = nn.Identity() if self.score == "dot" else nn.Linear(hidden, hidden, bias=False)
         if self.score == "concat":
             self.query = nn.Linear(hidden, hidden, bias=False)
@@ -28,7 +29,7 @@ class LuongAttention(nn.Module):
             scores = self.energy((self.query(queries)[:, :, None] + keys[:, None]).tanh())[..., 0]
         else:
             scores = queries @ keys.mT
-        scores, visible = scores.to(self.combine.weight.dtype), mask[:, None]
+        scores, visible = scores.to(self.combine.weight.dtype) * self.scale, mask[:, None]
         if not self.window:
             return scores.masked_fill(~visible, -torch.inf).softmax(2)
         # p = S sigmoid(v tanh(W h)), then a Gaussian of deviation D / 2 within [p - D, p + D].
@@ -44,8 +45,8 @@ class LuongAttention(nn.Module):
             queries = queries.to(keys.dtype)
             if self.score == "concat" or self.window:
                 return self.align(queries, keys, mask) @ values
-            one_head = (x[:, None] for x in (queries, keys, values, mask[:, None]))
-            return functional.scaled_dot_product_attention(*one_head, scale=1.0)[:, 0]
+            q, k, v, visible = (x[:, None] for x in (queries, keys, values, mask[:, None]))
+            return functional.scaled_dot_product_attention(q, k, v, visible, scale=self.scale)[:, 0]
 
     def forward(self, context: Tensor, states: Tensor) -> Tensor:
         """The attentional state, tanh(W [c; h])."""

@@ -1,4 +1,4 @@
-"""A stack of LSTM layers: torch's fused kernel for plain cells, a loop for layer-normalised ones."""
+"""Stacked LSTM layers: torch's fused kernel for plain cells, a loop for layer-normalised ones."""
 
 import torch
 from torch import Tensor, nn
@@ -29,7 +29,11 @@ class PlainLayer(nn.Module):
 
         Packed sequences would give each row's last cell state too, but lose the CPU's fused kernel.
         """
-        return self.lstm(x, (state[0][None], state[1][None]))[0]
+        self.lstm.train(torch.is_grad_enabled())  # cuDNN has no backward pass in evaluation mode
+        dtype = self.lstm.all_weights[0][0].dtype
+        h, c = (part[None].to(dtype) for part in state)
+        with torch.autocast("cuda", enabled=False):  # cuDNN may take float16, which underflows
+            return self.lstm(x.to(dtype), (h, c))[0]
 
 
 class NormalizedLayer(nn.Module):

@@ -102,7 +102,8 @@ class Layer(nn.Module):
 
     def forward(self, x: Tensor, *attentions: Sublayer) -> Tensor:
         """The caller binds the attentions to a whole batch or to a cache."""
-        for norm, sublayer in zip(self.norms, (*attentions, self.feed_forward), strict=True):
+        sublayers: list[Sublayer] = [*attentions, self.feed_forward]
+        for norm, sublayer in zip(self.norms, sublayers, strict=True):
             if self.pre_norm:
                 x = x + self.dropout(sublayer(norm(x)))
             else:

@@ -1,6 +1,6 @@
 """REINFORCE (Williams 1992).
 
-    loss = mean over samples y of the sum over t of -(return(t) - baseline(t)) log P(y[t] | y[:t], x)
+    loss = mean over samples y of sum over t of -(return(t) - baseline(t)) log P(y[t] | y[:t], x)
 
 The return of every token is the reward R(y). With shaping, a token gains R(y[:t + 1]) - R(y[:t]),
 and its return is the sum of the gains from there on: R(y) - R(y[:t]).

@@ -52,8 +52,8 @@ def beam_search(
         log_probs = model.logits(states).log_softmax(1).nan_to_num_(-1e9, neginf=-1e9)
         at_limit = limits[sources] == length
         if at_limit.any():
-            rows = np.flatnonzero(np.repeat(at_limit, totals.shape[1]))
-            log_probs[on_device(rows, model.device), END + 1 :] = -torch.inf
+            must_end = np.flatnonzero(np.repeat(at_limit, totals.shape[1]))
+            log_probs[on_device(must_end, model.device), END + 1 :] = -torch.inf
         totals, rows, tokens = _extend(log_probs, totals, beam)
         penalty = length_penalty(length, settings)
 
@@ -67,7 +67,8 @@ def beam_search(
 
         totals = np.where(tokens == END, -np.inf, totals)
         kept = np.argsort(-totals, axis=1, kind="stable")[:, :beam]
-        totals, rows, tokens = (np.take_along_axis(x, kept, 1) for x in (totals, rows, tokens))
+        totals = np.take_along_axis(totals, kept, 1)
+        rows, tokens = np.take_along_axis(rows, kept, 1), np.take_along_axis(tokens, kept, 1)
         promising = totals[:, 0] / penalty > best_score[sources]
         going = ~at_limit & ((ended_count[sources] < beam) | promising)
         if not going.any():

@@ -36,7 +36,7 @@ def translate(
     settings: Decoding,
     on_progress: Callable[[int], None] = lambda done: None,
 ) -> list[list[int]]:
-    """The best translation of each source, in full precision. An empty source gives an empty one."""
+    """The best translation of each source, in full precision. That of an empty one is empty."""
     model.eval()
     outputs: list[list[int]] = [[END] for _ in range(len(sources))]
     order = np.argsort(-sources.lengths, kind="stable")

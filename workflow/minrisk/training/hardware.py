@@ -56,6 +56,8 @@ def use_bfloat16(precision: Precision, device: torch.device) -> bool:
 def describe_device(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    name = getattr(torch.cpu, "get_capabilities", dict)().get("cpu_name", platform.machine())
+    name = platform.machine()
+    if hasattr(torch.cpu, "get_capabilities"):  # not in every supported torch
+        name = torch.cpu.get_capabilities().get("cpu_name", name)
     instructions = torch.backends.cpu.get_cpu_capability()
     return f"{name} CPU ({instructions}), threads: {torch.get_num_threads()}"

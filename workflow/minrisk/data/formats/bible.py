@@ -1,4 +1,4 @@
-"""The multilingual Bible corpus, aligned by verse id. Parts are LANGUAGE:FILE, as in `ne:Nepali`."""
+"""The multilingual Bible corpus, aligned by verse id. A part is LANGUAGE:FILE, as `ne:Nepali`."""
 
 from collections.abc import Iterator
 from itertools import product
