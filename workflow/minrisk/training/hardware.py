@@ -32,6 +32,9 @@ def choose_device(threads: int | None) -> torch.device:
         )
     torch.set_flush_denormal(True)  # tiny probabilities would otherwise take the slow path
     _reuse_freed_memory()
+    # oneDNN keeps a kernel of about a megabyte for each shape, and batches rarely repeat one.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "64")
     return torch.device("cpu")
 
 

@@ -1,0 +1,63 @@
+"""What a release stored, and what it told Snakemake, must hold in every later one."""
+
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from minrisk.config.presets import Presets
+from minrisk.data.binary import BinarySplit
+from minrisk.data.sequences import Sequences
+from minrisk.orchestration.plan import load_plan
+from minrisk.run_state import RunState
+from minrisk.search.translate import translate
+from minrisk.storage import read_json
+from minrisk.training import job
+from minrisk.training.model_folder import ModelFolder
+from minrisk.training.validation import Validator
+from studies import CONFIG
+
+V1 = Path(__file__).with_name("v1")
+EXPECTED = read_json(V1 / "expected.json")
+
+
+@pytest.mark.parametrize("kind", ["transformer", "lstm"])
+def test_a_stored_model_scores_and_translates_as_it_did(kind):
+    folder = ModelFolder.load(V1 / kind)
+    source, target = folder.codec.source, folder.codec.target
+    sources = Sequences.of([source.encode(x) for x in ("eins drei fünf .", "zwei sieben acht .")])
+    outputs = translate(folder.model, sources, folder.decoding)
+    assert list(map(target.text, outputs)) == EXPECTED[kind]
+    run = Presets().resolve({"select": "loss"}, "", finetuning=False)
+    scores = Validator(BinarySplit(V1 / "valid", folder.codec), folder.codec, run, None)(
+        folder.model
+    )
+    assert scores["loss"] == pytest.approx(
+        read_json(V1 / kind / "provenance.json")["best"]["loss"], 1e-4
+    )
+
+
+def test_a_stored_checkpoint_resumes_on_stored_data(tmp_path):
+    state = RunState(tmp_path)
+    shutil.copytree(V1 / "checkpoints", state.checkpoints)
+    run = Presets().resolve(EXPECTED["settings"], "", finetuning=False)
+    work = job.Job(run, 1, V1 / "train", V1 / "valid", V1 / "transformer/codec", state, 1)
+    assert job.train(work, lambda: False)
+    assert state.status()["first_step"] == 147
+    then, now = (read_json(x / "provenance.json") for x in (V1 / "transformer", state.model))
+    assert now["best"] == pytest.approx(then["best"], 0.01)
+
+
+def test_the_identities_of_jobs_are_those_that_users_have_on_record():
+    plan = load_plan(CONFIG)
+    wildcards = SimpleNamespace(dataset="toy", split="train", run="toy-mrt")
+    assert plan.tokenize_identity(wildcards) == (
+        '{"clean": {}, "corpora": [{"prefix": "my data (neu)/train"}], "taken": {}, '
+        '"text": {"source": "de", "target": "en"}}'
+    )
+    assert plan.subwords_identity(wildcards) == '{"size": 60}'
+    assert plan.training_identity(wildcards) == (
+        '{"batch_tokens": 100, "lr": 0.001, "presets": {"objective": "mrt"}, "steps": 40, '
+        '"validate_every": 20}'
+    )
