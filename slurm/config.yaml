@@ -4,8 +4,8 @@
 executor: slurm
 jobs: 32
 
-# Each retry is a new Slurm job, with more memory. A training job that saved its progress at the
-# time limit does not use one up, so a run may take as many jobs as it needs.
+# Each retry is a new Slurm job, with more memory. A training job that saved new progress
+# does not use one up, so a run may take as many jobs as it needs.
 retries: 2
 keep-going: true
 latency-wait: 30
@@ -32,8 +32,8 @@ set-threads:
 
 set-resources:
   pretrain: &gpu-job
-    # SIGTERM two minutes before the limit: training saves, and goes on in the next job.
-    slurm_extra: "'--signal=TERM@120'"
+    # SIGTERM shortly before the limit: training saves, and goes on in the next job.
+    slurm_extra: "'--signal=TERM@30'"
     runtime: 240  # minutes; keep it within your partition's limit
     # slurm_partition: my-gpu-partition
     # gpu_model: a100

@@ -1,5 +1,7 @@
 """One training step serves both rules. Checkpoints are no output, so they outlive a failed job."""
 
+from minrisk.orchestration.attempts import Attempts
+
 RUN = paths.run_folder("{run}", "{seed}")
 
 
@@ -21,7 +23,7 @@ rule pretrain:
         "../../envs/environment.yaml"
     threads: 64
     resources:
-        mem_mb=hooks.training_memory("pretrain", 8000),
+        mem_mb=Attempts(workflow, "pretrain", megabytes=8000).memory,
         runtime=240,
         gpu=plan.gpus,
     params:
@@ -47,7 +49,7 @@ rule finetune:
         "../../envs/environment.yaml"
     threads: 64
     resources:
-        mem_mb=hooks.training_memory("finetune", 8000),
+        mem_mb=Attempts(workflow, "finetune", megabytes=8000).memory,
         runtime=240,
         gpu=plan.gpus,
     params:

@@ -1,11 +1,9 @@
-"""What happens around the jobs. All use of Snakemake's own objects is in this file."""
+"""What happens around the jobs. Only this and `attempts` use Snakemake's own objects."""
 
 import shutil
 import subprocess
 import sys
 import time
-from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +31,6 @@ class Hooks:
         self.plan, self.workflow = plan, workflow
         self.started = time.time()
         self.planned: list[Any] = []
-        self._interruptions: dict[Path, set[float]] = {}
-        self._granted: Counter[str] = Counter()
 
     def _jobs(self, *rules: str) -> list[Any]:
         return [job for job in self.workflow.dag.jobs if job.rule.name in rules]
@@ -92,23 +88,3 @@ class Hooks:
             incomplete = any(self.workflow.async_run(persistence.incomplete(job)))
             if (also_forced and forced) or (state.model.exists() and not incomplete):
                 state.discard_checkpoints()
-
-    def training_memory(self, rule: str, megabytes: int) -> Callable[[Wildcards, int], int]:
-        """Memory that grows with each failure. A job that was stopped and saved is no failure.
-
-        Snakemake asks for this at each attempt and has no other hook there, so this is also where
-        such a job earns its rule one more retry.
-        """
-
-        def memory(wildcards: Wildcards, attempt: int) -> int:
-            state = _state(wildcards)
-            seen = self._interruptions.setdefault(state.folder, set())
-            status = state.status() if attempt > 1 and self.workflow.is_main_process else {}
-            if status.get("state") == "interrupted" and status["step"] > status["first_step"]:
-                seen.add(status["updated"])
-            if len(seen) > self._granted[rule]:
-                self.workflow.get_rule(rule).restart_times += len(seen) - self._granted[rule]
-                self._granted[rule] = len(seen)
-            return megabytes * min(max(attempt - len(seen), 1), 3)
-
-        return memory

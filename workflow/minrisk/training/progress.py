@@ -50,3 +50,7 @@ class Progress:
         log.info("validation at step %d: %s (%s)", scores["step"], _listed(scores), verdict)
         self._note(best)
         self.tokens, self.shown = 0, time.monotonic()
+
+    def saved(self, step: int) -> None:
+        log.debug("saved step %d", step)
+        self.state.update({"step": step, "saved": step})

@@ -126,4 +126,4 @@ class Trainer:
         sums = {name: (float(total), count) for name, (total, count) in self.figures.sums.items()}
         state = {"history": asdict(self.history), "figures": sums}
         self.checkpoints.save(self.history.step, self.learner.tensors() | best, state)
-        log.debug("saved step %d", self.history.step)
+        self.progress.saved(self.history.step)
