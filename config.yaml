@@ -65,8 +65,17 @@ studies:
     note: "Scaled down: less data, smaller models and fewer steps than Kim's report."
 
 runs:
-  demo-mle: {dataset: demo, model: transformer-tiny, steps: 900, batch_tokens: 1024, warmup: 150}
-  demo-mrt: {init: demo-mle, objective: mrt, steps: 40, validate_every: 20}
+  demo-mle:
+    dataset: demo
+    model: {name: transformer-tiny, encoder_layers: 2, decoder_layers: 2, feed_forward: 256}
+    steps: 1600
+    batch_tokens: 1024
+    sort_batches: 12
+    max_length: 80
+    lr: 4.0e-3
+    warmup: 200
+    validate_every: 400
+  demo-mrt: {init: demo-mle, objective: mrt, steps: 60, max_length: 80, validate_every: 30}
   demo-more-mle: {like: demo-mrt, objective: mle}
 
   multi30k-mle: {dataset: multi30k, model: transformer-tiny, objective: mle, steps: 2000}
