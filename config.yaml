@@ -30,8 +30,8 @@ studies:
       - ne-lstm-alt-mrt40
       - ne-lstm-alt-shen
     cost: >-
-      It trains 16 models of 40 to 80 million parameters on some two billion tokens:
-      months on a laptop's CPU.
+      It trains 16 models of 40 million parameters or more on an estimated two to three billion
+      tokens, which takes months on a laptop's CPU.
 
   mixer:
     runs: [kim-128, kim-512, kim-attention, kim-mixer]
@@ -75,7 +75,9 @@ runs:
     lr: 4.0e-3
     warmup: 200
     validate_every: 400
-  demo-mrt: {init: demo-mle, objective: mrt, steps: 60, max_length: 80, validate_every: 30}
+    decode: {alpha: 1.5}
+  demo-mrt:
+    {init: demo-mle, objective: mrt, steps: 40, sort_batches: 4, max_length: 80, validate_every: 40}
   demo-more-mle: {like: demo-mrt, objective: mle}
 
   multi30k-mle: {dataset: multi30k, model: transformer-tiny, objective: mle, steps: 2000}

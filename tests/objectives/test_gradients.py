@@ -187,7 +187,7 @@ def test_no_pass_with_gradients_exceeds_the_budget_however_many_samples(monkeypa
     decode = model.decode
 
     def watched(memory, targets, owners):
-        sizes.append(len(targets.tokens))
+        sizes.append(len(targets) * targets.lengths.max())
         return decode(memory, targets, owners)
 
     monkeypatch.setattr(model, "decode", watched)

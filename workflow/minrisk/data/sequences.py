@@ -36,6 +36,17 @@ def runs_within(costs: Ints, budget: int) -> list[slice]:
     return runs
 
 
+def padded_runs_within(lengths: Ints, budget: int) -> list[slice]:
+    """`runs_within`, where a run costs its longest item's length for each of its items."""
+    runs, start = [], 0
+    while start < len(lengths):
+        longest = np.maximum.accumulate(lengths[start : start + budget])
+        fitting = int(np.searchsorted(longest * np.arange(1, len(longest) + 1), budget, "right"))
+        runs.append(slice(start, start + max(fitting, 1)))
+        start = runs[-1].stop
+    return runs
+
+
 @dataclass(frozen=True, eq=False)
 class Sequences:
     tokens: Ints  # [tokens]

@@ -15,7 +15,7 @@ from torch import Tensor
 from minrisk.config.objectives import SequenceSettings
 from minrisk.config.runs import Decoding
 from minrisk.data.batching import Batch
-from minrisk.data.sequences import Floats, Ints, Sequences, runs_within
+from minrisk.data.sequences import Floats, Ints, Sequences, padded_runs_within, runs_within
 from minrisk.models.base import Memory, Model
 from minrisk.models.layout import on_device
 from minrisk.objectives.base import Compute, Figures
@@ -49,6 +49,7 @@ class SequenceObjective(Mle):
         return signals * scale
 
     def add_gradient(self, model: Model, batch: Batch, scale: float, figures: Figures) -> None:
+        batch = batch.select(np.argsort(batch.targets.lengths, kind="stable"))  # for less padding
         with self.compute.autocast(model):
             encoded = model.encode(batch.sources)
         memory, mix = encoded.detached(), self.mle_weight(batch.step)
@@ -64,7 +65,7 @@ class SequenceObjective(Mle):
         with torch.no_grad(), self.compute.autocast(model):
             candidates, signals = self.weigh(model, memory, batch, figures)
         sequences, given = candidates.sequences, self.prefixes(batch)
-        for run in runs_within(sequences.lengths, self.compute.chunk_tokens):
+        for run in padded_runs_within(sequences.lengths, self.compute.chunk_tokens):
             targets, start = sequences.select(run), sequences.starts[run.start]
             sources, owners = np.unique(candidates.owners[run], return_inverse=True)
             with self.compute.autocast(model):
