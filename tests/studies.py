@@ -26,7 +26,8 @@ CONFIG = {
 MINRISK = [sys.executable, "-m", "minrisk"]
 RUN = [*MINRISK, "run", "toy", "--configfile", "toy.yaml"]
 # The thread count is fixed, since it changes the order of sums.
-LOCALLY = ["--cores=2", "--set-threads", "pretrain=1", "finetune=1", "decode=1", "tokenize=1"]
+ONE_THREAD = ["--set-threads", "pretrain=1", "finetune=1", "decode=1", "tokenize=1"]
+LOCALLY = ["--cores=2", *ONE_THREAD]
 
 
 def configure(folder, changes="{}"):

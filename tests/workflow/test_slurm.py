@@ -15,17 +15,18 @@ def test_cancelled_jobs_save_and_go_on(tmp_path, monkeypatch):
     monkeypatch.setenv("SLURM_CONF", f"{SLURM}/slurm.conf")
     monkeypatch.setenv("PATH", f"{SLURM}/bin:{os.environ['PATH']}")
     changes = (
-        "runs: {toy_mle: {steps: 900, save_every: 999}, toy-mrt: {steps: 200, save_every: 999}}"
+        "runs: {toy_mle: {steps: 400, save_every: 999}, toy-mrt: {steps: 120, save_every: 999}}"
     )
     folder = studies.set_up(tmp_path, changes)
     studies.call(folder, [*studies.MINRISK, "init", "."])
-    workflow = subprocess.Popen([*studies.RUN, "--profile", "slurm", "--retries=1"], cwd=folder)
+    options = ["--profile", "slurm", "--retries=1", *studies.ONE_THREAD]
+    workflow = subprocess.Popen([*studies.RUN, *options], cwd=folder)
     try:
         for run, job in (("toy_mle", 1), ("toy_mle", 2), ("toy-mrt", 1)):
             studies.wait_for(
                 lambda run=run, job=job: len(jobs_that_stepped(folder, run)) == job, workflow
             )
-            subprocess.run(["scancel", "--me", "--state=RUNNING"], check=True)
+            cancel_training()
         assert workflow.wait(300) == 0
     finally:
         workflow.terminate()
@@ -41,3 +42,9 @@ def test_cancelled_jobs_save_and_go_on(tmp_path, monkeypatch):
 
 def jobs_that_stepped(folder, run):
     return [job for job in studies.journal(folder, run).split("parameters") if "tokens/s" in job]
+
+
+def cancel_training():
+    queue = subprocess.check_output(["squeue", "--noheader", "--format=%A %k"], text=True)
+    (job,) = re.findall(r"(\d+) rule_(?:pretrain|finetune)", queue)
+    subprocess.run(["scancel", job], check=True)
