@@ -61,6 +61,14 @@ def test_the_iwslt_test_set_differs_from_the_perl_tokenizers_in_16_and_15_lines(
     assert list(map(len, kims)) == [2052, 4698]
 
 
+def test_real_talks_lose_their_tags_and_every_23rd_pair(real_data, downloads):
+    shutil.copy(real_data / "iwslt14-stand-in/de-en.tgz", downloads)
+    train, valid = (split_of("iwslt14", split, tokenizer="none") for split in ("train", "valid"))
+    assert len(valid) == (len(train) + len(valid)) // 23 > 100
+    assert train[0].target.startswith("when i was 11, i remember")
+    assert not any("</" in example.source + example.target for example in train)
+
+
 def test_the_thesis_merges_give_its_reference_pieces(real_data, tmp_path):
     merges = read_lines(real_data / "thesis-outputs/de-en.merges.gz")
     (tmp_path / "merges").write_text("".join(f"{line}\n" for line in merges), encoding="utf-8")
