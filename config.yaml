@@ -179,8 +179,19 @@ runs:
 models:
   small-transformer-iwslt:
     name: transformer-tiny
+    encoder_layers: 2
+    decoder_layers: 2
+    feed_forward: 256
     tie: decoder
-    defaults: {steps: 1500, select: loss, valid_sentences: 1000}
+    dropout: 0.0
+    defaults:
+      steps: 3000
+      batch_tokens: 1024
+      sort_batches: 20
+      max_length: 60
+      lr: 4.0e-3
+      select: loss
+      valid_sentences: 1000
   small-bilstm:
     name: bilstm
     layers: 1
