@@ -4,7 +4,7 @@
 
 runs:
   memory-mle: {like: multi30k-mle, steps: 100}
-  memory-mrt: {init: memory-mle, objective: {name: mrt, samples: 100}, steps: 5}
+  memory-mrt: {init: memory-mle, objective: {name: mrt, samples: 100}, steps: 3}
 
 studies:
   memory: {runs: [memory-mle, memory-mrt], note: A few steps each. The scores mean nothing.}

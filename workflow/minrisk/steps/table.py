@@ -20,7 +20,7 @@ def table(arguments: Namespace) -> None:
         for result in results
     ]
     write_json(folder / "provenance.json", {**environment(), "splits": splits, "rows": records})
-    plot_curves(f"{request.study}. {request.note}".strip(), results, folder)
+    plot_curves(". ".join(filter(None, (request.study, request.note))), results, folder)
     write_lines(folder / "table.md", tables.as_markdown(request.study, request.note, rows, splits))
     write_lines(folder / "table.tex", tables.as_latex(request.note, rows))
     write_lines(folder / "table.tsv", tables.as_tsv(rows))

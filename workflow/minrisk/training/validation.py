@@ -25,7 +25,9 @@ class Validator:
         self.sources = cut_long(split.sources, "validation source").select(rows)
         self.targets = cut_long(split.targets, "validation target").select(rows)
         self.codec, self.reward, self.select = codec, reward, settings.select
-        self.decoding = Decoding(beam=settings.valid_beam)
+        # Small batches for a wide beam, or validation would set the job's peak memory.
+        beam = settings.valid_beam
+        self.decoding = Decoding(beam=beam, batch_tokens=2048 // min(beam, 4))
         references = split.references()
         tokenize = bleu_tokenizer(codec.text.target)
         self.bleu = bleu_metric(tokenize, [references[row] for row in rows])
