@@ -17,27 +17,69 @@ def on_device(array: NDArray[Any], device: torch.device) -> Tensor:
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
+class _Spread(torch.autograd.Function):
+    """Items to cells. A padding cell copies some item: nothing reads it, so it has no gradient."""
+
+    @staticmethod
+    def forward(context: Any, items: Tensor, origins: Tensor, cells: Tensor) -> Tensor:
+        context.cells = cells
+        return items.index_select(0, origins)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return gradient.index_select(0, context.cells), None, None
+
+
 class Grid:
     """Consecutive items as rows of the given lengths."""
 
     def __init__(self, lengths: Ints, device: torch.device) -> None:
         self.lengths, self.device = lengths, device
         self.shape = (len(lengths), int(lengths.max()))
-        self._cells = None  # stays None if there is no padding
-        if lengths.min() < self.shape[1]:
-            self._cells = on_device(spans(np.arange(len(lengths)) * self.shape[1], lengths), device)
+        self._full = lengths.min() == self.shape[1]
+        self._indices: dict[tuple[int, int], tuple[Tensor, Tensor]] = {}
+
+    def _index(self, heads: int, parts: int) -> tuple[Tensor, Tensor]:
+        """Between [items, parts, heads] and [parts, rows, heads, columns]: both directions."""
+        if (heads, parts) not in self._indices:
+            rows, columns = self.shape
+            firsts = spans(np.arange(rows) * heads * columns, self.lengths)
+            offsets = (np.arange(parts)[:, None] * rows * heads + np.arange(heads)) * columns
+            cells = (firsts[:, None] + offsets.ravel()).ravel()
+            origins = np.zeros(parts * rows * heads * columns, np.int64)
+            origins[cells] = np.arange(len(cells))
+            self._indices[heads, parts] = (
+                on_device(origins, self.device),
+                on_device(cells, self.device),
+            )
+        return self._indices[heads, parts]
+
+    def pad_heads(self, items: Tensor, heads: int, parts: int = 1) -> tuple[Tensor, ...]:
+        """[items, parts * heads * width] to `parts` of [rows, heads, columns, width]."""
+        rows, columns = self.shape
+        if self._full:
+            grid = items.view(rows, columns, parts, heads, -1).permute(2, 0, 3, 1, 4).contiguous()
+        else:
+            pieces = items.reshape(len(items) * parts * heads, -1)
+            grid = _Spread.apply(pieces, *self._index(heads, parts))
+        grid = grid.view(parts, rows, heads, columns, -1)
+        return grid.unbind() if parts > 1 else (grid.squeeze(0),)
+
+    def pack_heads(self, grid: Tensor) -> Tensor:
+        """[rows, heads, columns, width] to [items, heads * width]."""
+        _, heads, _, width = grid.shape
+        if self._full:
+            return grid.transpose(1, 2).reshape(-1, heads * width)
+        cells = self._index(heads, 1)[1]
+        return grid.reshape(-1, width).index_select(0, cells).view(-1, heads * width)
 
     def pad(self, items: Tensor) -> Tensor:
         """[items, width] to [rows, columns, width]."""
-        if self._cells is not None:
-            blank = items.new_zeros(self.shape[0] * self.shape[1], items.shape[1])
-            items = blank.index_copy_(0, self._cells, items)
-        return items.view(*self.shape, items.shape[1])
+        return self.pad_heads(items, 1)[0].squeeze(1)
 
     def pack(self, grid: Tensor) -> Tensor:
-        """[rows, columns, ...] to [items, width]."""
-        items = grid.reshape(self.shape[0] * self.shape[1], -1)
-        return items if self._cells is None else items.index_select(0, self._cells)
+        """[rows, columns, width] to [items, width]."""
+        return self.pack_heads(grid[:, None])
 
     @cached_property
     def mask(self) -> Tensor:

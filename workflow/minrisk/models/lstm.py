@@ -7,6 +7,7 @@ from torch import Tensor
 from minrisk.config.models import LstmSettings
 from minrisk.data.sequences import Ints, Sequences
 from minrisk.models.base import Decoder, Embeddings, Memory, Model
+from minrisk.models.deferred import DeferredWeightGradients
 from minrisk.models.layout import Grid, SharedSources, on_device
 from minrisk.models.luong import LuongAttention
 from minrisk.models.recurrent import Recurrent, State
@@ -70,12 +71,13 @@ class Lstm(Model):
         by_time = np.argsort(targets.positions, kind="stable")
         inputs = self.embed("target", on_device(targets.shifted()[by_time], self.device))
         decoder, lengths, outputs = LstmDecoder(self, memory, owners), targets.lengths, []
-        for position, x in enumerate(inputs.split(np.bincount(targets.positions).tolist())):
-            if len(x) < len(lengths):
-                running = np.flatnonzero(lengths > position)
-                decoder.keep(running)
-                lengths = lengths[running]
-            outputs.append(decoder.advance(x))
+        with DeferredWeightGradients():
+            for position, x in enumerate(inputs.split(np.bincount(targets.positions).tolist())):
+                if len(x) < len(lengths):
+                    running = np.flatnonzero(lengths > position)
+                    decoder.keep(running)
+                    lengths = lengths[running]
+                outputs.append(decoder.advance(x))
         return torch.cat(outputs).index_select(0, on_device(np.argsort(by_time), self.device))
 
     def start(self, memory: Memory, owners: Ints) -> Decoder:

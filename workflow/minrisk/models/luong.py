@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from minrisk.config.models import LstmSettings
+from minrisk.models.softmax import softmax
 
 
 class LuongAttention(nn.Module):
@@ -31,19 +32,19 @@ class LuongAttention(nn.Module):
             scores = queries @ keys.mT
         scores, visible = scores.to(self.combine.weight.dtype) * self.scale, mask[:, None]
         if not self.window:
-            return scores.masked_fill(~visible, -torch.inf).softmax(2)
+            return softmax(scores.masked_fill(~visible, -torch.inf))
         # p = S sigmoid(v tanh(W h)), then a Gaussian of deviation D / 2 within [p - D, p + D].
         centre = visible.sum(2, keepdim=True) * self.centre(queries).to(scores.dtype).sigmoid()
         distance = torch.arange(mask.shape[1], device=mask.device) - centre
         visible = visible & (distance.abs() <= self.window)
         closeness = torch.exp(-2 * (distance / self.window) ** 2)
-        return scores.masked_fill(~visible, -torch.inf).softmax(2) * closeness
+        return softmax(scores.masked_fill(~visible, -torch.inf)) * closeness
 
     def context(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
-        """The aligned mean of the values, through the fused kernel where that computes it."""
+        """The aligned mean of the values, through a GPU's fused kernel where that computes it."""
         with torch.autocast("cpu", enabled=False):  # many thin products, slow in bfloat16
             queries = queries.to(keys.dtype)
-            if self.score == "concat" or self.window:
+            if self.score == "concat" or self.window or keys.device.type == "cpu":
                 return self.align(queries, keys, mask) @ values
             q, k, v, visible = (x[:, None] for x in (queries, keys, values, mask[:, None]))
             return functional.scaled_dot_product_attention(q, k, v, visible, scale=self.scale)[:, 0]

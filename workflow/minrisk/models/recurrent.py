@@ -2,13 +2,21 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from minrisk.config.models import LstmSettings
 from minrisk.data.sequences import Ints
+from minrisk.models.deferred import DeferredWeightGradients
 from minrisk.models.dropout import Dropout
 from minrisk.models.layout import on_device
 
 State = tuple[Tensor, Tensor]  # h and c, each [rows, hidden]
+
+
+def _gated(gates: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
+    """The output gate, and the next cell state."""
+    enter, forget, candidate, leave = gates.to(c.dtype).chunk(4, 1)
+    return leave.sigmoid(), forget.sigmoid() * c + enter.sigmoid() * candidate.contiguous().tanh()
 
 
 class PlainLayer(nn.Module):
@@ -21,8 +29,13 @@ class PlainLayer(nn.Module):
             self.lstm.all_weights[0][2][hidden : 2 * hidden] += 1  # start by remembering
 
     def step(self, x: Tensor, state: State) -> State:
-        h, c = torch.lstm_cell(x, state, *self.lstm.all_weights[0])
-        return h, c
+        weights = self.lstm.all_weights[0]
+        if x.device.type != "cpu":  # only a GPU has a fused cell
+            h, c = torch.lstm_cell(x, state, *weights)
+            return h, c
+        gates = functional.linear(x, weights[0], weights[2] + weights[3])
+        leave, c = _gated(gates + functional.linear(state[0], weights[1]), state[1])
+        return leave * c.tanh(), c
 
     def forward(self, x: Tensor, state: State) -> Tensor:
         """[rows, length, inputs] to [rows, length, hidden]. Padding comes last, so it is harmless.
@@ -54,18 +67,19 @@ class NormalizedLayer(nn.Module):
 
     def _advance(self, drive: Tensor, state: State) -> State:
         gates = drive + self.state_norm(self.from_state(state[0]).to(drive.dtype))
-        enter, forget, candidate, leave = gates.chunk(4, 1)
-        c = forget.sigmoid() * state[1] + enter.sigmoid() * candidate.tanh()
-        return leave.sigmoid() * self.cell_norm(c).tanh(), c
+        leave, c = _gated(gates, state[1])
+        return leave * self.cell_norm(c).tanh(), c
 
     def step(self, x: Tensor, state: State) -> State:
         return self._advance(self._drive(x), state)
 
     def forward(self, x: Tensor, state: State) -> Tensor:
         outputs = []
-        for drive in self._drive(x).unbind(1):
-            state = self._advance(drive, state)
-            outputs.append(state[0])
+        drives = self._drive(x).unbind(1)
+        with DeferredWeightGradients():
+            for drive in drives:
+                state = self._advance(drive, state)
+                outputs.append(state[0])
         return torch.stack(outputs, 1)
 
 

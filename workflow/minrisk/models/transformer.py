@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from minrisk.config.models import TransformerSettings
 from minrisk.data.sequences import Ints, Sequences
+from minrisk.models.attention import KeyValueCache, SelfAttention, SourceAttention, xavier_linear
 from minrisk.models.base import Decoder, Embeddings, Memory, Model
 from minrisk.models.dropout import Dropout
 from minrisk.models.layout import Grid, SharedSources, on_device
@@ -18,70 +18,11 @@ from minrisk.models.layout import Grid, SharedSources, on_device
 Sublayer = Callable[[Tensor], Tensor]
 
 
-def _linear(inputs: int, outputs: int, parts: int = 1, gain: float = 1.0) -> nn.Linear:
-    """`parts` Xavier-initialised projections, fused into one."""
-    layer = nn.Linear(inputs, parts * outputs)
-    bound = gain * math.sqrt(6 / (inputs + outputs))
-    nn.init.uniform_(layer.weight, -bound, bound)
-    nn.init.zeros_(layer.bias)
-    return layer
-
-
-class Attention(nn.Module):
-    def __init__(self, settings: TransformerSettings) -> None:
-        super().__init__()
-        self.heads, self.dropout = settings.heads, settings.attention_dropout
-        self.output = _linear(settings.width, settings.width)
-
-    def split(self, padded: Tensor, parts: int) -> tuple[Tensor, ...]:
-        """[rows, length, parts * width] to `parts` of [rows, heads, length, head width]."""
-        if padded.device.type == "cpu":  # whose attention kernel is slow in bfloat16
-            padded = padded.to(self.output.weight.dtype)
-        split = padded.unflatten(2, (parts, self.heads, -1)).unbind(2)
-        return tuple(part.transpose(1, 2) for part in split)
-
-    def attend(
-        self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, causal: bool = False
-    ) -> Tensor:
-        """Returns [rows, length, heads, head width]. `mask` is [rows, keys]."""
-        mask = None if mask is None else mask[:, None, None]
-        dropout = self.dropout if self.training else 0.0
-        with torch.autocast("cpu", enabled=False):
-            mixed = functional.scaled_dot_product_attention(
-                query, key, value, mask, dropout, causal
-            )
-        return mixed.transpose(1, 2)
-
-
-class SelfAttention(Attention):
-    def __init__(self, settings: TransformerSettings) -> None:
-        super().__init__(settings)
-        self.project = _linear(settings.width, settings.width, 3, gain=0.5**0.5)
-
-    def forward(self, x: Tensor, grid: Grid, causal: bool) -> Tensor:
-        query, key, value = self.split(grid.pad(self.project(x)), 3)
-        mixed = self.attend(query, key, value, None if causal else grid.mask, causal)
-        return self.output(grid.pack(mixed))
-
-    def step(self, x: Tensor, cache: "KeyValueCache") -> Tensor:
-        query, key, value = self.split(self.project(x)[:, None], 3)
-        return self.output(self.attend(query, *cache.append(key, value), None).flatten(1))
-
-
-class SourceAttention(Attention):
-    """All the queries of one source, from however many targets, form one row of the grid."""
-
-    def __init__(self, settings: TransformerSettings) -> None:
-        super().__init__(settings)
-        self.query = _linear(settings.width, settings.width, gain=0.5**0.5)
-        self.project = _linear(settings.width, settings.width, 2, gain=0.5**0.5)
-
-    def keys_and_values(self, memory: Memory, sources: Grid) -> tuple[Tensor, ...]:
-        return self.split(sources.pad(self.project(memory.states)), 2)
-
-    def forward(self, x: Tensor, grid: Grid, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
-        (query,) = self.split(grid.pad(self.query(x)), 1)
-        return self.output(grid.pack(self.attend(query, key, value, mask)))
+@cache
+def _sinusoids(positions: int, width: int, device: torch.device) -> Tensor:
+    rates = 10_000 ** (-torch.arange(0, width, 2, device=device) / width)
+    angles = torch.arange(positions, device=device)[:, None] * rates
+    return torch.cat([angles.sin(), angles.cos()], 1)
 
 
 class Layer(nn.Module):
@@ -92,10 +33,10 @@ class Layer(nn.Module):
         if reads_source:
             self.source_attention = SourceAttention(settings)
         self.feed_forward = nn.Sequential(
-            _linear(settings.width, settings.feed_forward),
+            xavier_linear(settings.width, settings.feed_forward),
             nn.ReLU(inplace=True),
             Dropout(settings.activation_dropout),
-            _linear(settings.feed_forward, settings.width),
+            xavier_linear(settings.feed_forward, settings.width),
         )
         self.norms = nn.ModuleList(nn.LayerNorm(settings.width) for _ in range(2 + reads_source))
         self.dropout = Dropout(settings.dropout)
@@ -131,9 +72,7 @@ class Transformer(Model):
         self.dropout = Dropout(settings.dropout)
 
     def embed(self, side: str, tokens: Tensor, positions: Ints) -> Tensor:
-        rates = 10_000 ** (-torch.arange(0, self.width, 2, device=self.device) / self.width)
-        angles = torch.arange(int(positions.max()) + 1, device=self.device)[:, None] * rates
-        sinusoids = torch.cat([angles.sin(), angles.cos()], 1)
+        sinusoids = _sinusoids(2 ** int(positions.max()).bit_length(), self.width, self.device)
         places = sinusoids.index_select(0, on_device(positions, self.device))
         return self.dropout(self.embeddings(side, tokens) * math.sqrt(self.width) + places)
 
@@ -163,33 +102,13 @@ class Transformer(Model):
         return TransformerDecoder(self, memory, owners)
 
 
-class KeyValueCache:
-    """One layer's past keys and values. Reorderings are composed, and applied by `append`."""
-
-    def __init__(self) -> None:
-        self.past: list[Tensor] = []  # keys and values, each [rows, heads, length, head width]
-        self.rows: Tensor | None = None
-
-    def keep(self, rows: Tensor) -> None:
-        self.rows = rows if self.rows is None else self.rows[rows]
-
-    def append(self, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
-        if self.past:
-            key, value = self._extend(self.past[0], key), self._extend(self.past[1], value)
-        self.past, self.rows = [key, value], None
-        return key, value
-
-    def _extend(self, past: Tensor, new: Tensor) -> Tensor:
-        return torch.cat([past if self.rows is None else past.index_select(0, self.rows), new], 2)
-
-
 class TransformerDecoder(Decoder):
     def __init__(self, model: Transformer, memory: Memory, owners: Ints) -> None:
         self.model, self.position = model, 0
         self.caches = [KeyValueCache() for _ in model.decoder.layers]
         grid = Grid(memory.lengths, model.device)
         projected = [
-            tensor.contiguous()
+            tensor
             for layer in model.decoder.layers
             for tensor in layer.source_attention.keys_and_values(memory, grid)
         ]

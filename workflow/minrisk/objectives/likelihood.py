@@ -10,6 +10,7 @@ from torch import Tensor
 from minrisk.data.sequences import Floats, Ints, Sequences
 from minrisk.models.base import Memory, Model
 from minrisk.models.layout import on_device
+from minrisk.models.softmax import odds_
 
 
 def _blocks(model: Model, tokens: int) -> list[slice]:
@@ -35,16 +36,20 @@ def backpropagate(
     with torch.no_grad():
         fast = torch.bfloat16 if bfloat16 else exact
         targets, weights = on_device(tokens, model.device)[:, None], weights[:, None].to(exact)
-        inputs, weighted, matrix = states.to(fast), (states * weights).to(fast), table.to(fast)
-        state_gradient, table_gradient = torch.empty_like(states), torch.zeros_like(table)
+        inputs, matrix = states.to(fast), table.to(fast)
+        # The share of the target that is spread evenly needs no logits.
+        state_gradient = -smoothing * weights * table.mean(0)
+        table_gradient = (-smoothing / len(table) * weights.T @ states.to(exact)).repeat(
+            len(table), 1
+        )
         likelihoods = table.new_empty(len(tokens), 1)
         for block in _blocks(model, len(tokens)):
-            error = (inputs[block] @ matrix.T).softmax(1, dtype=exact)
-            likelihoods[block] = error.gather(1, targets[block])
-            error.scatter_(1, targets[block], likelihoods[block] - (1 - smoothing))
-            error = (error.sub_(smoothing / len(table)) if smoothing else error).to(fast)
-            state_gradient[block] = (error @ matrix) * weights[block]
-            table_gradient += error.T @ weighted[block]
+            error = odds_((inputs[block] @ matrix.T).to(exact))  # P, times its row's total
+            totals, chosen = error.sum(1, keepdim=True), error.gather(1, targets[block])
+            error = error.scatter_(1, targets[block], chosen - (1 - smoothing) * totals).to(fast)
+            scales, likelihoods[block] = weights[block] / totals, chosen / totals
+            state_gradient[block] += (error @ matrix) * scales
+            table_gradient += error.T @ (states[block] * scales).to(fast)
     torch.autograd.backward([states, table], [state_gradient, table_gradient])
     return -likelihoods.clamp_(min=1e-38).log().sum()
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from minrisk.config.runs import Decoding
@@ -18,13 +19,23 @@ def length_penalty(length: Ints | int, settings: Decoding) -> Floats:
     return np.power(base, settings.alpha, dtype=float)
 
 
-def _extend(log_probs: Tensor, totals: Floats, beam: int) -> tuple[Floats, Ints, Ints]:
+def _next_tokens(logits: Tensor, must_end: NDArray[np.bool_], count: int) -> tuple[Floats, Ints]:
+    """Each row's `count` likeliest tokens, after their log-probabilities."""
+    best, tokens = best_tokens(logits, count)
+    values = torch.cat([logits[:, END, None], best], 1) - best[:, :1]
+    values -= logits.sub_(best[:, :1]).exp_().sum(1, keepdim=True).log()
+    log_probs = np.nan_to_num(values.cpu().numpy(), nan=-1e9, neginf=-1e9)
+    only_end = np.where(np.arange(best.shape[1]) == 0, log_probs[:, :1], -np.inf)
+    ending = must_end[:, None]
+    return np.where(ending, only_end, log_probs[:, 1:]), np.where(ending, END, tokens.cpu().numpy())
+
+
+def _extend(values: Floats, tokens: Ints, totals: Floats, beam: int) -> tuple[Floats, Ints, Ints]:
     """Each source's best continuations: their totals, the rows they extend, and their tokens.
 
     At most `beam` of them end, one a row, so twice that many leave `beam` to go on with.
     """
     sources, width = totals.shape
-    values, tokens = (part.cpu().numpy() for part in best_tokens(log_probs, beam + 1))
     extended = (totals.reshape(-1, 1) + values).reshape(sources, -1)
     best = np.argsort(-extended, axis=1, kind="stable")[:, : 2 * beam]
     rows = best // values.shape[1] + width * np.arange(sources)[:, None]
@@ -49,12 +60,10 @@ def beam_search(
     ended_count, best_score = np.zeros(len(sources), int), np.full(len(sources), -np.inf)
     for length in range(1, limits.max() + 1):
         states = decoder.step(on_device(paths[:, -1], model.device))
-        log_probs = model.logits(states).log_softmax(1).nan_to_num_(-1e9, neginf=-1e9)
         at_limit = limits[sources] == length
-        if at_limit.any():
-            must_end = np.flatnonzero(np.repeat(at_limit, totals.shape[1]))
-            log_probs[on_device(must_end, model.device), END + 1 :] = -torch.inf
-        totals, rows, tokens = _extend(log_probs, totals, beam)
+        must_end = np.repeat(at_limit, totals.shape[1])
+        values, tokens = _next_tokens(model.logits(states), must_end, beam + 1)
+        totals, rows, tokens = _extend(values, tokens, totals, beam)
         penalty = length_penalty(length, settings)
 
         ends = np.nonzero((tokens[:, :beam] == END) & np.isfinite(totals[:, :beam]))

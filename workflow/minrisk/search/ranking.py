@@ -1,4 +1,4 @@
-"""The best few tokens of each row, without sorting the vocabulary."""
+"""Finds tokens in each row, block by block instead of through the whole vocabulary."""
 
 import torch
 from torch import Tensor
@@ -19,3 +19,20 @@ def best_tokens(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
     columns = torch.cat([inside, torch.arange(blocks * BLOCK, size).expand(rows, -1)], 1)
     values, places = scores.gather(1, columns).topk(count)
     return values, columns.gather(1, places)
+
+
+def tokens_at(odds: Tensor, shares: Tensor) -> Tensor:
+    """The token at which each row's running sum passes a share of its total. Both are [rows, 1].
+
+    A running sum is slow, so it is taken over the blocks' sums, and then within one block.
+    """
+    size, width = odds.shape[1], 4 * BLOCK
+    whole = size // width * width
+    sums = odds[:, :whole].unflatten(1, (size // width, width)).sum(2)
+    rest = odds[:, whole:].sum(1, keepdim=True)
+    bounds = torch.cat([torch.zeros_like(rest), sums, rest], 1).cumsum(1)
+    thresholds = shares.to(odds.dtype) * bounds[:, -1:]
+    blocks = (bounds[:, 1:-1] <= thresholds).sum(1, keepdim=True)
+    columns = (blocks * width + torch.arange(width, device=odds.device)).clamp_(max=size - 1)
+    running = odds.gather(1, columns).cumsum(1) + bounds.gather(1, blocks)
+    return columns.gather(1, (running[:, :-1] <= thresholds).sum(1, keepdim=True))

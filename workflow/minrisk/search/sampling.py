@@ -7,18 +7,21 @@ from torch import Tensor
 from minrisk.data.sequences import END, Floats, Ints, Sequences
 from minrisk.models.base import Memory, Model
 from minrisk.models.layout import on_device
+from minrisk.models.softmax import odds_
 from minrisk.search.hypotheses import Hypotheses
-from minrisk.search.ranking import best_tokens
+from minrisk.search.ranking import best_tokens, tokens_at
 
 
-def _choose(probabilities: Tensor, noise: Floats | None) -> Tensor:
-    """The likeliest token, or the one at which the cumulative probability passes the noise."""
+def _choose(logits: Tensor, noise: Floats | None) -> tuple[Ints, Floats]:
+    """A token for each row, and its log-probability: the likeliest, or the one at which the
+    cumulative probability passes the noise."""
+    odds = odds_(logits)
     if noise is None:
-        return best_tokens(probabilities, 1)[1][:, 0]
-    cumulative = probabilities.cumsum(1)
-    thresholds = on_device(noise, cumulative.device)[:, None] * cumulative[:, -1:]
-    tokens = torch.searchsorted(cumulative, thresholds.to(cumulative.dtype), right=True)
-    return tokens[:, 0].clamp_(max=probabilities.shape[1] - 1)
+        tokens = best_tokens(odds, 1)[1]
+    else:
+        tokens = tokens_at(odds, on_device(noise[:, None], odds.device))
+    likelihoods = (odds.gather(1, tokens)[:, 0] / odds.sum(1)).clamp_(min=1e-30)
+    return tokens[:, 0].cpu().numpy(), likelihoods.log().cpu().numpy()
 
 
 @torch.no_grad()
@@ -48,11 +51,9 @@ def generate(
         if len(free):
             rows = running[free]
             states = states if len(free) == len(running) else states[on_device(free, model.device)]
-            probabilities = model.logits(states).softmax(1)
-            chosen = _choose(probabilities, None if noise is None else noise[rows, position])
-            output[rows, position] = chosen.cpu().numpy()
-            likelihood = probabilities.gather(1, chosen[:, None]).clamp_(min=1e-30)
-            log_probs[rows] += likelihood[:, 0].log().cpu().numpy()
+            draws = None if noise is None else noise[rows, position]
+            output[rows, position], gained = _choose(model.logits(states), draws)
+            log_probs[rows] += gained
         lengths[running] += 1
         tokens = output[running, position]
         going = np.flatnonzero((tokens != END) & (lengths[running] < limits[running]))

@@ -1,0 +1,68 @@
+"""Weight gradients of a recurrence, as one product at the end instead of one a step.
+
+Each step of a loop would add a thin product, the size of the whole weight, to its gradient. That
+is bound by memory, and takes a third of an input-feeding LSTM's time on a CPU.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
+
+Uses = list[tuple[Tensor, Tensor]]  # each step's input, and the gradient of its output
+
+
+class _Collect(torch.autograd.Function):
+    """Stands between a weight and its uses, so autograd comes here after all of them."""
+
+    @staticmethod
+    def forward(context: Any, weight: Tensor, dtype: torch.dtype, uses: Uses) -> Tensor:
+        context.uses = uses
+        context.set_materialize_grads(False)
+        return weight.detach().to(dtype)
+
+    @staticmethod
+    def backward(context: Any, _: None) -> tuple[Tensor, None, None]:
+        inputs, gradients = (torch.cat(part) for part in zip(*context.uses, strict=True))
+        context.uses.clear()
+        return gradients.T @ inputs, None, None
+
+
+class _Use(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, uses: Uses) -> Tensor:
+        context.uses = uses
+        context.save_for_backward(x, weight)
+        return x @ weight.T
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        x, weight = context.saved_tensors
+        context.uses.append((x, gradient))
+        return gradient @ weight, None, None
+
+
+class DeferredWeightGradients(TorchFunctionMode):
+    """Within it, every `functional.linear` of a matrix on a CPU defers its weight's gradient."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.weights: dict[Tensor, tuple[Tensor, Uses]] = {}
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        if func is functional.linear and args[0].dim() == 2 and args[0].device.type == "cpu":
+            return self._linear(*args, **kwargs or {})
+        return func(*args, **kwargs or {})
+
+    def _linear(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else weight.dtype
+        if weight not in self.weights:
+            uses: Uses = []
+            self.weights[weight] = _Collect.apply(weight, dtype, uses), uses
+        product = _Use.apply(x.to(dtype), *self.weights[weight])
+        return product if bias is None else product + bias
