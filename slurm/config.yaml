@@ -26,6 +26,7 @@ default-resources:
 set-threads:
   tokenize: 2
   learn_subwords: 2
+  binarize: 1  # two share a job
   pretrain: 2
   finetune: 2
   decode: 2

@@ -28,8 +28,8 @@ def real_data():
 def prepare(tmp_path):
     """Runs the data steps on a dataset's settings, and returns the folder that they filled."""
 
-    def run(settings, splits=("train", "valid"), folder=tmp_path / "prepared"):
-        common = {"settings": settings, "threads": 1, "subwords": folder / "subwords"}
+    def run(settings, splits=("train", "valid"), folder=tmp_path / "prepared", threads=1):
+        common = {"settings": settings, "threads": threads, "subwords": folder / "subwords"}
         for split in splits:
             tokenize(Namespace(**common, split=split, output=folder / "tokenized" / split))
         train = folder / "tokenized/train"

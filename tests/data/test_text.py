@@ -2,6 +2,7 @@
 
 import gzip
 import unicodedata
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -67,7 +68,9 @@ def test_unequal_files_are_named_with_their_counts(tmp_path):
 @pytest.fixture(scope="module", params=SEGMENTERS)
 def segmenter(request, tmp_path_factory):
     kind, path = SEGMENTERS[request.param], tmp_path_factory.mktemp("subwords") / "model"
-    kind.learn([AWKWARD, "die Nordsee und die Ostsee"] * 5, Subwords(size=80), path, 1)
+    kind.learn(
+        Counter(f"{AWKWARD} die Nordsee und die Ostsee".split() * 5), Subwords(size=80), path, 1
+    )
     return kind(path)
 
 
@@ -114,9 +117,17 @@ def test_rare_words_become_unknown(corpora, prepare):
     assert target.words(target.encode("x y a")) == "x <unk> <unk>"
 
 
-def test_too_few_subwords_for_the_alphabet_is_explained(corpora, prepare):
-    with pytest.raises(UserError, match=r"subwords\.size is 5, but .* need \d+"):
-        prepare(TOY_DATASET | {"subwords": {"size": 5}})
+def test_a_size_below_the_alphabet_is_raised_and_reported(corpora, prepare, caplog):
+    target = Codec(prepare(TOY_DATASET | {"subwords": {"size": 5}}) / "subwords").target
+    assert target.words(target.encode("one two")) == "one two"
+    assert f"subwords.size is {len(target) - 1}" in caplog.text
+
+
+def test_several_processes_give_the_same_bytes_as_one(corpora, prepare, tmp_path, monkeypatch):
+    monkeypatch.setattr("minrisk.data.binary.CHUNK_LINES", 30)
+    monkeypatch.setattr("minrisk.data.codec.CHUNK_LINES", 30)
+    one, two = (prepare(TOY_DATASET, folder=tmp_path / str(n), threads=n) for n in (1, 2))
+    assert read_json(one / "train/binary.json") == read_json(two / "train/binary.json")
 
 
 def test_binarised_data_is_refused_if_cut_newer_or_from_other_subwords(corpora, prepare, tmp_path):

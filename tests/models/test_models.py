@@ -6,11 +6,11 @@ from torch import nn
 from minrisk.config.models import LstmSettings, TransformerSettings
 from minrisk.config.presets import Presets
 from minrisk.data.sequences import END
-from minrisk.models import build_model
+from minrisk.models import build_model, deferred
 from minrisk.models.dropout import Dropout
 from minrisk.models.luong import LuongAttention
 from minrisk.models.recurrent import Recurrent
-from toys import LSTM, MODELS, TRANSFORMER, sentences, token_log_probs, toy_model
+from toys import LSTM, MODELS, TRANSFORMER, sentences, take_gradient, token_log_probs, toy_model
 
 SOURCES, TARGETS = sentences([4, 1, 7, 3]), sentences([5, 2, 6, 3, 1, 4], seed=1)
 OWNERS = np.array([0, 0, 1, 2, 2, 3])
@@ -49,6 +49,22 @@ def test_the_output_depends_on_the_order_of_the_source(name):
     assert not torch.allclose(first, second)
 
 
+@pytest.mark.parametrize("name", ["general", "concat", "local", "layer-norm"])
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_deferred_weight_gradients_equal_autograds(name, bfloat16, monkeypatch):
+    def gradient(smallest_weight):
+        monkeypatch.setattr(deferred, "SMALLEST_WEIGHT", smallest_weight)
+        with torch.autocast("cpu", enabled=bfloat16):
+            states = model.decode(memory.detached(), TARGETS, OWNERS)
+        states.square().sum().backward()
+        return take_gradient(model)
+
+    model = toy_model(name).float()
+    memory = model.encode(SOURCES)
+    plain, postponed = gradient(2**30), gradient(0)
+    assert (postponed - plain).norm() < plain.norm() * (0.05 if bfloat16 else 1e-5)
+
+
 @pytest.mark.parametrize("norm", ["pre", "post"])
 def test_an_encoder_layer_equals_torchs(norm):
     model = build_model(TransformerSettings(**TRANSFORMER | {"encoder_layers": 1}, norm=norm), 7, 7)
@@ -76,11 +92,13 @@ def test_the_bidirectional_stack_equals_torchs_on_packed_sequences():
 
 
 @pytest.mark.parametrize("scaled", [False, True])
-def test_fused_attention_equals_the_alignment_formula(scaled):
+def test_luong_attention_equals_torchs_fused_kernel(scaled):
     attention = LuongAttention(LstmSettings(**LSTM, scale_scores=scaled))
     queries, keys, values = torch.randn(2, 3, 8), torch.randn(2, 5, 8), torch.randn(2, 5, 8)
     mask = torch.arange(5) < torch.tensor([[5], [2]])
-    expected = attention.align(queries, keys, mask) @ values
+    expected = nn.functional.scaled_dot_product_attention(
+        queries, keys, values, mask[:, None], scale=8**-0.5 if scaled else 1.0
+    )
     torch.testing.assert_close(attention.context(queries, keys, values, mask), expected)
 
 

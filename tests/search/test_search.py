@@ -7,7 +7,7 @@ import torch
 from minrisk.config.runs import Decoding
 from minrisk.data.sequences import END, Sequences
 from minrisk.search.beam import beam_search
-from minrisk.search.ranking import best_tokens
+from minrisk.search.ranking import best_tokens, tokens_at
 from minrisk.search.sampling import generate
 from minrisk.search.translate import MAX_SOURCE_PIECES, cut_long, translate
 from toys import MODELS, all_outputs, sentences, token_log_probs, toy_model
@@ -74,6 +74,15 @@ def test_best_tokens_equal_topk(size, count):
     scores = torch.randn(50, size, generator=torch.Generator().manual_seed(0))
     scores[0, -1] = 99
     assert torch.equal(best_tokens(scores, count)[1], scores.topk(min(count, size)).indices)
+
+
+@pytest.mark.parametrize("size", [5, 128, 256, 1001])
+def test_sampling_by_blocks_equals_a_plain_running_sum(size):
+    torch.manual_seed(0)
+    odds, shares = torch.rand(2000, size).double() ** 8, torch.rand(2000, 1).double()
+    running = odds.cumsum(1)
+    expected = torch.searchsorted(running, shares * running[:, -1:], right=True)
+    assert torch.equal(tokens_at(odds, shares), expected)
 
 
 def test_a_long_source_is_cut_with_a_warning_that_gives_its_line(caplog):

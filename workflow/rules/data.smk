@@ -35,7 +35,7 @@ rule tokenize:
     priority: 1  # find every faulty file before any training
     conda:
         "../../envs/environment.yaml"
-    threads: plan.tokenize_threads
+    threads: plan.split_threads
     resources:
         mem_mb=plan.memory(2000),
         runtime=60,
@@ -76,6 +76,7 @@ rule binarize:
         "results/logs/binarize/{dataset}/{split}.log",
     conda:
         "../../envs/environment.yaml"
+    threads: plan.split_threads
     resources:
         mem_mb=plan.memory(1000),
         runtime=30,

@@ -5,7 +5,7 @@ are raw little-endian int32.
 """
 
 import shutil
-from itertools import islice
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from minrisk.data.codec import SIDES, Codec
 from minrisk.data.lines import read_own_lines
 from minrisk.data.sequences import UNKNOWN, Sequences
+from minrisk.data.workers import map_chunks
 from minrisk.errors import UserError
 from minrisk.storage import read_json, read_stamped, sha256, stamp, write_json, write_lines
 
@@ -21,17 +22,26 @@ DTYPE = "<i4"
 CHUNK_LINES = 10_000
 
 
-def binarize(tokenized: Path, codec: Codec, folder: Path) -> None:
+@lru_cache(maxsize=1)
+def _opened(folder: Path, digest: str) -> Codec:
+    return Codec(folder)
+
+
+def _encode(lines: list[str], folder: Path, digest: str, side: str) -> Sequences:
+    return Sequences.of(list(map(getattr(_opened(folder, digest), side).encode, lines)))
+
+
+def binarize(tokenized: Path, codec: Codec, folder: Path, threads: int) -> None:
     manifest = {**stamp("binary"), **read_json(tokenized / "counts.json"), "codec": codec.digest}
     for side in SIDES:
-        encode, lines = getattr(codec, side).encode, read_own_lines(tokenized / f"{side}.txt")
+        encode = partial(_encode, folder=codec.folder, digest=codec.digest, side=side)
+        lines = read_own_lines(tokenized / f"{side}.txt")
         tokens = unknown = 0
         with (
             (folder / f"{side}.ids").open("wb") as ids,
             (folder / f"{side}.lengths").open("wb") as lengths,
         ):
-            while chunk := [encode(line) for line in islice(lines, CHUNK_LINES)]:
-                sequences = Sequences.of(chunk)
+            for sequences in map_chunks(encode, lines, CHUNK_LINES, threads):
                 ids.write(sequences.tokens.astype(DTYPE).tobytes())
                 lengths.write(sequences.lengths.astype(DTYPE).tobytes())
                 tokens += len(sequences.tokens)

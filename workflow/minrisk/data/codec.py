@@ -5,7 +5,6 @@ A codec is a folder. Every model folder holds a copy of the one it was trained w
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain
 from pathlib import Path
 
 from minrisk.config.datasets import Subwords, Text
@@ -13,10 +12,12 @@ from minrisk.data.lines import read_own_lines
 from minrisk.data.sequences import END, UNKNOWN
 from minrisk.data.subwords import SEGMENTERS, Segmenter
 from minrisk.data.tokenizers import Tokenizer, resolved
+from minrisk.data.workers import map_chunks
 from minrisk.storage import read_stamped, sha256, stamp, write_json
 
 MANIFEST = "codec.json"
 SIDES = ("source", "target")
+CHUNK_LINES = 50_000
 RESERVED = 2  # END and UNKNOWN. They have no spelling, so no text can pose as them.
 
 
@@ -70,15 +71,15 @@ def learn_codec(
 ) -> None:
     """Learn subwords and vocabularies from a tokenised training split, into `folder`."""
     kind = SEGMENTERS[settings.kind]
-    files = {side: tokenized / f"{side}.txt" for side in SIDES}
+    words = {side: _count_words(tokenized / f"{side}.txt", threads) for side in SIDES}
     for sides in [SIDES] if settings.joint else [(side,) for side in SIDES]:
-        lines = chain.from_iterable(read_own_lines(files[side]) for side in sides)
-        kind.learn(lines, settings, _model_file(folder, sides[0], settings), threads)
+        together = sum((words[side] for side in sides), Counter[str]())
+        kind.learn(together, settings, _model_file(folder, sides[0], settings), threads)
 
     counts = {}
     for side in SIDES:
         segmenter = kind(_model_file(folder, side, settings))
-        counts[side] = _count_pieces(files[side], segmenter)
+        counts[side] = _count_pieces(words[side], segmenter)
         if settings.shared or not settings.joint:
             counts[side].update(dict.fromkeys(segmenter.inventory(), 1))
     if settings.shared:
@@ -91,10 +92,20 @@ def learn_codec(
     write_json(folder / MANIFEST, {**stamp("codec"), **manifest, "pieces": pieces})
 
 
-def _count_pieces(file: Path, segmenter: Segmenter) -> Counter[str]:
-    """No piece spans two words, so each distinct word is split once."""
+def _words_of(lines: list[str]) -> Counter[str]:
+    return Counter(" ".join(lines).split())
+
+
+def _count_words(file: Path, threads: int) -> Counter[str]:
+    """No piece spans two words, so the distinct words are all that learning needs in memory."""
+    words: Counter[str] = Counter()
+    for counted in map_chunks(_words_of, read_own_lines(file), CHUNK_LINES, threads):
+        words.update(counted)
+    return words
+
+
+def _count_pieces(words: Counter[str], segmenter: Segmenter) -> Counter[str]:
     counts: Counter[str] = Counter()
-    words = Counter(word for line in read_own_lines(file) for word in line.split())
     for word, count in words.items():
         for piece in segmenter.split(word):
             counts[piece] += count

@@ -2,17 +2,17 @@
 
 import hashlib
 import heapq
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from functools import cache
-from itertools import islice
+from functools import cache, partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 from minrisk.config.datasets import Dataset, Text
 from minrisk.data.formats import read_corpus
 from minrisk.data.lines import Pair
 from minrisk.data.tokenizers import Tokenizer
+from minrisk.data.workers import map_chunks
 from minrisk.errors import UserError
 
 CHUNK_PAIRS = 1000
@@ -130,18 +130,5 @@ def _tokenize_chunk(pairs: list[Pair], settings: str) -> list[Example]:
 
 
 def _tokenized(pairs: Iterator[Pair], text: Text, threads: int) -> Iterator[Example]:
-    """Tokenise in parallel and in order, with only a few chunks in memory."""
-    settings = text.model_dump_json()
-    pending: deque[Future[list[Example]]] = deque()
-    chunks = iter(lambda: list(islice(pairs, CHUNK_PAIRS)), [])
-    if threads == 1:
-        for chunk in chunks:
-            yield from _tokenize_chunk(chunk, settings)
-        return
-    with ProcessPoolExecutor(threads) as pool:
-        for chunk in chunks:
-            pending.append(pool.submit(_tokenize_chunk, chunk, settings))
-            if len(pending) > 2 * threads:
-                yield from pending.popleft().result()
-        for future in pending:
-            yield from future.result()
+    work = partial(_tokenize_chunk, settings=text.model_dump_json())
+    return chain.from_iterable(map_chunks(work, pairs, CHUNK_PAIRS, threads))

@@ -1,9 +1,9 @@
 """Between words and pieces: sentencepiece, subword-nmt, or whole words."""
 
 import io
+import logging
 import re
 from collections import Counter
-from collections.abc import Iterable
 from contextlib import redirect_stderr
 from pathlib import Path
 
@@ -15,6 +15,8 @@ from minrisk.config.datasets import Subwords
 from minrisk.data.lines import STAND_IN
 from minrisk.errors import UserError
 
+log = logging.getLogger(__name__)
+
 
 class Segmenter:
     """Whole words, and the interface of the other two. `join` undoes `split`."""
@@ -23,7 +25,7 @@ class Segmenter:
         pass
 
     @staticmethod
-    def learn(lines: Iterable[str], settings: Subwords, path: Path, threads: int) -> None:
+    def learn(words: Counter[str], settings: Subwords, path: Path, threads: int) -> None:
         pass
 
     def split(self, words: str) -> list[str]:
@@ -48,11 +50,13 @@ class SentencePiece(Segmenter):
         self.model = sentencepiece.SentencePieceProcessor(model_proto=path.read_bytes())
 
     @staticmethod
-    def learn(lines: Iterable[str], settings: Subwords, path: Path, threads: int) -> None:
+    def learn(words: Counter[str], settings: Subwords, path: Path, threads: int) -> None:
+        counts = (f"{word.translate(SentencePiece._HIDE)}\t{n}" for word, n in words.items())
         try:
             with path.open("wb") as file:
                 sentencepiece.SentencePieceTrainer.train(
-                    sentence_iterator=(line.translate(SentencePiece._HIDE) for line in lines),
+                    sentence_iterator=counts,
+                    input_format="tsv",
                     model_writer=file,
                     model_type=settings.algorithm,
                     vocab_size=settings.size,
@@ -68,10 +72,10 @@ class SentencePiece(Segmenter):
                 )
         except (RuntimeError, ValueError) as error:
             if needed := re.search(r"required_chars\. \d+ vs (\d+)", str(error)):
-                raise UserError(
-                    f"subwords.size is {settings.size}, but the text's characters alone need "
-                    f"{needed[1]}. Raise it, or lower subwords.character_coverage."
-                ) from None
+                size = int(needed[1]) + settings.size
+                log.warning("the text has %s characters, so subwords.size is %d", needed[1], size)
+                larger = settings.model_copy(update={"size": size})
+                return SentencePiece.learn(words, larger, path, threads)
             raise UserError(f"sentencepiece could not learn from this text: {error}") from None
 
     def split(self, words: str) -> list[str]:
@@ -95,9 +99,8 @@ class SubwordNmt(Segmenter):
         self.model = BPE(io.StringIO(codes), merges=codes.count("\n") - 1)
 
     @staticmethod
-    def learn(lines: Iterable[str], settings: Subwords, path: Path, threads: int) -> None:
-        hidden = (SubwordNmt._AT_WORD_END.sub(STAND_IN, line) for line in lines)
-        counts = Counter(word for line in hidden for word in line.split())
+    def learn(words: Counter[str], settings: Subwords, path: Path, threads: int) -> None:
+        counts = {SubwordNmt._AT_WORD_END.sub(STAND_IN, word): n for word, n in words.items()}
         with path.open("w", encoding="utf-8") as file, redirect_stderr(io.StringIO()):
             if any(len(word) > 1 for word in counts):
                 listing = [f"{word} {count}" for word, count in counts.items()]

@@ -1,7 +1,7 @@
 """Weight gradients of a recurrence, as one product at the end instead of one a step.
 
 Each step of a loop would add a thin product, the size of the whole weight, to its gradient. That
-is bound by memory, and takes a third of an input-feeding LSTM's time on a CPU.
+is bound by memory, which on a CPU is slow for any weight that outgrows the cache.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
+SMALLEST_WEIGHT = 2**18  # below this many elements, the bookkeeping costs more than it saves
 Uses = list[tuple[Tensor, Tensor]]  # each step's input, and the gradient of its output
 
 
@@ -46,7 +47,7 @@ class _Use(torch.autograd.Function):
 
 
 class DeferredWeightGradients(TorchFunctionMode):
-    """Within it, every `functional.linear` of a matrix on a CPU defers its weight's gradient."""
+    """Within it, `functional.linear` of a matrix on a CPU defers a large weight's gradient."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -55,7 +56,8 @@ class DeferredWeightGradients(TorchFunctionMode):
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
-        if func is functional.linear and args[0].dim() == 2 and args[0].device.type == "cpu":
+        on_rows = func is functional.linear and args[0].dim() == 2 and args[0].is_cpu
+        if on_rows and args[1].numel() >= SMALLEST_WEIGHT:
             return self._linear(*args, **kwargs or {})
         return func(*args, **kwargs or {})
 

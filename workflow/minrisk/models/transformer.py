@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cache, partial
+from functools import lru_cache, partial
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ from minrisk.models.layout import Grid, SharedSources, on_device
 Sublayer = Callable[[Tensor], Tensor]
 
 
-@cache
+@lru_cache
 def _sinusoids(positions: int, width: int, device: torch.device) -> Tensor:
     rates = 10_000 ** (-torch.arange(0, width, 2, device=device) / width)
     angles = torch.arange(positions, device=device)[:, None] * rates

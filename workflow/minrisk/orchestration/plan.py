@@ -90,7 +90,7 @@ class Plan:
     def gpus(self, wildcards: Wildcards) -> int:
         return self._run(wildcards).gpus
 
-    def tokenize_threads(self, wildcards: Wildcards) -> int:
+    def split_threads(self, wildcards: Wildcards) -> int:
         dataset = self._dataset(wildcards)
         return 8 if wildcards.split == "train" or dataset.splits[wildcards.split].every else 1
 

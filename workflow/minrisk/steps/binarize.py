@@ -12,7 +12,7 @@ from minrisk.storage import staged_folder
 def binarize(arguments: Namespace) -> None:
     codec = Codec(arguments.subwords)
     with staged_folder(arguments.output, binary.MANIFEST) as folder:
-        binary.binarize(arguments.tokenized, codec, folder)
+        binary.binarize(arguments.tokenized, codec, folder, arguments.threads)
     manifest = binary.BinarySplit(arguments.output, codec).manifest
     for side in SIDES:
         log.info(
