@@ -62,7 +62,8 @@ class SelfAttention(Attention):
 
     def step(self, x: Tensor, cache: "KeyValueCache") -> Tensor:
         query, key, value = self.exact(self.project(x)).view(len(x), 3, self.heads, -1).unbind(1)
-        mixed = self.attend(query[:, :, None], *cache.append(key, value), None)
+        keys, values = cache.append(key, value)
+        mixed = self.attend(query[:, :, None], keys, values, None)
         return self.output(mixed.flatten(1))
 
 
