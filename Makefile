@@ -4,13 +4,19 @@ BIN := .venv/bin
 # With Slurm's client installed, Snakemake would otherwise look for a controller on a local run.
 LOCAL := SLURM_CONF=/dev/null
 
-.PHONY: demo test lint
+# A folder that already holds Multi30k's files, for `make bench`.
+MIRROR ?= $(wildcard ../shared/data/mirror)
+
+.PHONY: demo test lint bench
 
 demo: .venv/.installed  ## Run the demo study and print its table
 	$(LOCAL) $(BIN)/snakemake demo --cores all --forcerun table --quiet rules progress host
 
 test: .venv/.dev-installed  ## Run the tests
 	$(LOCAL) $(BIN)/pytest
+
+bench: .venv/.dev-installed  ## Install the peers, time them beside minrisk, and print the ratios
+	$(BIN)/python tests/benchmarks/bench.py $(if $(MIRROR),--mirror "$(MIRROR)")
 
 lint: .venv/.dev-installed  ## Check style, types and the workflow
 	$(BIN)/ruff check .

@@ -68,13 +68,14 @@ runs:
   demo-mle:
     dataset: demo
     model: {name: transformer-tiny, encoder_layers: 2, decoder_layers: 2, feed_forward: 256}
-    steps: 1600
+    steps: 1400
     batch_tokens: 1024
     sort_batches: 12
     max_length: 80
-    lr: 4.0e-3
+    lr: 5.0e-3
+    weight_decay: 0.2
     warmup: 200
-    validate_every: 400
+    validate_every: 700
     decode: {alpha: 1.5}
   demo-mrt:
     {init: demo-mle, objective: mrt, steps: 40, sort_batches: 4, max_length: 80, validate_every: 40}

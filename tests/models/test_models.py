@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -63,6 +65,31 @@ def test_deferred_weight_gradients_equal_autograds(name, bfloat16, monkeypatch):
     memory = model.encode(SOURCES)
     plain, postponed = gradient(2**30), gradient(0)
     assert (postponed - plain).norm() < plain.norm() * (0.05 if bfloat16 else 1e-5)
+
+
+def test_compiled_layers_give_the_same_gradients_from_a_few_graphs(monkeypatch):
+    def gradient(seed):
+        lengths = np.random.default_rng(seed).integers(2, 30, (2, 5 + seed))
+        sources, targets = map(sentences, lengths)
+        model.decode(model.encode(sources), targets, np.arange(len(targets))).sin().sum().backward()
+        return take_gradient(model)
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return graph
+
+    model, graphs = toy_model(), []
+    expected = [gradient(seed) for seed in range(8)]
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=backend))
+    model.compile_layers()
+    torch.testing.assert_close([gradient(seed) for seed in range(8)], expected)
+    assert 2 <= len(graphs) <= 6
+
+
+def test_logits_without_gradients_equal_the_plain_product():
+    model, states = toy_model(vocabulary=37).float(), torch.randn(5, 8)
+    with torch.no_grad():
+        torch.testing.assert_close(model.logits(states), states @ model.output_weight.T)
 
 
 @pytest.mark.parametrize("norm", ["pre", "post"])

@@ -43,6 +43,13 @@ def test_gleu_equals_nltks(groups):
     check(groups, lambda r, y: sentence_gleu([words(r)], words(y)), unit="words")
 
 
+def test_long_references_are_counted_a_few_at_a_time():
+    random = np.random.default_rng(0)
+    lengths = (900, 0, 5, 2100, 700, 30)
+    lines = [[random.integers(2, 6, n).tolist() for n in (m, m + 9, 3)] for m in lengths]
+    check([(r, ys) for r, *ys in lines], lambda r, y: sentence_gleu([r], y), end_token=False)
+
+
 @given(GROUPS)
 def test_the_thesis_reward_is_gleu_to_six_grams_with_the_end_token_times_100(groups):
     check(

@@ -20,7 +20,7 @@ PaperScale = Literal["pieces", "words", "spaces", "sacrebleu"]
 Precision = Literal["auto", "float32", "bfloat16"]
 
 # Settings that say how a job runs, not what it trains. Changing one keeps models and checkpoints.
-OPERATIONAL = {"save_every", "gpus", "chunk_tokens"}
+OPERATIONAL = {"save_every", "gpus", "chunk_tokens", "compile"}
 # Of each pair, one is set. A layer of settings that gives one clears the other.
 ALTERNATIVES = (("steps", "epochs"), ("batch_tokens", "batch_sentences"))
 
@@ -67,6 +67,7 @@ class Training(Settings):
 
     precision: Precision = "auto"
     chunk_tokens: PositiveInt | None = None
+    compile: bool = False
     save_every: PositiveInt = 200
     gpus: PositiveInt = 1
 

@@ -55,9 +55,10 @@ class SelfAttention(Attention):
         super().__init__(settings)
         self.project = xavier_linear(settings.width, settings.width, 3, gain=0.5**0.5)
 
-    def forward(self, x: Tensor, grid: Grid, causal: bool) -> Tensor:
+    def forward(self, x: Tensor, grid: Grid, mask: Tensor | None) -> Tensor:
+        """Without a mask of the real tokens, each token sees only itself and earlier ones."""
         query, key, value = grid.pad_heads(self.exact(self.project(x)), self.heads, parts=3)
-        mixed = self.attend(query, key, value, None if causal else grid.mask, causal)
+        mixed = self.attend(query, key, value, mask, causal=mask is None)
         return self.output(grid.pack_heads(mixed))
 
     def step(self, x: Tensor, cache: "KeyValueCache") -> Tensor:

@@ -14,6 +14,7 @@ from torch.nn import functional
 from minrisk.config.models import Tying
 from minrisk.data.sequences import Ints, Sequences, spans, starts_of
 from minrisk.models.layout import on_device
+from minrisk.models.softmax import products
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,9 @@ class Model(nn.Module, ABC):
     @abstractmethod
     def start(self, memory: Memory, owners: Ints) -> Decoder: ...
 
+    def compile_layers(self) -> None:
+        """From now on, run training's passes through torch.compile, if the model gains by it."""
+
     @property
     def output_weight(self) -> Tensor:
         """[vocabulary, width]. The logits of a state are its products with these rows."""
@@ -99,4 +103,4 @@ class Model(nn.Module, ABC):
         return self.output_weight.device
 
     def logits(self, states: Tensor) -> Tensor:
-        return functional.linear(states, self.output_weight).to(self.output_weight.dtype)
+        return products(states, self.output_weight).to(self.output_weight.dtype)

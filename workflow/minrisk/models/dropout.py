@@ -16,7 +16,7 @@ class Dropout(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training or not self.rate:
             return x
-        if x.device.type != "cpu":
+        if x.device.type != "cpu" or torch.compiler.is_compiling():
             return functional.dropout(x, self.rate)
         generator = np.random.SFC64(int(torch.randint(2**62, ())))
         bits = generator.random_raw(x.numel() // 4 + 1).view(np.uint16)[: x.numel()]

@@ -36,7 +36,7 @@ class Grid:
     def __init__(self, lengths: Ints, device: torch.device) -> None:
         self.lengths, self.device = lengths, device
         self.shape = (len(lengths), int(lengths.max()))
-        self._full = lengths.min() == self.shape[1]
+        self._full = bool(lengths.min() == self.shape[1])
         self._indices: dict[tuple[int, int], tuple[Tensor, Tensor]] = {}
 
     def _index(self, heads: int, parts: int) -> tuple[Tensor, Tensor]:
@@ -53,6 +53,13 @@ class Grid:
                 on_device(cells, self.device),
             )
         return self._indices[heads, parts]
+
+    def indexed(self, heads: int, parts: int) -> "Grid":
+        """With its indices worked out now, since a compiled layer cannot do that."""
+        if not self._full:
+            self._index(heads, parts)
+            self._index(heads, 1)
+        return self
 
     def pad_heads(self, items: Tensor, heads: int, parts: int = 1) -> tuple[Tensor, ...]:
         """[items, parts * heads * width] to `parts` of [rows, heads, columns, width]."""

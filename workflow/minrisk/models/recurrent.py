@@ -45,7 +45,10 @@ class PlainLayer(nn.Module):
         self.lstm.train(torch.is_grad_enabled())  # cuDNN has no backward pass in evaluation mode
         dtype = self.lstm.all_weights[0][0].dtype
         h, c = (part[None].to(dtype) for part in state)
-        with torch.autocast("cuda", enabled=False):  # cuDNN may take float16, which underflows
+        # cuDNN may take float16, which underflows. oneDNN has bfloat16 cells only for some CPUs.
+        reduced = x.is_cpu and torch.is_autocast_enabled("cpu")
+        reduced = reduced and torch.cpu._is_avx512_bf16_supported()
+        with torch.autocast(x.device.type, enabled=reduced):
             return self.lstm(x.to(dtype), (h, c))[0]
 
 

@@ -70,6 +70,14 @@ class Transformer(Model):
         self.encoder = Stack(settings, settings.encoder_layers, reads_source=False)
         self.decoder = Stack(settings, settings.decoder_layers, reads_source=True)
         self.dropout = Dropout(settings.dropout)
+        self.heads, self.training_pass = settings.heads, Layer.forward
+
+    def compile_layers(self) -> None:
+        """All layers share a few graphs, in which the numbers of tokens and rows are symbols."""
+        self.training_pass = torch.compile(Layer.forward, dynamic=True, fullgraph=True)
+
+    def through(self, layer: Layer, x: Tensor, *attentions: Sublayer) -> Tensor:
+        return (self.training_pass if x.requires_grad else Layer.forward)(layer, x, *attentions)
 
     def embed(self, side: str, tokens: Tensor, positions: Ints) -> Tensor:
         sinusoids = _sinusoids(2 ** int(positions.max()).bit_length(), self.width, self.device)
@@ -77,23 +85,26 @@ class Transformer(Model):
         return self.dropout(self.embeddings(side, tokens) * math.sqrt(self.width) + places)
 
     def encode(self, sources: Sequences) -> Memory:
-        grid = Grid(sources.lengths, self.device)
+        grid = Grid(sources.lengths, self.device).indexed(self.heads, parts=3)
         x = self.embed("source", on_device(sources.tokens, self.device), sources.positions)
         for layer in self.encoder.layers:
-            x = layer(x, partial(layer.self_attention, grid=grid, causal=False))
+            attend = partial(layer.self_attention, grid=grid, mask=grid.mask)
+            x = self.through(layer, x, attend)
         return Memory(self.encoder.norm(x), x.new_empty(len(sources), 0), sources.lengths)
 
     def decode(self, memory: Memory, targets: Sequences, owners: Ints) -> Tensor:
-        sources, grid = Grid(memory.lengths, self.device), Grid(targets.lengths, self.device)
+        sources = Grid(memory.lengths, self.device)
+        grid = Grid(targets.lengths, self.device).indexed(self.heads, parts=3)
         queries = np.bincount(owners[targets.rows], minlength=len(memory.lengths))
-        by_source = Grid(queries, self.device)
+        by_source = Grid(queries, self.device).indexed(self.heads, parts=1)
         x = self.embed("target", on_device(targets.shifted(), self.device), targets.positions)
         for layer in self.decoder.layers:
             read = layer.source_attention
             key, value = read.keys_and_values(memory, sources)
-            x = layer(
+            x = self.through(
+                layer,
                 x,
-                partial(layer.self_attention, grid=grid, causal=True),
+                partial(layer.self_attention, grid=grid, mask=None),
                 partial(read, grid=by_source, key=key, value=value, mask=sources.mask),
             )
         return self.decoder.norm(x)

@@ -10,7 +10,7 @@ from torch import Tensor
 from minrisk.data.sequences import Floats, Ints, Sequences
 from minrisk.models.base import Memory, Model
 from minrisk.models.layout import on_device
-from minrisk.models.softmax import odds_
+from minrisk.models.softmax import odds_, products
 
 
 def _blocks(model: Model, tokens: int) -> list[slice]:
@@ -44,12 +44,15 @@ def backpropagate(
         )
         likelihoods = table.new_empty(len(tokens), 1)
         for block in _blocks(model, len(tokens)):
-            error = odds_((inputs[block] @ matrix.T).to(exact))  # P, times its row's total
+            error = odds_(products(inputs[block], matrix).to(exact))  # P, times its row's total
             totals, chosen = error.sum(1, keepdim=True), error.gather(1, targets[block])
             error = error.scatter_(1, targets[block], chosen - (1 - smoothing) * totals).to(fast)
             scales, likelihoods[block] = weights[block] / totals, chosen / totals
             state_gradient[block] += (error @ matrix) * scales
-            table_gradient += error.T @ (states[block] * scales).to(fast)
+            if bfloat16:
+                table_gradient += error.T @ (states[block] * scales).to(fast)
+            else:
+                table_gradient.addmm_(error.T, states[block] * scales)
     torch.autograd.backward([states, table], [state_gradient, table_gradient])
     return -likelihoods.clamp_(min=1e-38).log().sum()
 

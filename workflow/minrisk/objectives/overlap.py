@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minrisk.data.sequences import Floats, Ints, Sequences
+from minrisk.data.sequences import Floats, Ints, Sequences, padded_runs_within
+
+TABLE_CELLS = 2**22  # a reference takes the square of its length
 
 
 class Overlap(NamedTuple):
@@ -15,36 +17,66 @@ class Overlap(NamedTuple):
     expected: Ints  # in its reference
 
 
+def _as_places(hypotheses: Sequences, references: Sequences, owners: Ints) -> tuple[Ints, Ints]:
+    """Each token of both as a place where its reference has it, from 1, or 0 if it has none."""
+    size = int(max(hypotheses.tokens.max(initial=0), references.tokens.max(initial=0))) + 1
+    kinds = np.flatnonzero(np.bincount(references.tokens))
+    ranks, width = np.zeros(size, np.int64), len(kinds) + 1
+    ranks[kinds] = np.arange(1, width)
+    keys = references.rows * width + ranks[references.tokens]
+    table = np.zeros(len(references) * width, np.int32)
+    table[keys] = references.positions + 1
+    own_keys = np.repeat(owners * width, hypotheses.lengths) + ranks[hypotheses.tokens]
+    return table[own_keys], table[keys]
+
+
+def _matches(hypotheses: Sequences, references: Sequences, owners: Ints, order: int) -> Floats:
+    """An n-gram is named by a place where it starts in its reference. A table leads from that
+    name and the next token's to the (n+1)-gram's name, so nothing is sorted or searched."""
+    own_tokens, tokens = _as_places(hypotheses, references, owners)
+    width = int(references.lengths.max()) + 1
+    own_next, following = _following(own_tokens, hypotheses), _following(tokens, references)
+    starts, grams, rows = np.arange(len(tokens)), tokens, references.rows * width
+    own_starts = np.flatnonzero(own_tokens)
+    own_grams, own_rows = own_tokens[own_starts], hypotheses.rows[own_starts]
+    matched = np.zeros((len(hypotheses), order))
+    for n in range(order):
+        allowed = np.bincount(rows + grams, minlength=len(references) * width)
+        names = (owners * width)[own_rows] + own_grams
+        cells = own_rows * width + own_grams
+        counts = np.bincount(cells)[cells]
+        # Each of an n-gram's occurrences gets its share of the clipped count.
+        shares = np.minimum(allowed[names], counts) / counts
+        matched[:, n] = np.bincount(own_rows, shares, len(hypotheses)).round()
+        if n + 1 == order:
+            break
+        fits = np.flatnonzero(following[starts + n])
+        starts, rows = starts[fits], rows[fits]
+        keys = (rows + grams[fits]) * width + following[starts + n]
+        table = np.zeros(len(references) * width * width, np.int32)
+        table[keys] = references.positions[starts] + 1
+        grams, own_grams = table[keys], table[names * width + own_next[own_starts + n]]
+        hits = np.flatnonzero(own_grams)
+        own_starts, own_grams, own_rows = own_starts[hits], own_grams[hits], own_rows[hits]
+    return matched
+
+
+def _following(places: Ints, sequences: Sequences) -> Ints:
+    """For each token, the next one's place, or 0 at the end of its sequence."""
+    following = np.roll(places, -1)
+    following[np.cumsum(sequences.lengths[sequences.lengths > 0]) - 1] = 0
+    return following
+
+
 def count_overlap(
     hypotheses: Sequences, references: Sequences, owners: Ints, order: int
 ) -> Overlap:
-    """`owners` gives each hypothesis's reference.
-
-    The references' n-grams are numbered from their (n-1)-gram's number and their last token,
-    starting from the sentence's number. A hypothesis's n-gram that has no number matches nothing,
-    nor does any that extends it.
-    """
-    base = int(max(hypotheses.tokens.max(initial=0), references.tokens.max(initial=0))) + 1
+    """`owners` gives each hypothesis's reference."""
     matched = np.zeros((len(hypotheses), order))
-    room = references.lengths[references.rows] - references.positions
-    own_room = hypotheses.lengths[hypotheses.rows] - hypotheses.positions
-    starts, grams = np.arange(len(room)), references.rows
-    own_starts, own_grams = np.arange(len(own_room)), owners[hypotheses.rows]
-    for n in range(order):
-        fits, own_fits = room[starts] > n, own_room[own_starts] > n
-        starts, own_starts = starts[fits], own_starts[own_fits]
-        if not len(starts) or not len(own_starts):
-            break
-        keys = grams[fits] * base + references.tokens[starts + n]
-        known, grams, allowed = np.unique(keys, return_inverse=True, return_counts=True)
-        own_keys = own_grams[own_fits] * base + hypotheses.tokens[own_starts + n]
-        own_grams = np.minimum(np.searchsorted(known, own_keys), len(known) - 1)
-        hits = known[own_grams] == own_keys
-        own_starts, own_grams = own_starts[hits], own_grams[hits]
-        pairs = hypotheses.rows[own_starts] * len(known) + own_grams
-        pairs, counts = np.unique(pairs, return_counts=True)
-        clipped = np.minimum(counts, allowed[pairs % len(known)])
-        matched[:, n] = np.bincount(pairs // len(known), clipped, len(hypotheses))
+    for run in padded_runs_within(np.maximum(references.lengths, 64) ** 2, TABLE_CELLS):
+        rows = np.flatnonzero((run.start <= owners) & (owners < run.stop))
+        some = hypotheses if len(rows) == len(owners) else hypotheses.select(rows)
+        matched[rows] = _matches(some, references.select(run), owners[rows] - run.start, order)
     shorter_by = np.arange(order)
     return Overlap(
         matched,

@@ -13,13 +13,12 @@ from minrisk.search.ranking import best_tokens, tokens_at
 
 
 def _choose(logits: Tensor, noise: Floats | None) -> tuple[Ints, Floats]:
-    """A token for each row, and its log-probability: the likeliest, or the one at which the
-    cumulative probability passes the noise."""
-    odds = odds_(logits)
+    """For each row, the token at which the cumulative probability passes the noise, and its
+    log-probability. Without noise, the likeliest token, whose probability nothing needs."""
     if noise is None:
-        tokens = best_tokens(odds, 1)[1]
-    else:
-        tokens = tokens_at(odds, on_device(noise[:, None], odds.device))
+        return best_tokens(logits, 1)[1][:, 0].cpu().numpy(), np.full(len(logits), np.nan)
+    odds = odds_(logits)
+    tokens = tokens_at(odds, on_device(noise[:, None], odds.device))
     likelihoods = (odds.gather(1, tokens)[:, 0] / odds.sum(1)).clamp_(min=1e-30)
     return tokens[:, 0].cpu().numpy(), likelihoods.log().cpu().numpy()
 
@@ -36,7 +35,8 @@ def generate(
     """One hypothesis for each owner, of at most its limit in tokens.
 
     With `noise`, uniform numbers of shape [rows, longest limit], it samples; without, it is
-    greedy. A row starts with its prefix, which does not count towards its log-probability.
+    greedy, and its log-probabilities are NaN. A row starts with its prefix, which does not count
+    towards its log-probability.
     """
     decoder = model.start(memory, owners)
     output = np.full((len(owners), limits.max()), -1)  # -1: not chosen yet

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from minrisk.config.runs import Decoding
-from minrisk.data.sequences import END, Sequences, runs_within
+from minrisk.data.sequences import END, Ints, Sequences, runs_within
 from minrisk.models.base import Model
 from minrisk.search.beam import beam_search
 from minrisk.search.sampling import generate
@@ -29,7 +29,17 @@ def cut_long(sources: Sequences, name: object) -> Sequences:
     return cut
 
 
-@torch.no_grad()
+@torch.inference_mode()
+def best_translations(
+    model: Model, sources: Sequences, limits: Ints, settings: Decoding
+) -> Sequences:
+    """Of one batch, each of at most its limit in tokens."""
+    memory = model.encode(sources)
+    if settings.beam == 1:
+        return generate(model, memory, np.arange(len(sources)), limits).sequences
+    return beam_search(model, memory, limits, settings).sequences
+
+
 def translate(
     model: Model,
     sources: Sequences,
@@ -45,12 +55,8 @@ def translate(
     budget = settings.batch_tokens * 5 // max(5, settings.beam)
     for run in runs_within(sources.lengths[order], budget):
         batch = sources.select(order[run])
-        memory, limits = model.encode(batch), 2 * batch.lengths + 10
-        if settings.beam == 1:
-            found = generate(model, memory, np.arange(len(batch)), limits)
-        else:
-            found = beam_search(model, memory, limits, settings)
-        for row, ids in zip(order[run], found.sequences.tolist(), strict=True):
+        found = best_translations(model, batch, 2 * batch.lengths + 10, settings)
+        for row, ids in zip(order[run], found.tolist(), strict=True):
             outputs[row] = ids
         on_progress(run.stop)
     return outputs

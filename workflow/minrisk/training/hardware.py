@@ -4,6 +4,8 @@ import ctypes
 import logging
 import os
 import platform
+import resource
+import sys
 
 import torch
 
@@ -64,3 +66,11 @@ def describe_device(device: torch.device) -> str:
         name = torch.cpu.get_capabilities().get("cpu_name", name)
     instructions = torch.backends.cpu.get_cpu_capability()
     return f"{name} CPU ({instructions}), threads: {torch.get_num_threads()}"
+
+
+def peak_megabytes(device: torch.device) -> dict[str, int]:
+    unit = 2**20 if sys.platform == "darwin" else 2**10
+    peaks = {"host": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // unit}
+    if device.type == "cuda":
+        peaks["gpu"] = torch.cuda.max_memory_allocated(device) // 2**20
+    return peaks

@@ -1,8 +1,6 @@
 """One training job: builds a run's parts, trains or resumes, and writes the model folder."""
 
 import logging
-import resource
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,7 +20,7 @@ from minrisk.provenance import environment
 from minrisk.run_state import RunState
 from minrisk.storage import sha256
 from minrisk.training.checkpoints import Checkpoints
-from minrisk.training.hardware import choose_device, describe_device, use_bfloat16
+from minrisk.training.hardware import choose_device, describe_device, peak_megabytes, use_bfloat16
 from minrisk.training.learner import Learner
 from minrisk.training.model_folder import WEIGHTS, ModelFolder
 from minrisk.training.parallel import Team
@@ -73,37 +71,39 @@ def _origin(job: Job, train: BinarySplit, valid: BinarySplit) -> Entry:
     }
 
 
-def _peak_megabytes(device: torch.device) -> dict[str, int]:
-    unit = 2**20 if sys.platform == "darwin" else 2**10
-    peaks = {"host": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // unit}
-    if device.type == "cuda":
-        peaks["gpu"] = torch.cuda.max_memory_allocated(device) // 2**20
-    return peaks
+def assemble(job: Job, device: torch.device) -> tuple[Learner, ModelFolder, BinarySplit]:
+    """What takes the job's steps, the folder of its model, and its training text."""
+    team, folder = Team(device), _starting_point(job)
+    model, split = folder.model.to(device), BinarySplit(job.train, folder.codec)
+    if job.run.compile:
+        model.compile_layers()
+    batches = Batches(split.sources, split.targets, job.run, job.seed)
+    compute = _compute(job.run, device)
+    objective = build_objective(job.run.objective, compute, model, folder.codec.target)
+    return Learner(model, objective.to(device), batches, team), folder, split
 
 
 def train(job: Job, interrupted: Callable[[], bool]) -> bool:
     """Returns whether the run is finished. If not, it has saved a checkpoint to resume from."""
     run, device = job.run, choose_device(job.threads)
-    team, folder, compute = Team(device), _starting_point(job), _compute(run, device)
-    model, codec = folder.model.to(device), folder.codec
-    train_split, valid_split = BinarySplit(job.train, codec), BinarySplit(job.valid, codec)
-    batches = Batches(train_split.sources, train_split.targets, run, job.seed)
-    objective = build_objective(run.objective, compute, model, codec.target).to(device)
+    learner, folder, train_split = assemble(job, device)
+    model, objective, team = learner.model, learner.objective, learner.team
+    valid_split = BinarySplit(job.valid, folder.codec)
     reward = objective.reward if isinstance(objective, SequenceObjective) else None
     origin = _origin(job, train_split, valid_split)
     trainer = Trainer(
-        Learner(model, objective, batches, team),
-        Validator(valid_split, codec, run, reward),
+        learner,
+        Validator(valid_split, folder.codec, run, reward),
         Checkpoints(job.state.checkpoints, origin),
         Progress(job.state, run.select),
     )
     facts = {
         "parameters": sum(weight.numel() for weight in model.parameters()),
-        "pairs": len(batches.lines),
-        "pairs_over_max_length": len(train_split.sources) - len(batches.lines),
+        "pairs": len(learner.batches.lines),
+        "pairs_over_max_length": len(train_split.sources) - len(learner.batches.lines),
         "hardware": describe_device(device),
         "processes": team.size,
-        "precision": "bfloat16" if compute.bfloat16 else "float32",
+        "precision": "bfloat16" if objective.compute.bfloat16 else "float32",
     }
     log.info("; ".join(f"{key.replace('_', ' ')} {value}" for key, value in facts.items()))
 
@@ -114,7 +114,7 @@ def train(job: Job, interrupted: Callable[[], bool]) -> bool:
             "steps": history.step,
             "best": history.best,
             "training_seconds": round(history.seconds, 1),
-            "peak_megabytes": _peak_megabytes(device),
+            "peak_megabytes": peak_megabytes(device),
         }
         curves = {"train": history.train, "valid": history.valid}
         folder.save(job.state.model, origin | facts | outcome | environment(), curves)

@@ -1,0 +1,48 @@
+"""minrisk's training step and search. Unlike the peers', its time includes making the batch."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from serve import Round, Task, serve
+
+from minrisk.config.presets import Presets
+from minrisk.config.runs import Decoding
+from minrisk.data.sequences import END, Sequences
+from minrisk.objectives.base import Figures
+from minrisk.run_state import RunState
+from minrisk.search.translate import best_translations
+from minrisk.training.hardware import choose_device
+from minrisk.training.job import Job, assemble
+
+
+def prepare(task: Task) -> Round:
+    start = Path(task["init"] or "subwords")
+    run = Presets().resolve(task["run"], "run", finetuning=bool(task["init"]))
+    job = Job(run, 1, Path("train"), Path("valid"), start, RunState(Path("unused")))
+    learner = assemble(job, choose_device(task["threads"]))[0]
+    model = learner.model
+    print("parameters", sum(weight.numel() for weight in model.parameters()))
+    if not task["beam"]:
+
+        def update(index: int) -> None:
+            figures = Figures()
+            learner.update(index + 1, figures)
+            print(figures.means())
+
+        return update
+
+    model.eval()
+    with torch.no_grad():
+        model.output_weight[END] = 0  # so it never ends a sentence early
+
+    def search(index: int) -> None:
+        sources = Sequences.of([[*ids, END] for ids in task["batches"][index][0]])
+        limits = np.full(len(sources), task["steps"])
+        found = best_translations(model, sources, limits, Decoding(beam=task["beam"]))
+        assert (found.lengths == limits).all()
+
+    return search
+
+
+serve(prepare)

@@ -1,0 +1,70 @@
+"""Training and decoding beside the other toolkits, each in an environment of its own."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from contest import Contestant, Row, Timings, contest
+from workload import LSTM, TRANSFORMER, Workload
+
+from minrisk.training.hardware import use_bfloat16
+
+REQUIREMENTS = {
+    "eole": ["eole==0.6.4", "aiohttp", "ctranslate2==4.9.4"],
+    "joeynmt": ["joeynmt==2.3.0", "importlib_metadata"],
+}
+
+
+@dataclass(frozen=True)
+class Peers:
+    folder: Path
+
+    def python(self, name: str) -> Path:
+        """Installs the peer on first use, with the torch that minrisk runs on."""
+        home = self.folder / name
+        python, pin = home / "bin/python", f"torch=={torch.__version__.partition('+')[0]}"
+        if not (home / "installed").exists():
+            print(f"installing {name} in {home}", flush=True)
+            subprocess.run([sys.executable, "-m", "venv", home], check=True)
+            for packages in ([pin], [pin, *REQUIREMENTS[name]]):
+                install = [python, "-m", "pip", "install", "--quiet", "--no-compile", *packages]
+                subprocess.run(install, check=True)
+            (home / "installed").touch()
+        return python
+
+    def field(self, task: dict[str, Any]) -> dict[str, Contestant]:
+        others = {name: Contestant(name, task, self.python(name)) for name in REQUIREMENTS}
+        return {"minrisk": Contestant("minrisk", task), **others}
+
+
+def _over_fastest(measure: str, timings: Timings, unit: str) -> Row:
+    fastest = max(REQUIREMENTS, key=timings.rate)
+    return Row.of(measure, timings.speedups("minrisk", fastest), timings.rates(unit))
+
+
+def training(workload: Workload, peers: Peers) -> Iterator[Row]:
+    native = use_bfloat16("auto", torch.device(workload.device))
+    for precision, suffix in [("float32", ""), ("bfloat16", "_bfloat16")][: 1 + native]:
+        task = workload.training(TRANSFORMER, precision)
+        timings = contest(peers.field(task) | {"matmul": Contestant("matmul", task)})
+        yield _over_fastest(f"train_transformer{suffix}", timings, "target tokens/s")
+        shares = timings.speedups("minrisk", "matmul")
+        yield Row.of(f"matmul_share{suffix}", shares, "minrisk's rate over matmul's, above")
+    timings = contest(peers.field(workload.training(LSTM, "float32")))
+    yield _over_fastest("train_lstm", timings, "target tokens/s")
+
+
+def decoding(workload: Workload, peers: Peers) -> Iterator[Row]:
+    for measure, beam in (("greedy", 1), ("beam", 5)):
+        task = workload.decoding(beam)
+        runtimes = {
+            f"ctranslate2-{kind}": Contestant(
+                "ctranslate2", task | {"precision": kind}, peers.python("eole")
+            )
+            for kind in ("float32", "int8")
+        }
+        yield _over_fastest(measure, contest(peers.field(task) | runtimes), "sentences/s")
