@@ -4,7 +4,9 @@ from pathlib import Path
 
 from minrisk.config import paths
 from minrisk.orchestration.hooks import Hooks
-from minrisk.orchestration.plan import load_plan
+from minrisk.orchestration.plan import check_config_files, load_plan
+
+check_config_files(workflow.config_settings.configfiles)
 
 
 configfile: Path(workflow.basedir) / "config.yaml"

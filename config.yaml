@@ -235,6 +235,7 @@ datasets:
     target: en
     train:
       format: gettext
+      plurals: false
       downloads:
         - django-5.2.20-py3-none-any.whl
         - pretix-2026.8.0-py3-none-any.whl

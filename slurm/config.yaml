@@ -30,6 +30,7 @@ set-threads:
   pretrain: 2
   finetune: 2
   decode: 2
+  try_beams: 2
 
 set-resources:
   pretrain: &gpu-job
@@ -41,6 +42,7 @@ set-resources:
     # gpu: 0  # on a cluster without GPUs
   finetune: *gpu-job
   decode: *gpu-job
+  try_beams: *gpu-job
 
 # Jobs of a few seconds share a Slurm job.
 groups:

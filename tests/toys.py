@@ -2,6 +2,8 @@
 
 import itertools
 import random
+import re
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -91,6 +93,13 @@ def write_corpus(prefix, pairs, seed):
     ):
         text = "".join(" ".join(map(translate, line)) + ".\n" for line in lines)
         prefix.with_name(f"{prefix.name}.{language}").write_text(text, encoding="utf-8")
+
+
+def write_pairs(prefix, pairs, languages=("de", "en")):
+    """A line feed or a NUL would not be a line of UTF-8 text, so they become spaces."""
+    for language, lines in zip(languages, zip(*pairs, strict=True), strict=True):
+        text = "".join(re.sub("[\n\0]", " ", line) + "\n" for line in lines)
+        Path(f"{prefix}.{language}").write_bytes(text.encode())
 
 
 TOY_DATASET = {

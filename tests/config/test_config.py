@@ -5,7 +5,7 @@ import sys
 import pytest
 import yaml
 
-from minrisk.config import datasets, models, objectives, presets, runs
+from minrisk.config import corpora, datasets, models, objectives, presets, runs
 from minrisk.config.base import Settings, overlay
 from minrisk.config.experiment import Config, load_experiment
 from minrisk.errors import UserError
@@ -123,9 +123,9 @@ def test_a_release_that_retunes_a_preset_keeps_a_runs_identity(monkeypatch):
     retuned = overlay(presets.built_in(), {"objectives": {"mrt": {"samples": 9}}})
     monkeypatch.setattr(presets, "built_in", lambda: retuned)
     assert load().runs["mine-mrt"].objective.samples == 9
-    assert load().identities["mine-mrt"] == before.identities["mine-mrt"]
+    assert load().registry.identities["mine-mrt"] == before.registry.identities["mine-mrt"]
     changed = load("objectives: {mrt: {samples: 7}}")
-    assert changed.identities["mine-mrt"] != before.identities["mine-mrt"]
+    assert changed.registry.identities["mine-mrt"] != before.registry.identities["mine-mrt"]
 
 
 @pytest.mark.parametrize("study", ["thesis", "mixer"])
@@ -147,7 +147,8 @@ def test_the_thesis_study_holds_the_ten_published_figures():
 
 def test_the_reference_page_covers_every_key():
     page = (HOME / "docs/config.md").read_text(encoding="utf-8")
-    members = [x for module in (datasets, models, objectives, runs) for x in vars(module).values()]
+    modules = (corpora, datasets, models, objectives, runs)
+    members = [x for module in modules for x in vars(module).values()]
     classes = [x for x in members if isinstance(x, type) and issubclass(x, Settings)]
     keys = {key for kind in (*classes, Config) for key in kind.model_fields}
     assert {key for key in keys if f"`{key}`" not in page} == set()

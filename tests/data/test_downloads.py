@@ -5,8 +5,10 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
+import yaml
 
-from minrisk.config.datasets import Download
+import studies
+from minrisk.config.corpora import Download
 from minrisk.data import downloads
 from minrisk.data.downloads import fetch
 from minrisk.errors import UserError
@@ -38,6 +40,21 @@ def test_a_file_is_fetched_and_its_hash_checked(served, tmp_path):
     refused(Download(url=f"{address}/a.de", sha256="0" * 64), output, f"has the SHA-256 {digest}")
     fetch(Download(url=f"{address}/a.de", sha256=digest), output, None)
     assert output.read_bytes() == b"Hallo\n"
+
+
+def test_a_corpus_named_by_its_address_is_downloaded_and_read(served, tmp_path):
+    folder, address = served
+    (folder / "my corpus.tsv").write_text("ja\tyes\nnein\tno\ndoch\tindeed\nTag\tday\n")
+    dataset = {"source": "de", "target": "en", "train": f"{address}/my%20corpus.tsv?raw=1"}
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump({"datasets": {"web": dataset}}))
+    studies.call(tmp_path, [*studies.MINRISK, "run", "-c1", "results/data/web/tokenized/train"])
+    assert len((tmp_path / "results/data/web/tokenized/train/target.txt").read_text().split()) == 2
+
+
+def test_a_web_page_is_no_corpus(served, tmp_path):
+    folder, address = served
+    (folder / "a.tsv").write_text("<!DOCTYPE html><html>")
+    refused(Download(url=f"{address}/a.tsv"), tmp_path / "out/a.tsv", "is a web page")
 
 
 def test_a_dead_link_names_the_file_to_put_in_the_mirror(served, tmp_path):

@@ -1,7 +1,6 @@
 """Cleaning, held-out splits and batches."""
 
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,12 +10,7 @@ from minrisk.config.presets import Presets
 from minrisk.data.batching import Batches
 from minrisk.data.splits import build_split
 from minrisk.errors import UserError
-from toys import TOY_DATASET, sentences
-
-
-def write(prefix, pairs):
-    for language, lines in zip(("de", "en"), zip(*pairs, strict=True), strict=True):
-        Path(f"{prefix}.{language}").write_text("".join(f"{line}\n" for line in lines))
+from toys import TOY_DATASET, sentences, write_pairs
 
 
 def built(split, threads=1, **settings):
@@ -27,8 +21,8 @@ def built(split, threads=1, **settings):
 
 def test_training_pairs_are_dropped_with_a_reason_and_test_pairs_never(corpora):
     pairs = [("a b", "c d e"), ("", "x"), ("a", "x y"), ("a b c d e", "a b c d e")]
-    write("data/train", pairs)
-    write("data/news", pairs)
+    write_pairs("data/train", pairs)
+    write_pairs("data/news", pairs)
     clean = {"max_length": 4, "max_ratio": 1.5}
     assert built("train", clean=clean) == (
         pairs[:1],
@@ -38,7 +32,9 @@ def test_training_pairs_are_dropped_with_a_reason_and_test_pairs_never(corpora):
 
 
 def test_no_source_sentence_is_in_two_splits(corpora):
-    write("data/train", [(f"{word} {n}", f"{word} x") for n in range(50) for word in ("a", "A")])
+    write_pairs(
+        "data/train", [(f"{word} {n}", f"{word} x") for n in range(50) for word in ("a", "A")]
+    )
     settings = {"valid": {"hold_out": 5}, "tests": {"news": {"hold_out": 10}}}
     splits = [built(split, **settings)[0] for split in ("train", "valid", "test-news")]
     assert list(map(len, splits)) == [70, 10, 20]
@@ -47,15 +43,27 @@ def test_no_source_sentence_is_in_two_splits(corpora):
         built("train", valid={"hold_out": 50})
 
 
+def test_a_lone_corpus_is_split_by_seed(corpora):
+    write_pairs("data/train", [(f"a {n}", "x y") for n in range(200)])
+
+    def splits(**settings):
+        dataset = Dataset(source="de", target="en", train="data/train", **settings)
+        return [set(build_split(dataset, name, Counter(), 1)) for name in dataset.splits]
+
+    train, valid, test = splits()
+    assert (len(train), len(valid), len(test), len(train | valid | test)) == (180, 10, 10, 200)
+    assert splits() == [train, valid, test] != splits(split_seed=1)
+
+
 def test_every_nth_clean_pair_goes_to_validation(corpora):
-    write("data/train", [("", "dropped first"), *((str(n), "x") for n in range(1, 8))])
+    write_pairs("data/train", [("", "dropped first"), *((str(n), "x") for n in range(1, 8))])
     train, valid = (built(split, valid={"every": 3})[0] for split in ("train", "valid"))
     assert ["".join(source for source, _ in split) for split in (train, valid)] == ["12457", "36"]
 
 
 def test_parallel_tokenising_keeps_the_order(corpora):
     pairs = [(f"a {n}", f"b {n}") for n in range(7000)]
-    write("data/train", pairs)
+    write_pairs("data/train", pairs)
     assert built("train", threads=2, tokenizer="none")[0] == pairs
 
 

@@ -3,14 +3,15 @@
 import gzip
 import unicodedata
 from collections import Counter
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from hypothesis import example, given
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from minrisk.config.datasets import Subwords, Text
-from minrisk.data.binary import BinarySplit
+from minrisk.data.binary import BinarySplit, read_references
 from minrisk.data.codec import Codec
 from minrisk.data.lines import normalize, read_aligned, read_lines
 from minrisk.data.sequences import END, UNKNOWN
@@ -18,7 +19,7 @@ from minrisk.data.subwords import SEGMENTERS
 from minrisk.data.tokenizers import Tokenizer
 from minrisk.errors import UserError
 from minrisk.storage import read_json, write_json
-from toys import TOY_DATASET
+from toys import TOY_DATASET, write_pairs
 
 CLEAN = "grün\nblau\n"
 AWKWARD = "a@@ @@ @@@ b▁c ▁ ▅ <unk> </s> x</w> &amp;"
@@ -88,6 +89,41 @@ def test_escaped_output_is_detokenised():
     tokenizer = Tokenizer(Text(source="de", target="en", escape=True), "en")
     assert tokenizer.tokenize("it's salt & pepper.") == "it &apos;s salt &amp; pepper ."
     assert tokenizer.detokenize("it &apos;s salt &amp; pepper .") == "it's salt & pepper."
+
+
+def test_moses_keeps_the_word_that_it_uses_for_an_ellipsis():
+    tokenizer = Tokenizer(Text(source="de", target="en-GB"), "en-GB")
+    assert tokenizer.tokenize("DOTMULTI, DOTMULTQI...") == "DOTMULTI , DOTMULTQI ..."
+
+
+@pytest.mark.parametrize("kind", ["sentencepiece", "subword-nmt"])
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(lines=st.lists(st.text() | st.text("a \r\x0b\x1c\x85\u2028\ufeff@▁"), min_size=1))
+def test_any_text_keeps_its_lines_through_every_stage(corpora, prepare, kind, lines):
+    write_pairs("data/train", [("a b", "a b"), *zip(lines, lines, strict=True)])
+    write_pairs("data/valid", list(zip(lines, reversed(lines), strict=True)))
+    folder = prepare(TOY_DATASET | {"subwords": {"kind": kind}})
+    codec = Codec(folder / "subwords")
+    split = BinarySplit(folder / "valid", codec)
+    written = "".join(codec.target.text(ids) + "\n" for ids in split.targets.tolist())
+    assert len(split.sources) == len(written.splitlines()) == len(lines)
+    assert read_references(folder / "valid") == [list(read_lines(Path("data/valid.en")))]
+
+
+def test_several_references_go_with_a_set(corpora, prepare):
+    Path("data/second").write_text("Another.\n" * 20)
+    valid = {"prefix": "data/valid", "references": ["data/second"]}
+    folder = prepare(TOY_DATASET | {"valid": valid, "lowercase": True})
+    assert read_references(folder / "valid")[1] == ["another."] * 20
+    Path("data/second").write_text("Another.\n")
+    with pytest.raises(UserError, match="second has 1 lines, but the set valid has 20"):
+        prepare(TOY_DATASET | {"valid": valid})
+
+
+@pytest.mark.skipif(bool(find_spec("MeCab")), reason="MeCab is installed")
+def test_a_japanese_target_names_what_to_install_before_any_training(corpora, prepare):
+    with pytest.raises(UserError, match=r"pip install sacrebleu\[ja\]"):
+        prepare(TOY_DATASET | {"target": "jpn"})
 
 
 def test_a_language_without_moses_rules_stays_raw():

@@ -1,23 +1,12 @@
-import json
-import sys
-
 import pytest
 
-from minrisk import cli
 from minrisk.data.lines import read_lines
 from minrisk.evaluation import metrics, tables
 
 
 @pytest.fixture
-def score(monkeypatch, capsys):
-    def run(hypotheses, reference, *options):
-        words = ["score", str(hypotheses), "--ref", str(reference), "--json", *options]
-        monkeypatch.setattr(sys, "argv", ["minrisk", *words])
-        monkeypatch.setattr(cli, "log_to_terminal", lambda label: None)
-        cli.main()
-        return json.loads(capsys.readouterr().out)
-
-    return run
+def score(command):
+    return lambda file, reference, *options: command("score", file, "--ref", reference, *options)
 
 
 @pytest.mark.parametrize(
@@ -52,10 +41,33 @@ def test_unequal_files_get_no_score(score, tmp_path):
         score(tmp_path / "hyp", tmp_path / "ref")
 
 
+def test_each_reference_counts(score, tmp_path):
+    for name, text in (("hyp", "a b c d e f g h"), ("one", "a b c d e f g x"), ("two", "e f g h")):
+        (tmp_path / name).write_text(text)
+    assert score(tmp_path / "hyp", tmp_path / "one")["bleu"] < 90
+    both = score(tmp_path / "hyp", tmp_path / "one", "--ref", tmp_path / "two")
+    assert (round(both["bleu"]), both["bleu_signature"][:7]) == (100, "nrefs:2")
+
+
+@pytest.mark.parametrize(
+    ("code", "name"), [("zh-CN", "zh"), ("cmn", "zh"), ("ja_JP", "ja-mecab"), ("ne", "13a")]
+)
+def test_bleu_takes_the_target_languages_tokenizer(code, name):
+    assert metrics.bleu_tokenizer(code) == name
+
+
+ROW = dict.fromkeys([*tables.RESULT_HEADINGS, "collapsed_at"]) | {"run": "a_b", "test": "1.10"}
+ROW |= dict.fromkeys(["bleu", "chrf", "steps", "best_step", "training_seconds"], 1)
+ROW |= {"bleu_signature": "b", "chrf_signature": "c"}
+
+
+def test_seeds_give_a_mean_and_a_sample_deviation():
+    (cells,) = tables.over_seeds([ROW | {"bleu": bleu} for bleu in (30, 31, 35)]).cells
+    assert cells[:4] == ["a_b", "1.10", "3", "32.00 ± 2.65"]
+
+
 def test_names_stay_text_in_tables():
-    row = dict.fromkeys(tables.RESULT_HEADINGS) | {"run": "a_b", "test": "1.10", "bleu": 1.0}
-    row |= {"bleu_signature": "b", "chrf_signature": "c"}
-    assert r"a\_b" in tables.as_latex("", [row])[-1]
-    (page,) = tables.as_markdown("study", "<script>", [row], [])
+    assert r"a\_b" in tables.as_latex("", [ROW])[-1]
+    (page,) = tables.as_markdown("study", "<script>", [ROW], [], [])
     assert "| 1.10 " in page
     assert "<script>" not in page

@@ -10,9 +10,10 @@ from studies import DATA
 from toys import write_corpus
 
 SCORING = {"decode": 2, "score": 2, "table": 1}
-TRAINING = {"pretrain": 1, "finetune": 1, **SCORING}
+TRAINING = {"pretrain": 1, "finetune": 1, "try_beams": 2, **SCORING}
 SUBWORDS = {"learn_subwords": 1, "binarize": 3, **TRAINING}
 ONE_RUN = {"decode": 1, "score": 1, "table": 1}
+FINETUNING = {"finetune": 1, "try_beams": 1, **ONE_RUN}
 
 CHANGES = {
     "nothing but the folder": ("{}", {}),
@@ -29,10 +30,12 @@ CHANGES = {
     ),
     "a new fine-tuning run": (
         "{runs: {x: {init: toy_mle}}, studies: {toy: {runs: [toy_mle, toy-mrt, x]}}}",
-        {"finetune": 1, **ONE_RUN},
+        FINETUNING,
     ),
-    "an objective": ("objectives: {mrt: {samples: 9}}", {"finetune": 1, **ONE_RUN}),
-    "a new seed": ("studies: {toy: {seeds: [1, 2]}}", TRAINING),
+    "an objective": ("objectives: {mrt: {samples: 9}}", FINETUNING),
+    "a new seed": ("studies: {toy: {seeds: [1, 2]}}", {"pretrain": 1, "finetune": 1, **SCORING}),
+    "controls": ("studies: {toy: {controls: true}}", {**SCORING, "finetune": 2, "try_beams": 2}),
+    "the beams to try": ("beams: [1, 3]", {"try_beams": 2, "table": 1}),
     "a model": ("runs: {toy_mle: {model: {width: 16}}}", TRAINING),
     "subwords": ("datasets: {toy: {subwords: {size: 50}}}", SUBWORDS),
     "cleaning": ("datasets: {toy: {clean: {max_length: 5}}}", {"tokenize": 1, **SUBWORDS}),

@@ -21,6 +21,10 @@ def _parser() -> argparse.ArgumentParser:
 
     commands.add_parser("run", help="run Snakemake on the workflow, with Snakemake's arguments")
 
+    check = commands.add_parser("check", help="read a config and its data, and report on them")
+    check.add_argument("config", type=Path, metavar="CONFIG")
+    check.add_argument("datasets", nargs="*", metavar="DATASET", help="default: those it uses")
+
     status = commands.add_parser("status", help="show how far each run of a study is")
     status.add_argument("studies", nargs="*", metavar="STUDY", help="default: those begun here")
     status.add_argument("--configfile", type=Path, nargs="+", default=[], action="extend")
@@ -32,11 +36,19 @@ def _parser() -> argparse.ArgumentParser:
 
     score = commands.add_parser("score", help="BLEU and chrF of a file, with signatures")
     score.add_argument("hypotheses", type=Path, metavar="HYP")
-    score.add_argument("--ref", type=Path, required=True)
-    score.add_argument("--tokenize", default="13a", help="a sacreBLEU tokenizer (default: 13a)")
-    kinds = ("subword-nmt", "sentencepiece")
-    score.add_argument("--pieces", choices=kinds, help="join the hypotheses' pieces first")
-    score.add_argument("--json", action="store_true")
+
+    compare = commands.add_parser("compare", help="test whether files differ from a baseline")
+    compare.add_argument("baseline", type=Path, metavar="BASELINE")
+    compare.add_argument("hypotheses", type=Path, nargs="+", metavar="HYP")
+
+    for each in (score, compare):
+        each.add_argument(
+            "--ref", type=Path, action="append", required=True, help="once for each reference"
+        )
+        each.add_argument("--tokenize", default="13a", help="a sacreBLEU tokenizer (default: 13a)")
+        kinds = ("subword-nmt", "sentencepiece")
+        each.add_argument("--pieces", choices=kinds, help="join the hypotheses' pieces first")
+        each.add_argument("--json", action="store_true")
     return parser
 
 

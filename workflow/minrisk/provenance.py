@@ -1,6 +1,8 @@
 """The software and the machine that an output came from."""
 
 import platform
+import resource
+import sys
 from datetime import UTC, datetime
 from importlib.metadata import version
 
@@ -19,3 +21,9 @@ def environment() -> dict[str, object]:
         },
         "system": f"{platform.system()} {platform.machine()}",
     }
+
+
+def host_megabytes() -> int:
+    """This process's peak resident memory."""
+    unit = 2**20 if sys.platform == "darwin" else 2**10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // unit

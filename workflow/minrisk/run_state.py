@@ -19,6 +19,7 @@ class RunState:
         self.folder = folder
         self.model = folder / "model"
         self.checkpoints = folder / "checkpoints"
+        self.board = folder / "tensorboard"
         self.journal = folder / "training.log"  # all the run's jobs; a rule's log holds the last
         self._status = folder / "status.json"
         self._lock = FileLock(folder / ".lock")

@@ -11,7 +11,7 @@ rule download:
     output:
         paths.download("{name}"),
     log:
-        "results/logs/download/{name}.log",
+        paths.log("download", "{name}"),
     localrule: True  # compute nodes often have no network
     conda:
         "../../envs/environment.yaml"
@@ -31,7 +31,7 @@ rule tokenize:
     output:
         directory(paths.tokenized("{dataset}", "{split}")),
     log:
-        "results/logs/tokenize/{dataset}/{split}.log",
+        paths.log("tokenize", "{dataset}", "{split}"),
     priority: 1  # find every faulty file before any training
     conda:
         "../../envs/environment.yaml"
@@ -43,7 +43,7 @@ rule tokenize:
         step=plan.step("tokenize"),
         identity=plan.tokenize_identity,
     shell:
-        "exec {params.step:q} --split {wildcards.split:q} --output {output:q} --log {log:q}"
+        "exec {params.step:q} --output {output:q} --log {log:q}"
 
 
 rule learn_subwords:
@@ -52,7 +52,7 @@ rule learn_subwords:
     output:
         directory(paths.subwords("{dataset}")),
     log:
-        "results/logs/learn_subwords/{dataset}.log",
+        paths.log("learn_subwords", "{dataset}"),
     conda:
         "../../envs/environment.yaml"
     threads: 8
@@ -73,7 +73,7 @@ rule binarize:
     output:
         directory(paths.binary("{dataset}", "{split}")),
     log:
-        "results/logs/binarize/{dataset}/{split}.log",
+        paths.log("binarize", "{dataset}", "{split}"),
     conda:
         "../../envs/environment.yaml"
     threads: plan.split_threads

@@ -16,7 +16,7 @@ rule decode:
         text=f"{RUN}/{{test}}.txt",
         pieces=f"{RUN}/{{test}}.pieces",
     log:
-        "results/logs/decode/{run}/seed-{seed}/{test}.log",
+        paths.log("decode", "{run}", "seed-{seed}", "{test}"),
     conda:
         "../../envs/environment.yaml"
     threads: 64
@@ -32,6 +32,30 @@ rule decode:
         " --output {output.text:q} --log {log:q}"
 
 
+rule try_beams:
+    input:
+        model=f"{RUN}/model",
+        valid=plan.valid_split,
+    output:
+        f"{RUN}/beams.json",
+    log:
+        paths.log("try_beams", "{run}", "seed-{seed}"),
+    conda:
+        "../../envs/environment.yaml"
+    threads: 64
+    resources:
+        mem_mb=plan.memory(4000),
+        runtime=30,
+        gpu=1,
+    params:
+        step=plan.step("try_beams"),
+        identity=plan.beams_identity,
+        beams=lambda wildcards, threads: plan.beams,  # tracked through the identity
+    shell:
+        "exec {params.step:q} --model {input.model:q} --valid {input.valid:q}"
+        " --beams {params.beams} --output {output:q} --log {log:q}"
+
+
 rule score:
     input:
         text=f"{RUN}/{{test}}.txt",
@@ -41,7 +65,7 @@ rule score:
     output:
         f"{RUN}/{{test}}.score.json",
     log:
-        "results/logs/score/{run}/seed-{seed}/{test}.log",
+        paths.log("score", "{run}", "seed-{seed}", "{test}"),
     conda:
         "../../envs/environment.yaml"
     resources:
@@ -59,11 +83,16 @@ rule table:
     input:
         plan.study_inputs,
     output:
-        multiext(f"{STUDY}/table", ".tsv", ".md", ".tex"),
-        multiext(f"{STUDY}/curves", ".png", ".pdf"),
+        report(f"{STUDY}/table.tsv", category="{study}"),
+        report(f"{STUDY}/comparisons.tsv", category="{study}"),
+        report(f"{STUDY}/report.html", category="{study}"),
+        report(f"{STUDY}/curves.png", category="{study}"),
+        multiext(f"{STUDY}/table", ".md", ".tex"),
+        f"{STUDY}/curves.pdf",
+        directory(f"{STUDY}/plots"),
         provenance=f"{STUDY}/provenance.json",
     log:
-        "results/logs/table/{study}.log",
+        paths.log("table", "{study}"),
     localrule: True
     conda:
         "../../envs/environment.yaml"

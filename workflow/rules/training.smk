@@ -16,7 +16,7 @@ rule pretrain:
     output:
         directory(f"{RUN}/model"),
     log:
-        "results/logs/pretrain/{run}/seed-{seed}.log",
+        paths.log("pretrain", "{run}", "seed-{seed}"),
     wildcard_constraints:
         run=plan.run_pattern(finetuning=False),
     conda:
@@ -42,7 +42,7 @@ rule finetune:
     output:
         directory(f"{RUN}/model"),
     log:
-        "results/logs/finetune/{run}/seed-{seed}.log",
+        paths.log("finetune", "{run}", "seed-{seed}"),
     wildcard_constraints:
         run=plan.run_pattern(finetuning=True),
     conda:
@@ -60,3 +60,24 @@ rule finetune:
         "exec {params.step:q} --train {input.train:q} --valid {input.valid:q}"
         " --init {input.start:q} --seed {wildcards.seed} --output {params.folder:q}"
         " --log {log:q}"
+
+
+rule choose:
+    input:
+        plan.sweep_models,
+    output:
+        directory(f"{RUN}/model"),
+    log:
+        paths.log("choose", "{run}", "seed-{seed}"),
+    wildcard_constraints:
+        run=plan.sweep_pattern(),
+    localrule: True
+    conda:
+        "../../envs/environment.yaml"
+    resources:
+        mem_mb=500,
+        runtime=10,
+    params:
+        step=plan.step("choose"),
+    shell:
+        "exec {params.step:q} --seed {wildcards.seed} --output {output:q} --log {log:q}"

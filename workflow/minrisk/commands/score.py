@@ -3,19 +3,13 @@
 import json
 from argparse import Namespace
 
-from minrisk.data.lines import read_aligned
-from minrisk.errors import UserError
+from minrisk.commands.scoring import read_output
 from minrisk.evaluation import metrics
 
 
 def main(arguments: Namespace) -> None:
-    pairs = list(read_aligned(arguments.hypotheses, arguments.ref))
-    if not pairs:
-        raise UserError(f"{arguments.hypotheses} and {arguments.ref} are empty.")
-    hypotheses, references = map(list, zip(*pairs, strict=True))
-    if arguments.pieces:
-        hypotheses = metrics.join_pieces(hypotheses, arguments.pieces)
-    scores = metrics.score(hypotheses, references, arguments.tokenize)
+    output = read_output(arguments.hypotheses, arguments)
+    scores = metrics.score(output.lines, output.references, output.tokenize)
     if arguments.json:
         print(json.dumps(scores))
     else:

@@ -12,70 +12,53 @@ from pydantic import (
 )
 
 from minrisk.config.base import Name, Settings
+from minrisk.config.corpora import (
+    Corpora,
+    Corpus,
+    Download,
+    Language,
+    Places,
+    download_name,
+    is_address,
+)
+from minrisk.config.languages import base_language
 
-# YAML reads Norwegian's code, `no`, as false.
-Language = Annotated[Name, BeforeValidator(lambda code: "no" if code is False else code)]
 TokenizerKind = Literal["auto", "moses", "indic", "pretokenized", "none"]
 TEST_PREFIX = "test-"
-
-
-class Download(Settings):
-    url: str | None = None
-    pip: str | None = None
-    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None = None
-
-    @model_validator(mode="after")
-    def _one_origin(self) -> Self:
-        if (self.url is None) == (self.pip is None):
-            raise ValueError("give either `url` or `pip`.")
-        return self
-
-
-class Corpus(Settings):
-    """Some parallel text. In a config, a bare string stands for `{prefix: STRING}`."""
-
-    format: Literal["text", "gettext", "iwslt", "opus", "flores", "bible", "treebank"] = "text"
-    prefix: str | None = None
-    files: list[str] = []
-    downloads: list[str] = []
-    parts: list[str] = []
-
-    @model_validator(mode="after")
-    def _one_place(self) -> Self:
-        if sum(map(bool, (self.prefix, self.files, self.downloads))) != 1:
-            raise ValueError("give one of `prefix`, `files` and `downloads`.")
-        if self.prefix and self.format != "text":
-            raise ValueError(f"the format {self.format} takes `files` or `downloads`.")
-        if self.format in ("iwslt", "flores") and not self.parts:
-            raise ValueError(f"the format {self.format} needs `parts`.")
-        return self
-
-
-def _as_corpora(entry: Any) -> Any:
-    listed = entry if isinstance(entry, list) else [entry]
-    return [{"prefix": item} if isinstance(item, str) else item for item in listed]
-
-
-Corpora = Annotated[list[Corpus], BeforeValidator(_as_corpora)]
 
 
 class Split(Settings):
     """A validation or test set: text of its own, or pairs taken out of the training text."""
 
     corpora: Corpora = []
-    hold_out: PositiveInt | None = None
+    hold_out: Literal["auto"] | int | None = None
     every: Annotated[int, Field(ge=2)] | None = None
+    references: Places = []
+
+    @field_validator("hold_out", mode="before")
+    @classmethod
+    def _a_size(cls, size: Any) -> Any:
+        if size not in (None, "auto") and not (type(size) is int and size > 0):
+            raise ValueError(f"give a number of sentences, or `auto`, not {size!r}.")
+        return size
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
         if sum(map(bool, (self.corpora, self.hold_out, self.every))) != 1:
             raise ValueError("give a corpus, `hold_out` or `every`, and only one of them.")
+        if self.references and not self.corpora:
+            raise ValueError("`references` needs a corpus of the set's own.")
         return self
 
 
 def _as_split(entry: Any) -> Any:
-    spelt_out = isinstance(entry, dict) and not entry.keys() & Corpus.model_fields.keys()
-    return entry if spelt_out or isinstance(entry, Split) else {"corpora": entry}
+    """A corpus's keys may stand in the split itself."""
+    if not isinstance(entry, dict):
+        return entry if isinstance(entry, Split) else {"corpora": entry}
+    corpus = {key: value for key, value in entry.items() if key not in Split.model_fields}
+    if not corpus.keys() & Corpus.model_fields.keys():
+        return entry
+    return {key: entry[key] for key in entry.keys() - corpus.keys()} | {"corpora": corpus}
 
 
 AnySplit = Annotated[Split, BeforeValidator(_as_split)]
@@ -129,8 +112,9 @@ class Text(Settings):
 
 class Dataset(Text):
     train: Annotated[Corpora, Field(min_length=1)]
-    valid: AnySplit
-    tests: Annotated[dict[Name, AnySplit], Field(min_length=1)]
+    valid: AnySplit = Split(hold_out="auto")
+    tests: Annotated[dict[Name, AnySplit], Field(min_length=1)] = {"test": Split(hold_out="auto")}
+    split_seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     clean: Cleaning = Cleaning()
     subwords: Subwords = Subwords()
     published_sizes: dict[str, PositiveInt] = {}
@@ -140,6 +124,30 @@ class Dataset(Text):
         if any(test.every for test in self.tests.values()):
             raise ValueError("`every` makes a validation set. For a test set, use `hold_out`.")
         return self
+
+    @model_validator(mode="after")
+    def _corpora_name_the_pair(self) -> Self:
+        for corpus in (corpus for split in self.splits.values() for corpus in split.corpora):
+            for key, codes in (("sides", corpus.sides), ("columns", corpus.columns)):
+                if codes and not set(codes) >= set(self.codes):
+                    raise ValueError(f"`{key}` must name both {self.source} and {self.target}.")
+        return self
+
+    @property
+    def codes(self) -> tuple[str, str]:
+        return self.source, self.target
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return base_language(self.source), base_language(self.target)
+
+    @property
+    def addresses(self) -> dict[str, Download]:
+        """The files that it names by address, by the names that they are saved under."""
+        splits = self.splits.values()
+        places = [x for split in splits for c in split.corpora for x in c.places(self.codes)]
+        places += [place for split in splits for place in split.references]
+        return {download_name(x): Download(url=x) for x in places if is_address(x)}
 
     @property
     def text(self) -> Text:

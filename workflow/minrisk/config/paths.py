@@ -1,11 +1,8 @@
-"""Where inputs are found and outputs go. With `{wildcards}` for names, these are the rules' too."""
+"""Where outputs go. With `{wildcards}` for names, these are the rules' too."""
 
 from pathlib import Path
 
-from minrisk.config.datasets import Corpus, Dataset
-from minrisk.errors import UserError
-
-COMPRESSIONS = ("", ".gz", ".bz2", ".xz")
+SWEEP = "sweep.json"  # in the model folder of a swept run
 
 
 def download(name: str) -> str:
@@ -28,6 +25,15 @@ def run_folder(run: str, seed: int | str) -> str:
     return f"results/runs/{run}/seed-{seed}"
 
 
+def log(rule: str, *job: str) -> str:
+    return f"results/logs/{rule}/{'/'.join(job)}.log"
+
+
+def usage(log_file: Path) -> Path:
+    """The time and memory of the job that wrote a log."""
+    return log_file.with_suffix(".usage.json")
+
+
 def study_folder(study: str) -> str:
     return f"results/studies/{study}"
 
@@ -35,22 +41,3 @@ def study_folder(study: str) -> str:
 def study_runs(study: str) -> str:
     """The runs and seeds that a study was last started with."""
     return f"{study_folder(study)}/runs.json"
-
-
-def corpus_files(corpus: Corpus, dataset: Dataset) -> list[Path]:
-    """The files that a corpus is read from. A user's own must exist."""
-    if corpus.downloads:
-        return [Path(download(name)) for name in corpus.downloads]
-    if corpus.prefix:
-        return [_find(f"{corpus.prefix}.{code}") for code in (dataset.source, dataset.target)]
-    return [_find(file) for file in corpus.files]
-
-
-def _find(name: str) -> Path:
-    for ending in COMPRESSIONS:
-        if (path := Path(name + ending).expanduser()).is_file():
-            return path
-    raise UserError(
-        f"{name}: no such file, plain or compressed. A path is relative to the folder where the "
-        "command runs, and a corpus is named without its language ending."
-    )

@@ -1,60 +1,127 @@
-"""Reads zip and tar archives in memory. Nothing is ever unpacked to disk."""
+"""Reads zip and tar archives. Nothing is ever unpacked to disk."""
 
 import gzip
 import io
+import lzma
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
+from typing import IO, NamedTuple
 
 from minrisk.data.lines import Pair, align, decode_lines
 from minrisk.errors import UserError
 
 ZIP_ENDINGS = (".zip", ".whl")
 TAR_ENDINGS = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError)
+MAX_UNPACKED_GB = 200
+MAX_IN_MEMORY_GB = 2  # lines of a zip are streamed; all else is read whole
+
+_DAMAGE = (
+    *(tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile),
+    *(zlib.error, lzma.LZMAError, EOFError),
+)
 
 
-def _wanted(name: str, patterns: tuple[str, ...], archive: object) -> bool:
-    if name.startswith("/") or ".." in PurePosixPath(name).parts:
-        raise UserError(f"{archive} is refused: its member '{name}' points outside it.")
-    return any(fnmatchcase(f"/{name}", f"*/{pattern}") for pattern in patterns)
+class _Member(NamedTuple):
+    name: str
+    size: int
 
 
-def read_members(path: Path, *patterns: str, label: object = None) -> dict[str, bytes]:
-    """The members whose paths end in one of the patterns, by name."""
-    label = label or path
+def _is_zip(path: Path) -> bool:
+    return path.name.lower().endswith(ZIP_ENDINGS)
+
+
+@contextmanager
+def _reading(label: object) -> Iterator[None]:
     try:
-        if path.name.endswith(ZIP_ENDINGS):
-            with zipfile.ZipFile(path) as zipped:
-                names = [name for name in zipped.namelist() if _wanted(name, patterns, label)]
-                return {name: zipped.read(name) for name in sorted(names)}
-        with tarfile.open(path) as tar:
-            found = {
-                member.name: file.read()
-                for member in tar
-                if _wanted(member.name, patterns, label) and (file := tar.extractfile(member))
-            }
-        return dict(sorted(found.items()))
+        yield
     except _DAMAGE as error:
-        cause = str(error).splitlines()[0].rstrip(":")
+        cause = str(error).partition("\n")[0].rstrip(":")
         raise UserError(f"{label} is not a whole archive: {cause}.") from None
 
 
-def read_member(path: Path, *patterns: str) -> tuple[str, bytes]:
-    """The name, for messages, and the content of the one member that matches."""
-    found = read_members(path, *patterns)
+def _limit(size: int, gigabytes: float, label: object) -> None:
+    if size > gigabytes * 1e9:
+        raise UserError(
+            f"{label} unpacks to over the limit of {gigabytes} GB. If that is right, unpack it "
+            "yourself and name the files."
+        )
+
+
+def _listing(path: Path) -> Iterator[_Member]:
+    if _is_zip(path):
+        with zipfile.ZipFile(path) as zipped:
+            yield from (_Member(x.filename, x.file_size) for x in zipped.infolist())
+    else:
+        with tarfile.open(path) as tar:
+            yield from (_Member(x.name, x.size) for x in tar if x.isfile())
+
+
+def find_members(path: Path, *patterns: str, label: object = None) -> list[_Member]:
+    """Checks the whole archive, and lists the members whose paths end in one of the patterns."""
+    label, found, total = label or path, [], 0
+    with _reading(label):
+        for member in _listing(path):
+            name = PurePosixPath(member.name)
+            if name.is_absolute() or ".." in name.parts:
+                raise UserError(f"{label} is refused: its member '{name}' points outside it.")
+            _limit(total := total + member.size, MAX_UNPACKED_GB, label)
+            matches = any(fnmatchcase(f"/{name}", f"*/{pattern}") for pattern in patterns)
+            if matches and not name.name.startswith("._"):  # macOS adds these beside real files
+                found.append(member)
+    return sorted(found)
+
+
+@contextmanager
+def _zipped(path: Path, name: str) -> Iterator[IO[bytes]]:
+    with _reading(path), zipfile.ZipFile(path) as zipped:
+        try:
+            stream = zipped.open(name)
+        except RuntimeError as error:  # a password, or an unknown method
+            raise UserError(f"{path}: {error}. Unpack it yourself and name the files.") from None
+        with stream:
+            yield stream
+
+
+def _content(path: Path, member: _Member) -> bytes:
+    _limit(member.size, MAX_IN_MEMORY_GB, f"{path}:{member.name}")
+    if _is_zip(path):
+        with _zipped(path, member.name) as stream:
+            return stream.read()
+    with _reading(path), tarfile.open(path) as tar:
+        file = tar.extractfile(next(x for x in tar if x.name == member.name and x.isfile()))
+        return file.read() if file else b""
+
+
+def read_members(path: Path, *patterns: str) -> Iterator[tuple[str, bytes]]:
+    """The name, for messages, and the content of each member that matches."""
+    return ((f"{path}:{x.name}", _content(path, x)) for x in find_members(path, *patterns))
+
+
+def _only(path: Path, pattern: str) -> _Member:
+    found = find_members(path, pattern)
     if len(found) != 1:
-        raise UserError(f"{path} should hold one {' or '.join(patterns)}, and holds {len(found)}.")
-    name, content = found.popitem()
-    return f"{path}:{name}", content
+        raise UserError(f"{path} should hold one {pattern}, and holds {len(found)}.")
+    return found[0]
 
 
-def member_lines(path: Path, *patterns: str) -> tuple[str, Iterator[str]]:
-    name, content = read_member(path, *patterns)
-    return name, decode_lines(io.BytesIO(content), name)
+def read_member(path: Path, pattern: str) -> tuple[str, bytes]:
+    member = _only(path, pattern)
+    return f"{path}:{member.name}", _content(path, member)
+
+
+def _lines(path: Path, member: _Member) -> Iterator[str]:
+    with _zipped(path, member.name) if _is_zip(path) else io.BytesIO(_content(path, member)) as x:
+        yield from decode_lines(x, f"{path}:{member.name}")
+
+
+def member_lines(path: Path, pattern: str) -> tuple[str, Iterator[str]]:
+    member = _only(path, pattern)
+    return f"{path}:{member.name}", _lines(path, member)
 
 
 def aligned_members(path: Path, first: str, second: str) -> Iterator[Pair]:

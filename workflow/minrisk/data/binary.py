@@ -6,6 +6,7 @@ are raw little-endian int32.
 
 import shutil
 from functools import lru_cache, partial
+from itertools import count, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,18 @@ def _encode(lines: list[str], folder: Path, digest: str, side: str) -> Sequences
     return Sequences.of(list(map(getattr(_opened(folder, digest), side).encode, lines)))
 
 
+def reference_name(number: int) -> str:
+    return "reference.txt" if number == 1 else f"reference.{number}.txt"
+
+
+def _reference_files(folder: Path) -> list[Path]:
+    return list(takewhile(Path.exists, (folder / reference_name(n) for n in count(1))))
+
+
+def read_references(folder: Path) -> list[list[str]]:
+    return [list(read_own_lines(file)) for file in _reference_files(folder)]
+
+
 def binarize(tokenized: Path, codec: Codec, folder: Path, threads: int) -> None:
     manifest = {**stamp("binary"), **read_json(tokenized / "counts.json"), "codec": codec.digest}
     for side in SIDES:
@@ -49,7 +62,8 @@ def binarize(tokenized: Path, codec: Codec, folder: Path, threads: int) -> None:
         digest = sha256(folder / f"{side}.ids")
         manifest[side] = {"tokens": tokens, "unknown": unknown, "sha256": digest}
     if (tokenized / "reference.txt").exists():
-        shutil.copyfile(tokenized / "reference.txt", folder / "reference.txt")
+        for file in _reference_files(tokenized):
+            shutil.copyfile(file, folder / file.name)
         pieces = map(codec.target.segmenter.split, read_own_lines(tokenized / "target.txt"))
         write_lines(folder / "reference.pieces", map(" ".join, pieces))
     write_json(folder / MANIFEST, manifest)
@@ -73,6 +87,3 @@ class BinarySplit:
     @property
     def hashes(self) -> dict[str, str]:
         return {side: self.manifest[side]["sha256"] for side in SIDES}
-
-    def references(self) -> list[str]:
-        return list(read_own_lines(self.folder / "reference.txt"))

@@ -1,6 +1,7 @@
 """Fetches one file from a mirror folder, an address or PyPI, and checks it."""
 
 import logging
+import re
 import shutil
 import subprocess
 import sys
@@ -11,9 +12,9 @@ from tempfile import TemporaryDirectory
 import pooch
 import requests
 
-from minrisk.config.datasets import Download
-from minrisk.data.archives import TAR_ENDINGS, ZIP_ENDINGS, read_members
-from minrisk.data.lines import read_lines
+from minrisk.config.corpora import Download
+from minrisk.data.archives import TAR_ENDINGS, ZIP_ENDINGS, find_members
+from minrisk.data.lines import opened
 from minrisk.errors import UserError
 from minrisk.storage import sha256
 
@@ -77,15 +78,20 @@ def _verify(file: Path, download: Download, origin: str) -> None:
     if download.sha256 == found:
         return
     if file.name.endswith(ZIP_ENDINGS + TAR_ENDINGS):
-        read_members(file, label=origin)
-    elif file.suffix == ".gz":
+        find_members(file, label=origin)
+    else:
         try:
-            sum(1 for _ in read_lines(file))
+            with opened(file) as stream:
+                start = stream.read(1 << 20)
+                while stream.read(1 << 20):
+                    pass
         except UserError as error:
             raise UserError(str(error).replace(str(file), origin)) from None
+        if re.match(rb"\s*<(!doctype html|html)", start, re.IGNORECASE):
+            raise UserError(f"{origin} is a web page. Give the address of the raw file.")
     if download.sha256:
         raise UserError(
             f"{origin} has the SHA-256 {found}, not {download.sha256}. If it is the right file, "
             f"set downloads.{file.name}.sha256 in the config."
         )
-    log.warning("%s has no hash in the config to check. Its SHA-256 is %s", file.name, found)
+    log.warning("%s has no hash under `downloads` to check. Its SHA-256 is %s", file.name, found)

@@ -7,20 +7,24 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from minrisk.errors import UserError
 
 Pair = tuple[str, str]
 
+MAX_LINE_BYTES = 1_000_000
 # A noncharacter, which `normalize` removes. Subword models put it in place of their own marker
 # wherever a user's text holds that marker.
 STAND_IN = "\ufdd0"
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _INVISIBLE = re.compile(f"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufeff{STAND_IN}]")
+_BREAKS = re.compile("[\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 
 
 def normalize(text: str) -> str:
@@ -28,24 +32,48 @@ def normalize(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 
-def decode_lines(stream: Iterable[bytes], name: object) -> Iterator[str]:
-    """The normalised lines of a binary stream, which is called `name` in errors."""
-    for number, raw in enumerate(stream, 1):
+@contextmanager
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    """The bytes of a plain or compressed file."""
+    with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as stream:
+        try:
+            yield stream
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            raise UserError(f"{path} is damaged or not what its name says: {error}") from None
+
+
+def _decoded(stream: IO[bytes], name: object) -> Iterator[str]:
+    for number, raw in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES + 1), b""), 1):
+        if number == 1 and not raw.endswith(b"\n") and raw.count(b"\r") > 1:
+            raise UserError(f"{name}: its lines end in CR alone. Save it with LF or CRLF endings.")
+        if len(raw) > MAX_LINE_BYTES:
+            raise UserError(
+                f"{name}, line {number}: over the limit of {MAX_LINE_BYTES:,} bytes. "
+                "Give one sentence a line."
+            )
         try:
             if b"\0" in raw:  # UTF-16 without a byte order mark would otherwise pass
                 raise ValueError
-            yield normalize(raw.decode("utf-8"))
+            yield raw.decode("utf-8")
         except ValueError:
             raise UserError(f"{name}, line {number}: not UTF-8. Save it as UTF-8.") from None
 
 
+def decode_lines(stream: IO[bytes], name: object) -> Iterator[str]:
+    """The normalised lines of a binary stream, which is called `name` in errors."""
+    return map(normalize, _decoded(stream, name))
+
+
 def read_lines(path: Path) -> Iterator[str]:
-    """The normalised lines of a plain or compressed file."""
-    with _OPENERS.get(path.suffix, open)(path, "rb") as stream:
-        try:
-            yield from decode_lines(stream, path)
-        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-            raise UserError(f"{path} is damaged or not what its name says: {error}") from None
+    with opened(path) as stream:
+        yield from decode_lines(stream, path)
+
+
+def read_raw_lines(path: Path) -> Iterator[str]:
+    """For a parser: lines keep their tabs and spaces, and hold nothing that it could split at."""
+    with opened(path) as stream:
+        for line in _decoded(stream, path):
+            yield _BREAKS.sub(" ", line.lstrip("\ufeff").rstrip("\r\n"))
 
 
 def read_own_lines(path: Path) -> Iterator[str]:

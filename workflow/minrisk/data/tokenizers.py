@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from minrisk.config.datasets import Text
+from minrisk.config.languages import base_language
 from minrisk.errors import UserError
 
 # Languages written with spaces for which Moses has rules and keeps words whole.
@@ -19,17 +20,28 @@ def resolved(text: Text) -> Text:
     return text.model_copy(update={"tokenizer": kinds})
 
 
+def for_raw_text(text: Text) -> Text:
+    """The settings that bring raw text into the form of this dataset's own."""
+    kinds = {code: "moses" if x == "pretokenized" else x for code, x in text.tokenizer.items()}
+    return text.model_copy(update={"tokenizer": kinds})
+
+
 class Tokenizer:
     def __init__(self, text: Text, language: str) -> None:
         self.text = text
-        self.language = language
+        self.language = base_language(language)
         self.kind = text.tokenizer.get(language, "auto")
         if self.kind == "auto":
-            self.kind = "moses" if language in MOSES_LANGUAGES else "none"
+            self.kind = "moses" if self.language in MOSES_LANGUAGES else "none"
 
     def tokenize(self, line: str) -> str:
         if self.kind == "moses":
+            mask = "DOTMULTQ"  # Moses writes an ellipsis as DOTMULTI while it works
+            while mask in line:
+                mask += "Q"
+            line = line.replace("DOTMULTI", f"{mask}I")
             line = self._moses.tokenize(line, escape=self.text.escape, return_str=True)
+            line = line.replace(f"{mask}I", "DOTMULTI")
         elif self.kind == "indic":
             line = " ".join(self._indic[0](line).split())
         return line.lower() if self.text.lowercase else line
@@ -41,9 +53,13 @@ class Tokenizer:
             words = self._indic[1](words)
         return words
 
+    def plain(self, line: str) -> str:
+        """The corpus's own line as raw text."""
+        return self.detokenize(line) if self.kind == "pretokenized" else line
+
     def reference(self, line: str) -> str:
         """What a detokenised translation is scored against, given the corpus's own line."""
-        line = self.detokenize(line) if self.kind == "pretokenized" else line
+        line = self.plain(line)
         return line.lower() if self.text.lowercase else line
 
     # The libraries take a second to import, so they are loaded only for a language that uses them.

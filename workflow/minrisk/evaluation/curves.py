@@ -1,55 +1,83 @@
 """Plots how each run of a study learned."""
 
-import math
 import textwrap
-from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
+from minrisk.evaluation.plots import colours, legend_beside, panels
 from minrisk.evaluation.results import Result
-from minrisk.storage import staged
 
-COLUMNS = 4
-COLOURS = {"train": "tab:orange", "valid": "tab:blue"}
+SPLIT_COLOURS = {"train": "tab:orange", "valid": "tab:blue"}
+DIAGNOSTICS = (
+    ("train", "reward", "reward of samples"),
+    ("train", "entropy", "entropy (nats a token)"),
+    ("train", "distinct", "distinct samples"),
+    ("train", "length_ratio", "length ratio of samples"),
+    ("valid", "bleu", "validation BLEU"),
+)
 
 
-def _panels(results: list[Result]) -> dict[tuple[str, str], list[Result]]:
-    """A run's loss, its reward, or both if it trained on both. Each seed is drawn once."""
-    panels: dict[tuple[str, str], dict[int, Result]] = {}
-    for result in results:
+def _series(result: Result, split: str, figure: str) -> tuple[list[float], list[float]]:
+    points = [point for point in result.curves[split] if figure in point]
+    return [point["step"] for point in points], [point[figure] for point in points]
+
+
+def _label(axes: Axes, title: str) -> None:
+    axes.set_title(title, fontsize="medium")
+    axes.set_xlabel("step")
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+
+
+def plot_curves(title: str, models: list[Result]) -> Figure:
+    """A panel for each run's loss, its reward, or both if it trained on both."""
+    groups: dict[tuple[str, str], list[Result]] = {}
+    for result in models:
         for figure in ("loss", "reward"):
-            if any(figure in point for point in result.curves["train"]):
-                panels.setdefault((result.request.run, figure), {})[result.request.seed] = result
-    return {key: list(seeds.values()) for key, seeds in panels.items()}
+            if _series(result, "train", figure)[0]:
+                groups.setdefault((result.request.run, figure), []).append(result)
+    page, grid = panels(len(groups), 4, (3.1, 2.6))
+    width = 38 * min(len(groups), 4)
+    page.suptitle(textwrap.fill(title, width), fontsize="medium", parse_math=False)
+    for axes, ((run, figure), seeds) in zip(grid, groups.items(), strict=True):
+        for result in seeds:
+            for split, colour in SPLIT_COLOURS.items():
+                axes.plot(
+                    *_series(result, split, figure),
+                    ".-" if split == "valid" else "-",
+                    color=colour,
+                    linewidth=1,
+                    label=split if result is seeds[0] else None,
+                )
+        _label(axes, run)
+        axes.set_ylabel("loss (nats a token)" if figure == "loss" else figure)
+        axes.legend(frameon=False, fontsize="small")
+    return page
 
 
-def _draw(axes: Axes, run: str, figure: str, seeds: list[Result]) -> None:
-    for result in seeds:
-        for split, colour in COLOURS.items():
-            points = [point for point in result.curves[split] if figure in point]
-            axes.plot(
-                [point["step"] for point in points],
-                [point[figure] for point in points],
-                color=colour,
-                linewidth=1,
-                marker="." if split == "valid" else None,
-                label=split if result is seeds[0] else None,
-            )
-    axes.set_title(run, fontsize="medium")
-    axes.set(xlabel="step", ylabel="loss (nats a token)" if figure == "loss" else figure)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, fontsize="small")
-
-
-def plot_curves(title: str, results: list[Result], folder: Path) -> None:
-    panels = _panels(results)
-    columns = min(len(panels), COLUMNS)
-    rows = math.ceil(len(panels) / columns)
-    page = Figure(figsize=(3.4 * columns, 2.6 * rows + 0.5), layout="constrained")
-    page.suptitle(textwrap.fill(title, 42 * columns), fontsize="medium", parse_math=False)
-    for number, ((run, figure), seeds) in enumerate(panels.items(), 1):
-        _draw(page.add_subplot(rows, columns, number), run, figure, seeds)
-    for kind in ("png", "pdf"):
-        with staged(folder / f"curves.{kind}") as scratch:
-            page.savefig(scratch, format=kind, dpi=100)
+def plot_diagnostics(models: list[Result]) -> Figure | None:
+    """A row of panels for each dataset's fine-tuning runs. Rewards are on their scale of 0 to 1."""
+    tuned = [x for x in models if x.request.init or _series(x, "train", "reward")[0]]
+    datasets = list(dict.fromkeys(result.request.dataset for result in tuned))
+    if not tuned:
+        return None
+    count, colour = len(DIAGNOSTICS), colours([result.request.run for result in models])
+    page, grid = panels(count * len(datasets), count, (2.6, 2.6))
+    for place, axes in enumerate(grid):
+        split, figure, title = DIAGNOSTICS[place % count]
+        for result in (x for x in tuned if x.request.dataset == datasets[place // count]):
+            steps, values = _series(result, split, figure)
+            reward = result.provenance["settings"]["objective"].get("reward", {})
+            if figure == "reward" and values:
+                if reward["name"] == "constant":
+                    continue
+                values = [value / reward["scale"] for value in values]
+            run = result.request.run
+            label = None if run in axes.get_legend_handles_labels()[1] else run
+            style = ".-" if split == "valid" else "-"
+            axes.plot(steps, values, style, color=colour[run], linewidth=0.9, label=label)
+        _label(axes, title)
+        if split == "valid":
+            legend_beside(axes)
+    return page

@@ -40,13 +40,12 @@ class Mrt(SequenceObjective):
     def weigh(
         self, model: Model, memory: Memory, batch: Batch, figures: Figures
     ) -> tuple[Hypotheses, Floats]:
-        found = self.candidates(model, memory, batch)
+        found = self.candidates(model, memory, batch, figures)
         if self.settings.add_reference:
             log_probs = sequence_log_probs(model, memory, batch.targets)
             references = Hypotheses(batch.targets, np.arange(len(batch)), log_probs)
             found = Hypotheses.join([found, references])
         found = found.distinct()
         costs = -self.rewarded(found, batch, figures)
-        figures.add("distinct", len(found), len(batch))
         gradient = risk_gradient(found.log_probs, costs, found.owners, self.settings.alpha)
         return found, -gradient[found.sequences.rows]

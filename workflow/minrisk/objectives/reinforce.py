@@ -65,7 +65,7 @@ class Reinforce(SequenceObjective):
     def weigh(
         self, model: Model, memory: Memory, batch: Batch, figures: Figures
     ) -> tuple[Hypotheses, Floats]:
-        found = self.candidates(model, memory, batch)
+        found = self.candidates(model, memory, batch, figures)
         returns = self.returns(found, self.rewarded(found, batch, figures), batch)
         advantages = returns - self._baseline(model, memory, batch, found, returns)
         return found, advantages[found.sequences.rows, found.sequences.positions]

@@ -83,8 +83,17 @@ class SequenceObjective(Mle):
         stretched = self.sampling.length_ratio * batch.targets.lengths
         return stretched.astype(np.int64) + self.sampling.length_margin
 
-    def candidates(self, model: Model, memory: Memory, batch: Batch) -> Hypotheses:
-        """`samples` for each source. A beam may find fewer."""
+    def candidates(
+        self, model: Model, memory: Memory, batch: Batch, figures: Figures
+    ) -> Hypotheses:
+        """`samples` for each source. A beam may find fewer. How much they vary is logged."""
+        found, given = self._search(model, memory, batch), self.prefixes(batch)
+        forced = 0 if given is None else int(given.lengths[found.owners].sum())
+        figures.add("entropy", -float(found.log_probs.sum()), len(found.sequences.tokens) - forced)
+        figures.add("distinct", len(found.distinct()), len(batch))
+        return found
+
+    def _search(self, model: Model, memory: Memory, batch: Batch) -> Hypotheses:
         count = self.sampling.samples
         if self.sampling.candidates == "sample":
             return self.draw(model, memory, batch, count, stream=0)

@@ -47,7 +47,8 @@ class Hooks:
         for job in self.planned:
             if job.rule.name == "table":
                 table = Path(self.plan.table(job.wildcards.study)).with_suffix(".md")
-                print(f"\n{table.read_text(encoding='utf-8')}\nSaved in {table.parent}", flush=True)
+                text = table.read_text(encoding="utf-8")
+                print(f"\n{text}\nSaved in {table.parent}, with report.html", flush=True)
 
     def fail(self) -> None:
         """Repeat the jobs' errors last, where they are seen. On a cluster they are only in logs."""

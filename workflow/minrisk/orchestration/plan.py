@@ -8,15 +8,20 @@ output, less the defaults, and a change in it reruns the job.
 import json
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any, NoReturn
 
 from minrisk.config import paths
 from minrisk.config.base import Entry, Settings, look_up
 from minrisk.config.datasets import TEST_PREFIX, Dataset
 from minrisk.config.experiment import Experiment, load_experiment
+from minrisk.config.files import split_files
 from minrisk.config.runs import Run
+from minrisk.config.studies import FOREIGN
 from minrisk.errors import UserError, describe
+from minrisk.orchestration.home import LOCAL_CONFIG, read_config
+from minrisk.orchestration.tabling import table_inputs, table_request
 
 Wildcards = Any  # Snakemake's, with one attribute a wildcard
 
@@ -25,6 +30,15 @@ def stop(error: UserError) -> NoReturn:
     """Leave Snakemake with one line. An exception would be dressed in a traceback."""
     print(describe(error), file=sys.stderr, flush=True)
     raise SystemExit(1)
+
+
+def check_config_files(given: Iterable[str]) -> None:
+    """Snakemake's own reader names no line, and lets a repeated key pass."""
+    try:
+        for path in (*LOCAL_CONFIG.parent.glob(LOCAL_CONFIG.name), *map(Path, given)):
+            read_config(path)
+    except UserError as error:
+        stop(error)
 
 
 def load_plan(config: Mapping[str, object]) -> "Plan":
@@ -42,13 +56,25 @@ def _identity(entry: object) -> str:
     return json.dumps(entry, sort_keys=True)
 
 
+def _any_of(names: Iterable[str]) -> str:
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
 class Plan:
     def __init__(self, experiment: Experiment) -> None:
         self.experiment = experiment
-        self.studies = experiment.config.studies
+        self.studies, self.registry = experiment.config.studies, experiment.registry
+        self.beams = experiment.config.beams
 
     def _dataset(self, wildcards: Wildcards) -> Dataset:
         return look_up(wildcards.dataset, self.experiment.datasets, "dataset", "target")
+
+    def _origin(self, wildcards: Wildcards) -> tuple[Dataset, str]:
+        """The dataset and the split that hold a split's text, which may be another's test set."""
+        name, foreign, test = wildcards.split.removeprefix(TEST_PREFIX).rpartition(FOREIGN)
+        if not foreign:
+            return self._dataset(wildcards), wildcards.split
+        return look_up(name, self.experiment.datasets, "dataset", "target"), TEST_PREFIX + test
 
     def _run(self, wildcards: Wildcards) -> Run:
         return look_up(wildcards.run, self.experiment.runs, "run", "target")
@@ -60,6 +86,10 @@ class Plan:
             words = [sys.executable, "-m", f"minrisk.steps.{name}", f"--threads={threads}"]
             if name == "download" and self.experiment.config.mirror:
                 words.append(f"--mirror={self.experiment.config.mirror}")
+            if name == "tokenize":
+                words.append(f"--split={self._origin(wildcards)[1]}")
+                if FOREIGN in wildcards.split:
+                    words.append(f"--for-text={_identity(_chosen(self._dataset(wildcards).text))}")
             if settings := self._settings(name, wildcards):
                 words.append(f"--settings={json.dumps(settings, ensure_ascii=False)}")
             return words
@@ -69,12 +99,16 @@ class Plan:
     def _settings(self, step: str, wildcards: Wildcards) -> Entry:
         match step:
             case "download":
-                return _chosen(self.experiment.config.downloads[wildcards.name])
-            case "tokenize" | "learn_subwords":
+                return _chosen(self.experiment.downloads[wildcards.name])
+            case "tokenize":
+                return _chosen(self._origin(wildcards)[0])
+            case "learn_subwords":
                 return _chosen(self._dataset(wildcards))
             case "train":
                 return self._run(wildcards).model_dump(mode="json")
-            case "decode":
+            case "choose":
+                return self.registry.sweeps[wildcards.run]
+            case "decode" | "try_beams":
                 return self._run(wildcards).decode.model_dump()
             case "score":
                 return json.loads(self.score_settings(wildcards))
@@ -91,21 +125,21 @@ class Plan:
         return self._run(wildcards).gpus
 
     def split_threads(self, wildcards: Wildcards) -> int:
-        dataset = self._dataset(wildcards)
-        return 8 if wildcards.split == "train" or dataset.splits[wildcards.split].every else 1
+        dataset, split = self._origin(wildcards)
+        return 8 if split == "train" or dataset.splits[split].every else 1
 
     def run_pattern(self, finetuning: bool) -> str:
         runs = self.experiment.runs
-        names = [name for name, run in runs.items() if (run.init is not None) == finetuning]
-        return "|".join(map(re.escape, names)) or "(?!)"
+        return _any_of(x for x in self.registry.identities if bool(runs[x].init) == finetuning)
+
+    def sweep_pattern(self) -> str:
+        return _any_of(self.registry.sweeps)
 
     # Inputs
 
     def corpus_files(self, wildcards: Wildcards) -> list[str]:
-        dataset = self._dataset(wildcards)
         try:
-            corpora = dataset.corpora(wildcards.split)
-            return [str(file) for corpus in corpora for file in paths.corpus_files(corpus, dataset)]
+            return list(map(str, split_files(*self._origin(wildcards))))
         except UserError as error:
             stop(UserError(f"datasets.{wildcards.dataset}: {error}"))
 
@@ -122,26 +156,15 @@ class Plan:
     def test_split(self, wildcards: Wildcards) -> str:
         return paths.binary(str(self._run(wildcards).dataset), TEST_PREFIX + wildcards.test)
 
-    def _rows(self, study: str) -> list[tuple[str, str, int]]:
-        settings = self.studies[study]
-        return [
-            (run, test, seed)
-            for run in dict.fromkeys(settings.runs)
-            for test in self.experiment.dataset_of(run).tests
-            for seed in dict.fromkeys(settings.seeds)
-        ]
+    def valid_split(self, wildcards: Wildcards) -> str:
+        return paths.binary(str(self._run(wildcards).dataset), "valid")
 
-    def _splits(self, study: str) -> list[tuple[str, str]]:
-        runs, datasets = self.experiment.runs, self.experiment.datasets
-        names = dict.fromkeys(str(runs[run].dataset) for run in self.studies[study].runs)
-        return [(name, split) for name in names for split in datasets[name].splits]
+    def sweep_models(self, wildcards: Wildcards) -> list[str]:
+        points = self.registry.points(wildcards.run)
+        return [f"{paths.run_folder(point, wildcards.seed)}/model" for point in points]
 
     def study_inputs(self, wildcards: Wildcards) -> list[str]:
-        files = [paths.binary(name, split) for name, split in self._splits(wildcards.study)]
-        for run, test, seed in self._rows(wildcards.study):
-            folder = paths.run_folder(run, seed)
-            files += [f"{folder}/model", f"{folder}/{test}.score.json"]
-        return list(dict.fromkeys(files))
+        return table_inputs(table_request(self.experiment, wildcards.study))
 
     @staticmethod
     def table(study: str) -> str:
@@ -151,25 +174,35 @@ class Plan:
 
     def download_identity(self, wildcards: Wildcards) -> str:
         """A file with a hash is the same file wherever it comes from."""
-        download = self.experiment.config.downloads[wildcards.name]
+        download = self.experiment.downloads[wildcards.name]
         return download.sha256 or _identity(_chosen(download))
 
     def tokenize_identity(self, wildcards: Wildcards) -> str:
-        dataset, split = self._dataset(wildcards), wildcards.split
-        identity = {
+        dataset, split = self._origin(wildcards)
+        identity: Entry = {
             "text": _chosen(dataset.text),
             "corpora": [_chosen(corpus) for corpus in dataset.corpora(split)],
         }
         if dataset.is_from_training(split):
             taken = {name: _chosen(s) for name, s in dataset.splits.items() if not s.corpora}
             identity |= {"taken": taken, "clean": _chosen(dataset.clean)}
+            if dataset.split_seed:
+                identity["seed"] = dataset.split_seed
+        if references := dataset.splits[split].references:
+            identity["references"] = references
+        if FOREIGN in wildcards.split:
+            identity["for"] = _chosen(self._dataset(wildcards).text)
         return _identity(identity)
 
     def subwords_identity(self, wildcards: Wildcards) -> str:
         return _identity(_chosen(self._dataset(wildcards).subwords))
 
     def training_identity(self, wildcards: Wildcards) -> str:
-        return _identity(self.experiment.identities[wildcards.run])
+        return _identity(self.registry.identities[wildcards.run])
+
+    def beams_identity(self, wildcards: Wildcards) -> str:
+        decoding = _chosen(self._run(wildcards).decode, exclude={"batch_tokens", "beam"})
+        return _identity([sorted(set(self.beams)), decoding])
 
     def decode_identity(self, wildcards: Wildcards) -> str:
         return _identity(_chosen(self._run(wildcards).decode, exclude={"batch_tokens"}))
@@ -179,19 +212,4 @@ class Plan:
         return _identity({"scale": paper.scale} if paper else {})
 
     def table_settings(self, wildcards: Wildcards) -> str:
-        study, runs, datasets = wildcards.study, self.experiment.runs, self.experiment.datasets
-        rows = [
-            {"run": run, "test": test, "seed": seed}
-            | runs[run].model_dump(include={"init", "decode", "paper"})
-            for run, test, seed in self._rows(study)
-        ]
-        splits = [
-            {
-                "dataset": name,
-                "split": split,
-                "published": datasets[name].published_sizes.get(split),
-            }
-            for name, split in self._splits(study)
-        ]
-        note = self.studies[study].note
-        return _identity({"study": study, "note": note, "rows": rows, "splits": splits})
+        return _identity(table_request(self.experiment, wildcards.study))

@@ -4,13 +4,17 @@ import argparse
 import logging
 import os
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 
 import yaml
 
+from minrisk.config import paths
 from minrisk.config.base import Entry
 from minrisk.errors import UserError, describe
+from minrisk.provenance import host_megabytes
+from minrisk.storage import write_json
 
 log = logging.getLogger("minrisk")
 
@@ -70,7 +74,11 @@ def run_step(step: Callable[[argparse.Namespace], None], parser: argparse.Argume
     try:
         if arguments.log:
             log_to_file(arguments.log)
+        started = time.monotonic()
         step(arguments)
+        if arguments.log and os.environ.get("RANK", "0") == "0":
+            usage = {"seconds": round(time.monotonic() - started, 1), "host": host_megabytes()}
+            write_json(paths.usage(arguments.log), usage)
     except (UserError, OSError) as error:
         log.error(describe(error))
         sys.exit(1)

@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from minrisk.config.base import parse
-from minrisk.config.datasets import Download
+from minrisk.config.corpora import Download
 from minrisk.data.downloads import fetch
 from minrisk.steps.command import run_step, step_parser
 

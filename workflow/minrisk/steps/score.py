@@ -5,6 +5,7 @@ from pathlib import Path
 
 from minrisk.config.base import parse
 from minrisk.config.runs import Paper
+from minrisk.data.binary import read_references
 from minrisk.data.codec import Codec
 from minrisk.data.lines import align, read_own_lines
 from minrisk.evaluation import metrics
@@ -21,7 +22,8 @@ def _read(hypotheses: Path, references: Path) -> list[list[str]]:
 def score(arguments: Namespace) -> None:
     codec, references = Codec(arguments.subwords), arguments.test / "reference.txt"
     text = _read(arguments.translations, references)
-    scores = metrics.score(text[0], text[1], metrics.bleu_tokenizer(codec.text.target))
+    tokenize = metrics.bleu_tokenizer(codec.text.target)
+    scores = metrics.score(text[0], read_references(arguments.test), tokenize)
     if arguments.settings:
         scale = parse(Paper, arguments.settings, "settings").scale
         pieces = _read(

@@ -1,31 +1,54 @@
-"""Write a study's tables, curves and provenance into the folder OUTPUT."""
+"""Write a study's tables, comparisons, plots, report and provenance into the folder OUTPUT."""
 
 from argparse import Namespace
+from pathlib import Path
 
 from minrisk.config.base import parse
-from minrisk.evaluation import tables
-from minrisk.evaluation.curves import plot_curves
-from minrisk.evaluation.results import Result, TableRequest, split_row
+from minrisk.evaluation import breakdowns, curves, plots, report, tables
+from minrisk.evaluation.comparisons import Comparison, compare_runs
+from minrisk.evaluation.results import Results, TableRequest
 from minrisk.provenance import environment
 from minrisk.steps.command import log, run_step, step_parser
 from minrisk.storage import write_json, write_lines
 
 
+def _plot(results: Results, comparisons: list[Comparison], folder: Path) -> dict[str, Path]:
+    title = ". ".join(filter(None, (results.request.study, results.request.note)))
+    pages = {
+        "gains": breakdowns.plot_gains(comparisons),
+        "diagnostics": curves.plot_diagnostics(results.models),
+        "lengths": breakdowns.plot_lengths(results),
+        "beams": breakdowns.plot_beams(results),
+    }
+    saved = {name: plots.save(x, folder / "plots" / name) for name, x in pages.items() if x}
+    return saved | {
+        "curves": plots.save(curves.plot_curves(title, results.models), folder / "curves")
+    }
+
+
 def table(arguments: Namespace) -> None:
     request, folder = parse(TableRequest, arguments.settings, "settings"), arguments.output
-    results = [Result.load(row) for row in request.rows]
-    rows, splits = [result.row() for result in results], list(map(split_row, request.splits))
+    results = Results(request)
+    rows, splits = [result.row() for result in results.rows], results.split_rows()
+    comparisons = compare_runs(results)
     records = [
         {**result.request.model_dump(), "scores": result.scores, "model": result.provenance}
-        for result in results
+        for result in results.rows
     ]
-    write_json(folder / "provenance.json", {**environment(), "splits": splits, "rows": records})
-    plot_curves(". ".join(filter(None, (request.study, request.note))), results, folder)
-    write_lines(folder / "table.md", tables.as_markdown(request.study, request.note, rows, splits))
+    record = {**environment(), "splits": splits, "rows": records}
+    write_json(folder / "provenance.json", record)
+    pictures = _plot(results, comparisons, folder)
+    write_lines(folder / "report.html", [report.render(results, comparisons, pictures, record)])
+    compared, findings = [x.row() for x in comparisons], [x.sentence for x in comparisons]
+    write_lines(folder / "comparisons.tsv", tables.as_tsv(compared) if compared else [])
+    write_lines(
+        folder / "table.md", tables.as_markdown(request.study, request.note, rows, splits, findings)
+    )
     write_lines(folder / "table.tex", tables.as_latex(request.note, rows))
     write_lines(folder / "table.tsv", tables.as_tsv(rows))
-    log.info("%d rows", len(rows))
+    log.info("%d rows, %d comparisons", len(rows), len(comparisons))
 
 
 if __name__ == "__main__":
-    run_step(table, step_parser(__doc__, "{study: NAME, rows: [{run: NAME, test: NAME}, ...]}"))
+    example = "{study: NAME, rows: [{run: NAME, dataset: NAME, test: NAME}, ...]}"
+    run_step(table, step_parser(__doc__, example))

@@ -4,13 +4,12 @@ import ctypes
 import logging
 import os
 import platform
-import resource
-import sys
 
 import torch
 
 from minrisk.config.runs import Precision
 from minrisk.errors import UserError
+from minrisk.provenance import host_megabytes
 
 log = logging.getLogger(__name__)
 
@@ -69,8 +68,7 @@ def describe_device(device: torch.device) -> str:
 
 
 def peak_megabytes(device: torch.device) -> dict[str, int]:
-    unit = 2**20 if sys.platform == "darwin" else 2**10
-    peaks = {"host": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // unit}
+    peaks = {"host": host_megabytes()}
     if device.type == "cuda":
         peaks["gpu"] = torch.cuda.max_memory_allocated(device) // 2**20
     return peaks

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -108,11 +109,13 @@ def train(job: Job, interrupted: Callable[[], bool]) -> bool:
     log.info("; ".join(f"{key.replace('_', ' ')} {value}" for key, value in facts.items()))
 
     trainer.resume()
-    finished, history = trainer.run(interrupted), trainer.history
+    with closing(trainer.progress):
+        finished, history = trainer.run(interrupted), trainer.history
     if team.leads and finished:
         outcome = {
             "steps": history.step,
             "best": history.best,
+            "collapse": history.collapse,
             "training_seconds": round(history.seconds, 1),
             "peak_megabytes": peak_megabytes(device),
         }

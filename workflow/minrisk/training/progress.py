@@ -1,11 +1,14 @@
-"""Tells people how a run is going: lines for the log, and the file that `minrisk status` reads."""
+"""Tells people how a run is going: the log, TensorBoard, and the file that `status` reads."""
 
 import logging
 import time
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 
+from torch.utils.tensorboard import SummaryWriter
+
 from minrisk.run_state import RunState
+from minrisk.storage import remove
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +25,24 @@ class Progress:
         self.state, self.select = state, select
         self.first_step = self.steps = self.tokens = 0
         self.started = self.shown = time.monotonic()
+        self.board: SummaryWriter | None = None
+
+    def open_board(self, train: list[dict[str, float]], valid: list[dict[str, float]]) -> None:
+        """Drawn anew from the history, so that steps which an earlier job lost do not show."""
+        remove(self.state.board)
+        self.board = SummaryWriter(self.state.board, flush_secs=SECONDS_BETWEEN_LINES)
+        for split, points in (("train", train), ("valid", valid)):
+            for point in points:
+                self.plot(split, point)
+
+    def plot(self, split: str, point: dict[str, float]) -> None:
+        assert self.board is not None
+        for name in sorted(point.keys() - {"step"}):
+            self.board.add_scalar(f"{split}/{name}", point[name], point["step"])
+
+    def close(self) -> None:
+        if self.board:
+            self.board.close()
 
     def begin(self, step: int, steps: int, best: dict[str, float]) -> None:
         self.first_step, self.steps = step, steps
@@ -48,6 +69,7 @@ class Progress:
     def validated(self, scores: dict[str, float], best: dict[str, float]) -> None:
         verdict = "best so far" if scores is best else f"the best is step {best['step']}"
         log.info("validation at step %d: %s (%s)", scores["step"], _listed(scores), verdict)
+        self.plot("valid", scores)
         self._note(best)
         self.tokens, self.shown = 0, time.monotonic()
 

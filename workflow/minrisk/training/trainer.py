@@ -5,11 +5,13 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from minrisk.config.runs import Training
 from minrisk.errors import UserError
 from minrisk.objectives.base import Figures
 from minrisk.training.checkpoints import Checkpoints
+from minrisk.training.collapse import collapse_signs
 from minrisk.training.learner import Learner
 from minrisk.training.progress import Progress
 from minrisk.training.tensors import Tensors, under
@@ -31,6 +33,7 @@ class History:
     stale: int = 0  # validations since then
     train: list[dict[str, float]] = field(default_factory=list)
     valid: list[dict[str, float]] = field(default_factory=list)
+    collapse: dict[str, Any] = field(default_factory=dict)  # its first step and signs
 
 
 class Trainer:
@@ -64,9 +67,10 @@ class Trainer:
     def run(self, interrupted: Callable[[], bool]) -> bool:
         """Returns whether training reached its end. If so, the model holds the best weights."""
         history, team, steps = self.history, self.learner.team, self.learner.steps
-        if team.leads and not history.valid and self.settings.model is None:
-            self._validate()  # fine-tuning has to beat its start
         if team.leads:
+            self.progress.open_board(history.train, history.valid)
+            if not history.valid and self.settings.model is None:
+                self._validate()  # fine-tuning has to beat its start
             self.progress.begin(history.step, steps, history.best)
         while history.step < steps and not team.any(self._out_of_patience()):
             if team.any(interrupted()):
@@ -93,6 +97,7 @@ class Trainer:
         self.progress.advance(step, tokens, self._means)
         if step % max(steps // CURVE_POINTS, 1) == 0 or step == steps:
             self.history.train.append({"step": step, **self._means()})
+            self.progress.plot("train", self.history.train[-1])
             self.figures = Figures()
         if step % self.validate_every == 0 or step == steps:
             self._validate()
@@ -119,6 +124,10 @@ class Trainer:
             history.best, history.stale = scores, 0
             self.best_weights = {k: x.to("cpu", copy=True) for k, x in model.state_dict().items()}
         self.progress.validated(scores, history.best)
+        watched = self.settings.model is None and not history.collapse
+        if watched and (signs := collapse_signs(history.train, history.valid)):
+            history.collapse = {"step": history.step, "signs": signs}
+            log.warning("THE MODEL HAS COLLAPSED: %s. Lower `lr`.", "; ".join(signs))
 
     def _save(self) -> None:
         self._means()

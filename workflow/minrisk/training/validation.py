@@ -2,9 +2,10 @@
 
 import numpy as np
 import torch
+from sacrebleu.metrics.bleu import BLEUScore
 
 from minrisk.config.runs import Decoding, Training
-from minrisk.data.binary import BinarySplit
+from minrisk.data.binary import BinarySplit, read_references
 from minrisk.data.codec import Codec
 from minrisk.data.sequences import Sequences, runs_within
 from minrisk.evaluation.metrics import bleu_metric, bleu_tokenizer
@@ -14,23 +15,33 @@ from minrisk.objectives.rewards import Reward
 from minrisk.search.translate import cut_long, translate
 
 
-class Validator:
+class Sample:
+    """Evenly spaced sentences of a split, or all of them."""
+
+    def __init__(self, split: BinarySplit, codec: Codec, size: int | None) -> None:
+        count = len(split.sources)
+        rows = np.linspace(0, count - 1, min(size or count, count)).astype(int)
+        self.sources = cut_long(split.sources, "validation source").select(rows)
+        self.targets = cut_long(split.targets, "validation target").select(rows)
+        references = [[lines[row] for row in rows] for lines in read_references(split.folder)]
+        self.codec, self.bleu = codec, bleu_metric(bleu_tokenizer(codec.text.target), references)
+
+    def translate(self, model: Model, settings: Decoding) -> tuple[list[list[int]], BLEUScore]:
+        outputs = translate(model, self.sources, settings)
+        return outputs, self.bleu.corpus_score(list(map(self.codec.target.text, outputs)), None)
+
+
+class Validator(Sample):
     """Its search has settings of its own, so that those of decoding never change a model."""
 
     def __init__(
         self, split: BinarySplit, codec: Codec, settings: Training, reward: Reward | None
     ) -> None:
-        count = len(split.sources)
-        rows = np.linspace(0, count - 1, min(settings.valid_sentences or count, count)).astype(int)
-        self.sources = cut_long(split.sources, "validation source").select(rows)
-        self.targets = cut_long(split.targets, "validation target").select(rows)
-        self.codec, self.reward, self.select = codec, reward, settings.select
+        super().__init__(split, codec, settings.valid_sentences)
+        self.reward, self.select = reward, settings.select
         # Small batches for a wide beam, or validation would set the job's peak memory.
         beam = settings.valid_beam
         self.decoding = Decoding(beam=beam, batch_tokens=2048 // min(beam, 4))
-        references = split.references()
-        tokenize = bleu_tokenizer(codec.text.target)
-        self.bleu = bleu_metric(tokenize, [references[row] for row in rows])
 
     @torch.no_grad()
     def _loss(self, model: Model) -> float:
@@ -46,8 +57,7 @@ class Validator:
         model.eval()
         scores = {"loss": self._loss(model)}
         if self.select != "loss":
-            outputs = translate(model, self.sources, self.decoding)
-            bleu = self.bleu.corpus_score(list(map(self.codec.target.text, outputs)), None)
+            outputs, bleu = self.translate(model, self.decoding)
             scores |= {"bleu": bleu.score, "length_ratio": bleu.ratio}
             if self.reward is not None:
                 rewards = self.reward(Sequences.of(outputs), self.targets, np.arange(len(outputs)))

@@ -1,16 +1,19 @@
-"""Corpus formats. A reader takes files, the two languages and the parts wanted, and gives pairs."""
+"""Corpus formats. A reader takes files, the two languages and the corpus, and gives pairs."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from minrisk.config.datasets import Corpus, Dataset
-from minrisk.config.paths import corpus_files
-from minrisk.data.formats import aligned, bible, gettext, iwslt, treebank
+from minrisk.config.corpora import Corpus
+from minrisk.config.datasets import Dataset
+from minrisk.config.files import corpus_files
+from minrisk.data.formats import aligned, bible, gettext, iwslt, tmx, treebank, tsv
 from minrisk.data.lines import Pair
 from minrisk.errors import UserError
 
-READERS: dict[str, Callable[[list[Path], Pair, list[str]], Iterator[Pair]]] = {
+READERS: dict[str, Callable[[list[Path], Pair, Corpus], Iterator[Pair]]] = {
     "text": aligned.read_text,
+    "tsv": tsv.read,
+    "tmx": tmx.read,
     "opus": aligned.read_opus,
     "flores": aligned.read_flores,
     "gettext": gettext.read,
@@ -23,7 +26,7 @@ READERS: dict[str, Callable[[list[Path], Pair, list[str]], Iterator[Pair]]] = {
 def read_corpus(corpus: Corpus, dataset: Dataset) -> Iterator[Pair]:
     """A corpus's normalised pairs, source first. One that gives none is an error."""
     files = corpus_files(corpus, dataset)
-    pairs = READERS[corpus.format](files, (dataset.source, dataset.target), corpus.parts)
+    pairs = READERS[corpus.format](files, dataset.codes, corpus)
     first = next(pairs, None)
     if first is None:
         names = ", ".join(map(str, files))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from minrisk.config.paths import COMPRESSIONS
+from minrisk.config.corpora import COMPRESSIONS, Corpus
 from minrisk.data.archives import aligned_members
 from minrisk.data.lines import Pair, read_aligned
 from minrisk.errors import UserError
@@ -14,24 +14,28 @@ def _file_of(language: str, files: list[Path]) -> Path:
     found = [file for file in files if file.name.endswith(endings)]
     if len(found) != 1:
         names = ", ".join(map(str, files))
-        raise UserError(f"{names}: exactly one of these must end in .{language}.")
+        raise UserError(f"{names}: exactly one of these must end in .{language}. Or use `sides`.")
     return found[0]
 
 
-def read_text(files: list[Path], languages: Pair, parts: list[str]) -> Iterator[Pair]:
+def read_text(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:
+    if corpus.prefix or corpus.sides:
+        return read_aligned(*files)
+    if len(files) != 2:
+        raise UserError(f"{files[0]}: aligned text is two files. For another kind, set `format`.")
     return read_aligned(_file_of(languages[0], files), _file_of(languages[1], files))
 
 
-def read_opus(files: list[Path], languages: Pair, parts: list[str]) -> Iterator[Pair]:
+def read_opus(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:
     """OPUS's Moses zips, which hold CORPUS.xx-yy.xx and CORPUS.xx-yy.yy."""
     for file in files:
         yield from aligned_members(file, f"*.{languages[0]}", f"*.{languages[1]}")
 
 
-def read_flores(files: list[Path], languages: Pair, parts: list[str]) -> Iterator[Pair]:
+def read_flores(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:
     """The FLoRes v1 test sets. The parts are dev, devtest and test."""
     other = languages[languages[0] == "en"]
     for file in files:
-        for part in parts:
+        for part in corpus.parts:
             stem = f"wikipedia.{part}.{other}-en"
             yield from aligned_members(file, f"{stem}.{languages[0]}", f"{stem}.{languages[1]}")

@@ -5,6 +5,7 @@ from itertools import product
 from pathlib import Path
 from xml.etree import ElementTree
 
+from minrisk.config.corpora import Corpus
 from minrisk.data.archives import read_member
 from minrisk.data.lines import Pair, normalize
 from minrisk.errors import UserError
@@ -20,11 +21,15 @@ def _verses(archive: Path, bible: str) -> dict[str, str]:
     return {verse: text for verse, text in verses.items() if text}
 
 
-def read(files: list[Path], languages: Pair, parts: list[str]) -> Iterator[Pair]:
+def read(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:
     """The common verses of each source Bible and each target Bible."""
     for archive in files:
         sides = [
-            [_verses(archive, part.partition(":")[2]) for part in parts if part.startswith(tag)]
+            [
+                _verses(archive, part.partition(":")[2])
+                for part in corpus.parts
+                if part.startswith(tag)
+            ]
             for tag in (f"{languages[0]}:", f"{languages[1]}:")
         ]
         for source, target in product(*sides):

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from minrisk.config.corpora import Corpus
 from minrisk.data.archives import member_lines
 from minrisk.data.lines import Pair, align
 
@@ -32,9 +33,9 @@ def _side(file: Path, part: str, language: str) -> tuple[str, Iterator[str]]:
     return name, _segments(lines)
 
 
-def read(files: list[Path], languages: Pair, parts: list[str]) -> Iterator[Pair]:
+def read(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:
     for file in files:
-        for part in parts:
+        for part in corpus.parts:
             source_name, sources = _side(file, part, languages[0])
             target_name, targets = _side(file, part, languages[1])
             yield from align(sources, targets, (source_name, target_name))

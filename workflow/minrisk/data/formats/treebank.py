@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from sacremoses import MosesDetokenizer, MosesTokenizer
 
+from minrisk.config.corpora import Corpus
 from minrisk.data.archives import read_member
 from minrisk.data.lines import Pair, align, decode_lines
 from minrisk.errors import UserError
@@ -56,7 +57,7 @@ def _side(files: list[Path], language: str) -> Iterator[str]:
         yield detokenizer.detokenize(words)
 
 
-def read(files: list[Path], languages: Pair, parts: list[str]) -> Iterator[Pair]:
+def read(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:
     if set(languages) != _MEMBERS.keys():
         raise UserError(f"{files[0]}: the treebank holds only ne and en.")
     source, target = languages

@@ -1,0 +1,65 @@
+"""`minrisk check`: reads a config and its data, reports on them, and writes nothing."""
+
+from argparse import Namespace
+
+import numpy as np
+from tabulate import tabulate
+
+from minrisk.config.base import Entry, look_up
+from minrisk.config.datasets import Dataset
+from minrisk.config.experiment import Experiment, load_experiment
+from minrisk.config.files import split_files
+from minrisk.data.survey import SplitSurvey, Survey
+from minrisk.errors import UserError
+from minrisk.evaluation.metrics import bleu_tokenizer, check_tokenizer
+from minrisk.orchestration.home import layered_config, read_config
+
+HEADINGS = ("Split", "Pairs", "Source\nwords", "Target\nwords", "Duplicate\npairs")
+HEADINGS_OF_SOURCES = ("Target equals\nsource", "Source is\nin training")
+MOST_SIGNS = 10
+
+
+def _used(written: Entry, experiment: Experiment) -> list[str]:
+    """The datasets that a file defines, or that its runs and studies use."""
+    runs = [str(run) for run in written.get("runs", {})]
+    runs += [run for x in written.get("studies", {}) for run in experiment.designs[str(x)].runs]
+    names = [*written.get("datasets", {}), *(experiment.runs[run].dataset for run in runs)]
+    return list(dict.fromkeys(map(str, names)))
+
+
+def _row(split: SplitSurvey) -> list[str]:
+    lengths = [f"{np.median(side):.0f}, max {max(side)}" for side in split.lengths]
+    counts = [f"{count:,}" for count in (len(split.lengths[0]), split.duplicates, split.copies)]
+    overlap = "" if split.name == "train" else f"{split.in_training:,}"
+    return [split.name, counts[0], *lengths, *counts[1:], overlap]
+
+
+def _report(dataset: Dataset) -> list[str]:
+    files = [file for split in dataset.splits for file in split_files(dataset, split)]
+    if not all(file.exists() for file in files):
+        return ["Not checked, as it is not downloaded yet: minrisk run STUDY --until download"]
+    check_tokenizer(bleu_tokenizer(dataset.target))
+    survey = Survey(dataset)
+    dropped = ", ".join(f"{n:,} {why}" for why, n in survey.splits[0].dropped.items()) or "nothing"
+    for split in survey.splits:
+        if not split.lengths[0]:
+            raise UserError(f"no {split.name} pairs are left (dropped: {dropped}). Check `clean`.")
+    rows, sides = map(_row, survey.splits), ["left", *["right"] * 6]
+    more = len(survey.signs) - MOST_SIGNS
+    return [
+        tabulate(rows, HEADINGS + HEADINGS_OF_SOURCES, disable_numparse=True, colalign=sides),
+        "Lengths are the median and the longest, before tokenising.",
+        f"Dropped from training: {dropped}.",
+        *(f"WARNING: possibly misaligned: {sign}." for sign in survey.signs[:MOST_SIGNS]),
+        *[f"WARNING: and {more} more such stretches."] * (more > 0),
+        *["No sign of misalignment."] * (not survey.signs),
+    ]
+
+
+def main(arguments: Namespace) -> None:
+    experiment = load_experiment(layered_config([arguments.config]))
+    print(f"{arguments.config}: the settings are valid.")
+    for name in arguments.datasets or _used(read_config(arguments.config), experiment):
+        dataset = look_up(name, experiment.datasets, "dataset", "check")
+        print(f"\n{name}: {dataset.source} to {dataset.target}", flush=True)
+        print(*_report(dataset), sep="\n")

@@ -1,0 +1,32 @@
+"""`minrisk compare`: paired significance tests of any files against a baseline."""
+
+import json
+from argparse import Namespace
+
+from minrisk.commands.scoring import read_output
+from minrisk.evaluation.metrics import bleu_metric
+from minrisk.evaluation.significance import compare
+
+VERDICTS = {"helped": "better", "hurt": "worse", "cannot tell": "cannot tell"}
+
+
+def main(arguments: Namespace) -> None:
+    baseline = read_output(arguments.baseline, arguments)
+    systems = [read_output(path, arguments) for path in arguments.hypotheses]
+    signature = str(bleu_metric(baseline.tokenize, baseline.references).get_signature())
+    rows = []
+    for path, system in zip(arguments.hypotheses, systems, strict=True):
+        found = compare([(baseline, system)])
+        rows.append(
+            {"file": str(path), "bleu": found.bleu, "baseline_bleu": found.baseline_bleu}
+            | {"bleu_difference": found.mean, "interval": [found.low, found.high]}
+            | {"p_value": found.p_values[0], "verdict": VERDICTS[found.verdict]}
+            | {"bleu_signature": signature}
+        )
+        if not arguments.json:
+            print(
+                f"{path}: BLEU {found.bleu:.2f} against {found.baseline_bleu:.2f}, "
+                f"{found.mean:+.2f} (95% interval {found.low:+.2f} to {found.high:+.2f}), "
+                f"p = {found.p_values[0]:.3f}: {VERDICTS[found.verdict]}"
+            )
+    print(json.dumps(rows) if arguments.json else signature)

@@ -1,0 +1,107 @@
+"""Settings of a corpus: its format, and the paths or addresses of its files."""
+
+import hashlib
+import re
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from minrisk.config.base import Name, Settings
+
+# YAML reads Norwegian's code, `no`, as false.
+Language = Annotated[Name, BeforeValidator(lambda code: "no" if code is False else code)]
+Format = Literal["text", "tsv", "tmx", "gettext", "opus", "iwslt", "flores", "bible", "treebank"]
+
+COMPRESSIONS = ("", ".gz", ".bz2", ".xz")
+_FORMAT_OF_ENDING = {
+    ".tsv": "tsv",
+    ".tmx": "tmx",
+    ".po": "gettext",
+    ".mo": "gettext",
+    ".zip": "opus",
+}
+_KEYS_OF_FORMAT = {"tsv": ("columns", "header", "quoted"), "gettext": ("plurals",)}
+
+
+def is_address(place: str) -> bool:
+    return place.startswith(("http://", "https://"))
+
+
+def download_name(address: str) -> str:
+    """Many addresses end alike, as OPUS's do, so the name also holds a hash of the whole."""
+    name = re.sub(r"[^A-Za-z0-9_.+-]", "_", PurePosixPath(urlsplit(address).path).name)
+    return f"{hashlib.sha256(address.encode()).hexdigest()[:8]}-{name[-100:]}"
+
+
+def ending(place: str) -> str:
+    """A file's last ending before any compression, in lower case."""
+    path = PurePosixPath((urlsplit(place).path if is_address(place) else place).lower())
+    return PurePosixPath(path.stem).suffix if path.suffix in COMPRESSIONS[1:] else path.suffix
+
+
+def listed(entry: Any) -> Any:
+    return entry if isinstance(entry, list) else [entry]
+
+
+Places = Annotated[list[str], BeforeValidator(listed)]
+
+
+class Download(Settings):
+    url: str | None = None
+    pip: str | None = None
+    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None = None
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if (self.url is None) == (self.pip is None):
+            raise ValueError("give either `url` or `pip`.")
+        return self
+
+
+class Corpus(Settings):
+    """Some parallel text. A bare string is a file if its ending names a format, else a prefix."""
+
+    format: Format = "text"
+    prefix: str | None = None
+    files: Places = []
+    sides: dict[Language, str] = {}
+    downloads: Places = []
+    parts: list[str] = []
+    columns: list[Language] = []
+    header: bool | None = None
+    quoted: bool | None = None
+    plurals: bool = True
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _from_shorthand(cls, entry: Any, handler: Any) -> Any:
+        if isinstance(entry, str):
+            entry = {"files" if ending(entry) in _FORMAT_OF_ENDING else "prefix": entry}
+        if isinstance(entry, dict) and "format" not in entry:
+            first = str(listed(entry.get("files") or entry.get("downloads") or "")[0])
+            entry = {"format": _FORMAT_OF_ENDING.get(ending(first), "text"), **entry}
+        return handler(entry)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if sum(map(bool, (self.prefix, self.files, self.sides, self.downloads))) != 1:
+            raise ValueError("give one of `prefix`, `files`, `sides` and `downloads`.")
+        if (self.prefix or self.sides) and self.format != "text":
+            raise ValueError(f"the format {self.format} takes `files` or `downloads`.")
+        if self.format in ("iwslt", "flores") and not self.parts:
+            raise ValueError(f"the format {self.format} needs `parts`.")
+        for format_, keys in _KEYS_OF_FORMAT.items():
+            if self.format != format_ and (given := self.model_fields_set.intersection(keys)):
+                raise ValueError(f"`{given.pop()}` needs `format: {format_}`.")
+        return self
+
+    def places(self, languages: tuple[str, str]) -> list[str]:
+        """Its paths and addresses. Those of a prefix or of `sides` have the source first."""
+        if self.prefix:
+            return [f"{self.prefix}.{code}" for code in languages]
+        return [self.sides[code] for code in languages] if self.sides else self.files
+
+
+Corpora = Annotated[list[Corpus], BeforeValidator(listed)]

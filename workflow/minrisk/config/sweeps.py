@@ -1,0 +1,60 @@
+"""A run that gives lists of values stands for a grid of runs, one for each combination."""
+
+import hashlib
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from minrisk.config.base import Entry, overlay
+from minrisk.errors import UserError
+
+MAX_GRID = 256
+# The winner is chosen by comparing validations, so these must be the same all over the grid.
+FIXED = ("dataset", "init", "decode", "paper", "select", "valid_beam", "valid_sentences")
+
+
+class Point(NamedTuple):
+    values: Entry  # by dotted key
+    entry: Entry
+
+
+def _axes(entry: Entry, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], list[Any]]]:
+    for key, value in entry.items():
+        if isinstance(value, dict):
+            yield from _axes(value, (*keys, str(key)))
+        elif isinstance(value, list) and (key != "betas" or any(type(x) is list for x in value)):
+            yield (*keys, str(key)), value
+
+
+def _label(key: str, value: object) -> str:
+    """Named by its values, a point keeps its trained model when the grid gains another."""
+    plain = re.sub(r"[^A-Za-z0-9_.+-]+", "_", str(value)).strip("_")[:24]
+    if plain != str(value):
+        plain += "-" + hashlib.sha256(str(value).encode()).hexdigest()[:6]
+    return f".{key}-{plain}"
+
+
+def grid(name: str, entry: Entry) -> dict[str, Point]:
+    """The run's points by their names, or nothing if it gives no list."""
+    axes = dict(sorted(_axes(entry)))
+    for keys, values in axes.items():
+        if keys[0] in FIXED or not values:
+            cause = "this key takes one value, not a list" if values else "the list is empty"
+            raise UserError(f"runs.{name}.{'.'.join(keys)}: {cause}.")
+    if (size := math.prod(map(len, axes.values()))) > MAX_GRID:
+        raise UserError(
+            f"runs.{name}: its lists make a grid of {size} runs, and the limit is {MAX_GRID}. "
+            "Sweep fewer settings at a time."
+        )
+    points = {}
+    for chosen in itertools.product(*axes.values()) if axes else ():
+        label, point = name, entry
+        for keys, value in zip(axes, chosen, strict=True):
+            label += _label(keys[-1], value)
+            for key in reversed(keys):
+                value = {key: value}
+            point = overlay(point, value)
+        points[label] = Point(dict(zip(map(".".join, axes), chosen, strict=True)), point)
+    return points

@@ -1,0 +1,54 @@
+"""A study's comparisons: each fine-tuned run against its start and its controls."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from minrisk.evaluation.results import ComparisonRequest, Results
+from minrisk.evaluation.significance import Difference, compare
+
+ROLES = {"start": "its start", "more-mle": "more MLE", "constant": "a constant reward"}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    request: ComparisonRequest
+    difference: Difference
+
+    @property
+    def sentence(self) -> str:
+        asked, found = self.request, self.difference
+        against = f"{ROLES[asked.role]} ({asked.baseline})"
+        opening = {
+            "helped": f"{asked.run} helped, against {against}",
+            "hurt": f"{asked.run} hurt, against {against}",
+            "cannot tell": f"We cannot tell {asked.run} from {against}",
+        }[found.verdict]
+        seeds = f" over {len(asked.seeds)} seeds" if len(asked.seeds) > 1 else ""
+        p_values = ", ".join(f"{p:.3f}" for p in found.p_values)
+        return (
+            f"{opening}: {found.mean:+.2f} BLEU on {asked.test}{seeds} "
+            f"(95% interval {found.low:+.2f} to {found.high:+.2f}; p = {p_values})."
+        )
+
+    def row(self) -> dict[str, Any]:
+        asked, found = self.request, self.difference
+        return {
+            **asked.model_dump(include={"run", "baseline", "role", "test"}),
+            "seeds": ",".join(map(str, asked.seeds)),
+            "bleu_difference": found.mean,
+            "low": found.low,
+            "high": found.high,
+            "p_value": ",".join(f"{p:.4f}" for p in found.p_values),
+            "verdict": found.verdict,
+        }
+
+
+def compare_runs(results: Results) -> list[Comparison]:
+    comparisons = []
+    for asked in results.request.comparisons:
+        baselines, systems = (
+            [results.output(run, asked.dataset, asked.test, seed) for seed in asked.seeds]
+            for run in (asked.baseline, asked.run)
+        )
+        comparisons.append(Comparison(asked, compare(list(zip(baselines, systems, strict=True)))))
+    return comparisons

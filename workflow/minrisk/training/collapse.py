@@ -1,0 +1,20 @@
+"""Notices when fine-tuning ruins a model."""
+
+Figures = dict[str, float]
+
+
+def collapse_signs(train: list[Figures], valid: list[Figures]) -> list[str]:
+    """The latest validation against the start's, and the latest samples against the first."""
+    start, now, signs = valid[0], valid[-1], []
+    if "bleu" in start:
+        if start["bleu"] >= 2 and now["bleu"] < start["bleu"] / 2:
+            signs.append(f"validation BLEU fell from {start['bleu']:.1f} to {now['bleu']:.1f}")
+        before, after = start["length_ratio"], now["length_ratio"]
+        if after < min(before, 1) * 0.6 or after > max(before, 1) * 1.5:
+            signs.append(f"the length ratio went from {before:.2f} to {after:.2f}")
+    elif now["loss"] > 2 * start["loss"]:
+        signs.append(f"validation loss rose from {start['loss']:.2f} to {now['loss']:.2f}")
+    distinct = [point["distinct"] for point in train if "distinct" in point]
+    if distinct and distinct[0] >= 2 and distinct[-1] < 1.1:
+        signs.append(f"distinct samples fell from {distinct[0]:.1f} to {distinct[-1]:.1f}")
+    return signs
