@@ -222,10 +222,12 @@ objectives:
     name: thesis-mrt
     defaults: {steps: 30, batch_sentences: 64, validate_every: 30, valid_sentences: 300}
   small-shen:
-    name: mrt
-    defaults: {steps: 50, max_length: 100, validate_every: 25, valid_sentences: 300, valid_beam: 1}
+    kind: mrt
+    defaults:
+      {steps: 50, batch_tokens: 512, lr: 1.0e-4, max_length: 100, validate_every: 25,
+       valid_sentences: 300, valid_beam: 1}
   shen:
-    name: mrt
+    kind: mrt
     samples: 8
     defaults: {steps: 10000, batch_tokens: 2048, lr: 1.0e-5, max_length: 100, validate_every: 500}
 

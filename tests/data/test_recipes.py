@@ -155,7 +155,7 @@ def test_gettext_gives_each_singular_pair_once(downloads):
     catalogue.append(polib.POEntry(msgid="day", msgid_plural="days", msgstr_plural={0: "Tag"}))
     members = {f"{app}/locale/de/LC_MESSAGES/x.mo": catalogue.to_binary() for app in "ab"}
     write_archive(Path("app.whl"), members)
-    corpus = {"format": "gettext", "files": ["app.whl"], "downloads": []}
+    corpus = {"format": "gettext", "plurals": False, "files": ["app.whl"], "downloads": []}
     valid = {"corpora": corpus, "hold_out": None}
     assert split_of("demo", "valid", valid=valid)[0][:2] == ("Grünes Licht", "Green light")
     assert len(split_of("demo", "valid", valid=valid)) == 1

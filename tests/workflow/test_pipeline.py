@@ -73,6 +73,7 @@ def test_status_shows_each_run(moved):
     ("changes", "message"),
     [
         ("datasets: {toy: {valid: absent}}", "datasets.toy: absent.de: no such file"),
+        ("datasets: {toy: {valid: 'a {b}'}}", "a {b}.de: Snakemake reads {b} as a placeholder"),
         ("runs: {toy_mle: {stepz: 1}}", "runs.toy_mle.stepz: unknown key. Did you mean 'steps'?"),
     ],
 )

@@ -14,9 +14,9 @@ MARKUP = "=1 <script>document.title='ran'</script>"
 CHANGES = f"""
 beams: [1, 2]
 datasets:
-  other: {{source: de, target: en, train: "a {{b}}.tsv", tests: {{web: "a {{b}}.tsv"}}}}
+  other: {{source: de, target: en, train: "a $b.tsv", tests: {{web: "a $b.tsv"}}}}
 runs: {{toy-mrt: {{steps: 10, lr: [0.003, 1.0]}}}}
-studies: {{toy: {{controls: true, tests: [other/web], note: "{MARKUP} 100% a_b"}}}}
+studies: {{toy: {{controls: true, tests: [other/web], note: "{MARKUP} 100% {{a_b}}"}}}}
 """
 
 
@@ -25,7 +25,7 @@ def study(finished, tmp_path_factory):
     folder = shutil.copytree(finished[0], tmp_path_factory.mktemp("report") / "study")
     sources, targets = ((folder / studies.DATA / f"valid.{x}").read_text() for x in ("de", "en"))
     rows = zip(sources.splitlines(), targets.splitlines(), strict=True)
-    (folder / "a {b}.tsv").write_text("".join(f"{a}\t{b} {MARKUP}\n" for a, b in rows))
+    (folder / "a $b.tsv").write_text("".join(f"{a}\t{b} {MARKUP}\n" for a, b in rows))
     studies.configure(folder, CHANGES)
     studies.run(folder)
     return folder

@@ -5,6 +5,7 @@ import resource
 import sys
 from datetime import UTC, datetime
 from importlib.metadata import version
+from pathlib import Path
 
 from minrisk import __version__
 
@@ -24,6 +25,8 @@ def environment() -> dict[str, object]:
 
 
 def host_megabytes() -> int:
-    """This process's peak resident memory."""
-    unit = 2**20 if sys.platform == "darwin" else 2**10
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // unit
+    """This process's peak resident memory. Linux's getrusage would count its parent's too."""
+    if sys.platform == "linux":
+        status = Path("/proc/self/status").read_bytes()
+        return int(status.partition(b"VmHWM:")[2].split()[0]) // 2**10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 2**20

@@ -1,19 +1,17 @@
 # Laid over minrisk's own config, so `minrisk run demo` works here too.
-# Put your text in data/, then: minrisk run mine
+# Put your text in data/, then: minrisk check config.yaml && minrisk run mine
 
 datasets:
   mine:
     source: de
     target: en
-    train: data/train            # train.de and train.en, plain or .gz; a list joins several
-    valid: data/valid            # or {hold_out: 1000}, to take it from the training text
-    tests: {test: data/test}     # any number of named test sets
-    subwords: {kind: sentencepiece, size: 4000}
+    train: data/train              # train.de and train.en; or a .tsv, .tmx, .po or OPUS .zip file
+    # valid: data/valid            # without these two, they are split off the training text
+    # tests: {test: data/test}
 
 runs:
   mine-mle: {dataset: mine, model: transformer-tiny, objective: mle, steps: 2000}
-  mine-mrt: {init: mine-mle, objective: mrt, steps: 400}
-  mine-more-mle: {like: mine-mrt, objective: mle}  # the control
+  mine-mrt: {init: mine-mle, objective: mrt}
 
 studies:
-  mine: {runs: [mine-mle, mine-mrt, mine-more-mle], seeds: [1]}
+  mine: {runs: [mine-mle, mine-mrt], seeds: [1], controls: true}

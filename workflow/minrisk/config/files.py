@@ -1,5 +1,6 @@
 """Finds the files that a dataset's settings name."""
 
+import re
 from pathlib import Path
 
 from minrisk.config import paths
@@ -23,6 +24,8 @@ def split_files(dataset: Dataset, split: str) -> list[Path]:
 def find(place: str, prefix: str | None = None) -> Path:
     if is_address(place):
         return Path(paths.download(download_name(place)))
+    if placeholder := re.search(r"\{.*\}|<\w+>", place):
+        raise UserError(f"{place}: Snakemake reads {placeholder[0]} as a placeholder. Rename it.")
     for compression in COMPRESSIONS:
         if (path := Path(place + compression).expanduser()).is_file():
             return path

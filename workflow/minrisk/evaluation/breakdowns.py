@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from minrisk.data.sequences import Ints
 from minrisk.evaluation.comparisons import ROLES, Comparison
 from minrisk.evaluation.plots import colours, legend_beside, panels
 from minrisk.evaluation.results import Results
@@ -32,6 +33,10 @@ def plot_gains(comparisons: list[Comparison]) -> Figure | None:
     return page
 
 
+def _span(lengths: Ints) -> str:
+    return " to ".join(map(str, np.unique([min(lengths), max(lengths)]))) + f"\n({len(lengths)})"
+
+
 def plot_lengths(results: Results) -> Figure:
     """Sentences are grouped by their first reference's length, in groups of about equal size."""
     tests: dict[tuple[str, str], dict[str, list[int]]] = {}
@@ -47,7 +52,7 @@ def plot_lengths(results: Results) -> Figure:
             tops = np.unique(np.quantile(lengths, shares, method="inverted_cdf"))
             groups = [np.searchsorted(tops, lengths) == place for place in range(len(tops))]
             scores = [[bleu_of(x.counts[group].sum(0)) for group in groups] for x in outputs]
-            names = [f"{lengths[g].min()} to {lengths[g].max()}\n({g.sum()})" for g in groups]
+            names = [_span(lengths[group]) for group in groups]
             axes.plot(names, np.mean(scores, 0), ".-", color=colour[run], linewidth=1, label=run)
         axes.set(xlabel="words in the reference (sentences)", ylabel="BLEU")
         axes.set_title(f"{dataset}, {test}", fontsize="medium")

@@ -18,6 +18,8 @@ class Comparison:
     def sentence(self) -> str:
         asked, found = self.request, self.difference
         against = f"{ROLES[asked.role]} ({asked.baseline})"
+        if found.low == found.high == found.mean == 0:
+            return f"{asked.run} scores exactly as {against} does on {asked.test}."
         opening = {
             "helped": f"{asked.run} helped, against {against}",
             "hurt": f"{asked.run} hurt, against {against}",
