@@ -19,6 +19,7 @@ seconds-between-status-checks: 2
 default-resources:
   mem_mb: 2000
   runtime: 30
+  disk_mb: 2000
   # slurm_partition: my-partition
   # slurm_account: my-account
 

@@ -35,7 +35,7 @@ def plain_mle(model, smoothing):
 
 def candidates_of(model, objective, batch=BATCH):
     """Each source, its reference, and the candidates that the objective will draw for it."""
-    found = objective.candidates(model, model.encode(batch.sources), batch)
+    found = objective.candidates(model, model.encode(batch.sources), batch, Figures())
     groups = (found.sequences.select(np.flatnonzero(found.owners == i)) for i in range(len(batch)))
     lists = (batch.sources.tolist(), batch.targets.tolist(), map(Sequences.tolist, groups))
     return zip(*lists, strict=True)
@@ -126,7 +126,7 @@ def test_the_mean_reinforce_gradient_is_the_exact_one(baseline, shaping):
 def test_shaped_gains_sum_to_the_whole_reward():
     model = toy_model()
     objective = objective_for(model, "reinforce", shaping=True)
-    found = objective.candidates(model, model.encode(BATCH.sources), BATCH)
+    found = objective.candidates(model, model.encode(BATCH.sources), BATCH, Figures())
     returns = objective.returns(found, objective.rewarded(found, BATCH, Figures()), BATCH)
     references = BATCH.targets.select(found.owners).tolist()
     for row, y, reference in zip(returns, found.sequences.tolist(), references, strict=True):

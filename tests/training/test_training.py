@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from safetensors.torch import load_file
 
 from minrisk import run_state
 from minrisk.config.presets import Presets
@@ -48,7 +49,8 @@ def test_an_interrupted_run_ends_exactly_as_one_left_alone(train, settings, capl
     train("broken", 6, **settings)
     train("broken", **settings)
     assert "resuming from step 13" in caplog.text
-    assert provenance(alone)["best"]["step"] > 7
+    last = (load_file(checkpoints(state)[-1]) for state in (broken, alone))
+    torch.testing.assert_close(*last, rtol=0, atol=0)
     assert weights(broken) == weights(alone)
     assert read_json(broken.model / "curves.json") == read_json(alone.model / "curves.json")
     assert len(checkpoints(broken)) == 2
