@@ -26,7 +26,8 @@ CONFIG = {
 MINRISK = [sys.executable, "-m", "minrisk"]
 RUN = [*MINRISK, "run", "toy", "--configfile", "toy.yaml"]
 # The thread count is fixed, since it changes the order of sums.
-ONE_THREAD = ["--set-threads", "pretrain=1", "finetune=1", "decode=1", "try_beams=1", "tokenize=1"]
+THREADED = "tokenize learn_subwords binarize pretrain finetune decode try_beams".split()
+ONE_THREAD = ["--set-threads", *(f"{rule}=1" for rule in THREADED)]
 LOCALLY = ["--cores=2", *ONE_THREAD]
 
 

@@ -45,6 +45,8 @@ def read_tsv(text, name="a.tsv", **settings):
         PLAIN.replace("\n", "\t\t\n") + "\t\t\t\n\n",
         "de\ten\n" + PLAIN,
         "\ufeffDeutsch\tEnglish\n" + PLAIN,
+        "My corpus\t\n\t\nen\tde\ngreen\tgrün\nyes, please\tja, bitte\n",
+        "# exported today\nde\ten\n" + PLAIN,
         "Source text\tTarget text\n" + PLAIN,
         "text_eng\tGerman (DE)\ngreen\tgrün\nyes, please\tja, bitte\n",
         "id\ten-US\tnote\tde-DE\n1\tgreen\tcolour\tgrün\n2\tyes, please\t\tja, bitte\n",
@@ -104,6 +106,7 @@ def test_settings_overrule_what_a_tsv_looks_like():
         (PLAIN, {"name": "en-de.tsv"}, r"its name puts en first.*columns: \[en, de\]"),
         (PLAIN, {"columns": ["de", "fr"]}, "`columns` must name both de and en"),
         (PLAIN + '"a" b\tc\n', {"quoted": True}, "a.tsv, line 3: its quotation marks"),
+        ("By:\tme\nen\tde\n" + PLAIN, {}, "a.tsv, line 2: this looks like a header"),
         ("de\ten\n", {}, "a.tsv: no de-en pairs"),
     ],
 )

@@ -44,6 +44,7 @@ def test_a_lost_line_is_located_and_aligned_text_passes():
         "about pairs 601 to 1,000: each source fits the target 1 earlier"
     ]
     assert "unrelated" in misalignments(source, random.permutation(target))[0]
+    assert misalignments(*random.integers(4, 16, (2, 1000))) == []  # names in two scripts
 
 
 def test_real_text_shows_misalignment_only_once_it_has_slipped(real_data):

@@ -66,6 +66,13 @@ def test_unequal_files_are_named_with_their_counts(tmp_path):
         list(read_aligned(tmp_path / "a", tmp_path / "b"))
 
 
+def test_blank_lines_past_the_other_files_end_are_ignored(tmp_path):
+    (tmp_path / "a").write_text("ja\n\nnein\n\n  \n")
+    (tmp_path / "b").write_text("yes\n\nno")
+    pairs = list(read_aligned(tmp_path / "a", tmp_path / "b"))
+    assert pairs == [("ja", "yes"), ("", ""), ("nein", "no")]
+
+
 @pytest.fixture(scope="module", params=SEGMENTERS)
 def segmenter(request, tmp_path_factory):
     kind, path = SEGMENTERS[request.param], tmp_path_factory.mktemp("subwords") / "model"

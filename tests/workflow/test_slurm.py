@@ -19,7 +19,7 @@ def test_cancelled_jobs_save_and_go_on(tmp_path, monkeypatch):
     )
     folder = studies.set_up(tmp_path, changes)
     studies.call(folder, [*studies.MINRISK, "init", "."])
-    options = ["--profile", "slurm", "--retries=1"]
+    options = ["--profile", "slurm", "--retries=1", *studies.ONE_THREAD]
     workflow = subprocess.Popen([*studies.RUN, *options], cwd=folder)
     try:
         for run, job in (("toy_mle", 1), ("toy_mle", 2), ("toy-mrt", 1)):

@@ -16,6 +16,8 @@ def read_output(path: Path, arguments: Namespace) -> Output:
             raise UserError(f"{path} and {file} are empty.")
         lines, expected = map(list, zip(*pairs, strict=True))
         references.append(expected)
+    # The files can differ only in blank lines at their ends.
+    lines, *references = map(list, zip(*zip(lines, *references, strict=False), strict=True))
     if arguments.pieces:
         lines = metrics.join_pieces(lines, arguments.pieces)
     metrics.check_tokenizer(arguments.tokenize)

@@ -8,6 +8,7 @@ from minrisk.data.sequences import Floats
 
 WINDOW = 100
 FEWEST_PAIRS = 30
+LONGEST_NAME = 15  # characters; in a list of names or terms, lengths need not agree
 SHIFTS = (1, -1, 2, -2, 3, -3, 4, -4, 5, -5)
 
 
@@ -26,7 +27,8 @@ def _sign(source: Floats, target: Floats) -> str | None:
     shift = max(fits, key=lambda key: fits[key])
     if fits[shift] > max(0.5, fit + 0.3):
         return f"each source fits the target {abs(shift)} {'later' if shift > 0 else 'earlier'}"
-    return "the two sides' lengths are unrelated" if fit < 0.2 else None
+    sentences = np.median([source, target]) > np.log1p(LONGEST_NAME)
+    return "the two sides' lengths are unrelated" if sentences and fit < 0.2 else None
 
 
 def misalignments(source_lengths: list[int], target_lengths: list[int]) -> list[str]:

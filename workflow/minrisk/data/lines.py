@@ -56,7 +56,8 @@ def _decoded(stream: IO[bytes], name: object) -> Iterator[str]:
                 raise ValueError
             yield raw.decode("utf-8")
         except ValueError:
-            raise UserError(f"{name}, line {number}: not UTF-8. Save it as UTF-8.") from None
+            cause = "not UTF-8 text, as it holds NUL bytes" if b"\0" in raw else "not UTF-8"
+            raise UserError(f"{name}, line {number}: {cause}. Save it as UTF-8.") from None
 
 
 def decode_lines(stream: IO[bytes], name: object) -> Iterator[str]:
@@ -85,14 +86,16 @@ def read_own_lines(path: Path) -> Iterator[str]:
 def align(
     first: Iterable[str], second: Iterable[str], names: tuple[object, object]
 ) -> Iterator[Pair]:
-    """Pair up the lines of two files, which must have equally many."""
-    counts = [0, 0]
+    """Pair up the lines of two files. One may go on past the other's end only with blank lines."""
+    counts, unpaired = [0, 0], False
     for left, right in zip_longest(first, second):
         counts[0] += left is not None
         counts[1] += right is not None
         if left is not None and right is not None:
             yield left, right
-    if counts[0] != counts[1]:
+        elif left or right:
+            unpaired = True
+    if unpaired:
         raise UserError(
             f"{names[0]} has {counts[0]} lines, but {names[1]} has {counts[1]}. "
             "Line N of one must go with line N of the other."

@@ -11,7 +11,7 @@ from minrisk.config.base import look_up, parse
 from minrisk.config.datasets import Dataset, Text
 from minrisk.config.files import find
 from minrisk.data.binary import reference_name
-from minrisk.data.lines import align, read_lines, read_own_lines
+from minrisk.data.lines import align, read_lines
 from minrisk.data.splits import Example, build_split, raw_pairs, tokenized
 from minrisk.data.tokenizers import Tokenizer, for_raw_text
 from minrisk.errors import UserError
@@ -55,8 +55,8 @@ def tokenize(arguments: Namespace) -> None:
         if not pairs:
             raise UserError(f"no {split} pairs are left (dropped: {reasons}). Check `clean`.")
         for number, file in enumerate(map(find, references), 2):
-            first = read_own_lines(folder / reference_name(1))
-            lines = (line for line, _ in align(read_lines(file), first, (file, f"the set {split}")))
+            numbers = map(str, range(pairs))
+            lines = (x for x, _ in align(read_lines(file), numbers, (file, f"the set {split}")))
             lines = (own[1].plain(line) for line in lines) if foreign else lines
             write_lines(folder / reference_name(number), map(target.reference, lines))
         write_json(folder / "counts.json", {"pairs": pairs, "dropped": dropped})

@@ -14,6 +14,7 @@ from minrisk.data.lines import MAX_LINE_BYTES, Pair, normalize, read_raw_lines
 from minrisk.errors import UserError
 
 SAMPLE_ROWS = 200
+TITLE_ROWS = 10
 ROLE_HEADINGS = (
     {"source", "src", "original", "input", "sentence"},
     {"target", "tgt", "trg", "translation", "output", "reference"},
@@ -97,6 +98,19 @@ def _headed(cells: list[str], languages: Pair) -> tuple[int, int] | None:
     return None
 
 
+def _below_title(path: Path, rows: list[Row], languages: Pair) -> list[Row]:
+    """A sheet may have a title above its header. Rows there that could be pairs are never lost."""
+    for place, row in enumerate(rows[:TITLE_ROWS]):
+        if _headed(list(map(normalize, row.cells)), languages):
+            if any(sum(map(bool, map(normalize, above.cells))) > 1 for above in rows[:place]):
+                raise UserError(
+                    f"{path}, line {row.line}: this looks like a header, but rows stand above it. "
+                    "Remove them, or if it is a pair, set `header: false`."
+                )
+            return rows[place:]
+    return rows
+
+
 def _layout(path: Path, sample: list[list[str]], languages: Pair, corpus: Corpus) -> Layout:
     width = Counter(map(len, sample)).most_common(1)[0][0]
     headed = None if corpus.header is False else _headed(sample[0], languages)
@@ -126,12 +140,14 @@ def _pairs(path: Path, languages: Pair, corpus: Corpus) -> Iterator[Pair]:
     rows = _rows(path, _is_quoted(path) if corpus.quoted is None else corpus.quoted)
     if not (sample := list(islice(rows, SAMPLE_ROWS))):
         return
+    if corpus.header is not False:
+        sample = _below_title(path, sample, languages)
     layout = _layout(path, [list(map(normalize, row.cells)) for row in sample], languages, corpus)
     for line, cells, _ in chain(sample[layout.header :], rows):
         if len(cells) <= max(layout.columns):
             raise UserError(
-                f"{path}, line {line}: too few columns ({len(cells)}). Put a tab, not a comma or "
-                "spaces, between a sentence and its translation."
+                f"{path}, line {line}: too few columns ({len(cells)}). Put a tab, not a comma, a "
+                "semicolon or spaces, between a sentence and its translation."
             )
         if any(map(str.strip, cells[layout.width :])):
             raise UserError(
