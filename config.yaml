@@ -37,6 +37,19 @@ studies:
     runs: [kim-128, kim-512, kim-attention, kim-mixer]
     cost: It trains 4 models for 2.3 million steps in all, which takes weeks on a laptop's CPU.
 
+  best:
+    runs: [best-de, best-de-mrt, best-ne, best-ne-mrt]
+    controls: true
+    note: These settings follow the published recipes, and have not been run or tuned.
+    cost: It trains 10 models of 40 million parameters, which takes months on a laptop's CPU.
+
+  multi30k-best:
+    runs: [multi30k-plain, multi30k-rdrop, multi30k-rdrop-mbr, multi30k-rdrop-mrt]
+    controls: true
+
+  multi30k-bt:
+    runs: [multi30k-5k, multi30k-5k-bt]
+
   # The same rows, scaled down to about an hour on two cores.
   thesis-small:
     runs:
@@ -84,6 +97,59 @@ runs:
   multi30k-mle: {dataset: multi30k, model: transformer-tiny, objective: mle, steps: 2000}
   multi30k-mrt: {init: multi30k-mle, objective: mrt, steps: 400}
   multi30k-more-mle: {like: multi30k-mrt, objective: mle}
+
+  multi30k-plain:
+    dataset: multi30k-en-de
+    model: {name: transformer-tiny, encoder_layers: 4, decoder_layers: 4, feed_forward: 256, dropout: 0.3}
+    steps: 8000
+    batch_tokens: 4096
+    warmup: 1000
+    validate_every: 250
+    average: 5
+    paper: {scale: words, bleu: 41.02}
+  multi30k-rdrop: {like: multi30k-plain, model: {dropout: 0.2}, objective: rdrop}
+  multi30k-rdrop-mbr: {reuse: multi30k-rdrop, decode: {mbr: true}}
+  multi30k-rdrop-mrt: {init: multi30k-rdrop, objective: mrt, paper: {scale: words, bleu: 41.02}}
+
+  multi30k-5k:
+    dataset: multi30k-5k
+    model: {name: transformer-tiny, dropout: 0.2}
+    steps: 1200
+    valid_sentences: 500
+  multi30k-5k-reverse: {like: multi30k-5k, dataset: multi30k-5k-en-de}
+  multi30k-5k-bt: {like: multi30k-5k, dataset: multi30k-5k-bt, steps: 2400}
+
+  # Bi-SimCut: both directions first, then one. For Nepali, R-Drop with back-translation.
+  best-de-both:
+    dataset: iwslt14-shared
+    model: {name: transformer-iwslt, tie: all}
+    objective: simcut
+    both_directions: true
+    steps: 200000
+  best-de:
+    init: best-de-both
+    objective: simcut
+    steps: 30000
+    batch_tokens: 4096
+    sort_batches: 100
+    lr: 5.0e-4
+    warmup: 4000
+    validate_every: 1000
+    valid_beam: 1
+    save_every: 1000
+    average: 10
+    paper: {scale: words, bleu: 38.37}
+  best-de-mrt: {init: best-de, objective: shen, paper: {scale: words}}
+  best-ne-reverse:
+    {dataset: flores-en-ne, model: transformer-flores, objective: rdrop, average: 10}
+  best-ne:
+    like: best-ne-reverse
+    dataset: flores-ne-en-bt
+    model: {dropout: 0.2}
+    steps: 100000
+    validate_every: 2000
+    paper: {scale: sacrebleu}
+  best-ne-mrt: {init: best-ne, objective: shen, paper: {scale: sacrebleu}}
 
   # The thesis. -mrt runs use its own variant of MRT, and -shen runs use Shen et al.'s.
   de-transformer:
@@ -257,6 +323,14 @@ datasets:
       test2016: {downloads: [test_2016_flickr.de.gz, test_2016_flickr.en.gz]}
     subwords: {kind: sentencepiece, size: 4000}
     published_sizes: {train: 29000, valid: 1014, test-test2016: 1000}
+  multi30k-en-de:
+    {like: multi30k, source: en, target: de, lowercase: true, subwords: {kind: subword-nmt}}
+  multi30k-5k:
+    {like: multi30k, clean: {max_pairs: 5000}, subwords: {size: 2000}}
+  multi30k-5k-en-de: {like: multi30k-5k, source: en, target: de}
+  multi30k-5k-bt:
+    like: multi30k-5k
+    monolingual: {downloads: train.en.gz, run: multi30k-5k-reverse, ratio: 2, shards: 2}
 
   iwslt14:
     source: de
@@ -275,6 +349,7 @@ datasets:
     subwords: {kind: subword-nmt, size: 10000, shared_vocabulary: false}
     published_sizes: {train: 160239, valid: 7283, test-test: 6750}
   iwslt14-en-de: {like: iwslt14, source: en, target: de}
+  iwslt14-shared: {like: iwslt14, subwords: {shared_vocabulary: true}}
 
   iwslt14-words:
     source: de
@@ -316,6 +391,28 @@ datasets:
     published_sizes: {train: 494878, valid: 2559, test-devtest: 2835}
   flores-ne-en-separate: {like: flores-ne-en, subwords: {shared_vocabulary: false}}
   flores-en-ne: {like: flores-ne-en, source: en, target: ne}
+  flores-ne-en-bt:
+    like: flores-ne-en
+    monolingual:
+      {downloads: Wikipedia.en.txt.gz, max_lines: 5000000, run: best-ne-reverse, ratio: 2, shards: 50}
+
+  flores-si-en:
+    source: si
+    target: en
+    train:
+      format: opus
+      downloads:
+        - GNOME.en-si.txt.zip
+        - Ubuntu.en-si.txt.zip
+        - KDE4.en-si.txt.zip
+        - OpenSubtitles.en-si.txt.zip
+    valid: {format: flores, downloads: [wikipedia_en_ne_si_test_sets.tgz], parts: [dev]}
+    tests:
+      devtest: {format: flores, downloads: [wikipedia_en_ne_si_test_sets.tgz], parts: [devtest]}
+    tokenizer: {si: indic, en: none}
+    clean: {max_length: null, max_ratio: null}
+    subwords: {kind: sentencepiece, size: 5000, nfkc: true}
+  flores-en-si: {like: flores-si-en, source: en, target: si}
 
   iwslt14-small: {like: iwslt14, clean: {max_pairs: 60000}, subwords: {size: 4000}}
   iwslt14-words-small: {like: iwslt14-words, clean: {max_pairs: 60000}, subwords: {min_count: 10}}
@@ -378,3 +475,13 @@ downloads:
     url: https://dl.fbaipublicfiles.com/fairseq/data/nepali-penn-treebank.en.patch
   nepali-penn-treebank.ne.patch:
     url: https://dl.fbaipublicfiles.com/fairseq/data/nepali-penn-treebank.ne.patch
+  GNOME.en-si.txt.zip:
+    url: https://object.pouta.csc.fi/OPUS-GNOME/v1/moses/en-si.txt.zip
+  Ubuntu.en-si.txt.zip:
+    url: https://object.pouta.csc.fi/OPUS-Ubuntu/v14.10/moses/en-si.txt.zip
+  KDE4.en-si.txt.zip:
+    url: https://object.pouta.csc.fi/OPUS-KDE4/v2/moses/en-si.txt.zip
+  OpenSubtitles.en-si.txt.zip:
+    url: https://object.pouta.csc.fi/OPUS-OpenSubtitles/v2018/moses/en-si.txt.zip
+  Wikipedia.en.txt.gz:
+    url: https://object.pouta.csc.fi/OPUS-Wikipedia/v1.0/mono/en.txt.gz

@@ -44,6 +44,7 @@ set-resources:
   finetune: *gpu-job
   decode: *gpu-job
   try_beams: *gpu-job
+  backtranslate: *gpu-job
 
 # Jobs of a few seconds share a Slurm job.
 groups:

@@ -61,6 +61,39 @@ def test_mle_equals_torchs_cross_entropy(name, chunk_tokens):
     torch.testing.assert_close(gradient_of(model, objective), expected)
 
 
+@pytest.mark.parametrize("name", ["pre-norm", "general", "layer-norm"])
+@pytest.mark.parametrize("settings", [{"rdrop": 5}, {"simcut": 3, "cutoff": 0.3}])
+def test_two_passes_equal_the_published_losses(name, settings):
+    model, tokens = toy_model(name).train(), torch.from_numpy(BATCH.targets.tokens)
+    torch.manual_seed(1)
+    passes = []
+    for cutoff in (0, settings.get("cutoff", 0)):
+        with model.embeddings.cutting(cutoff):
+            states = model.decode(model.encode(BATCH.sources), BATCH.targets, np.arange(3))
+        passes.append(model.logits(states).log_softmax(1))
+    p, q = passes
+    fits = [functional.cross_entropy(x, tokens, label_smoothing=0.1) for x in passes]
+    there, back = (
+        functional.kl_div(b, a, reduction="batchmean", log_target=True) for a, b in ((p, q), (q, p))
+    )
+    assert there > 1e-3 or name == "general"  # that model has no dropout
+    rdrop = "rdrop" in settings
+    ((sum(fits) + 5 / 2 * (there + back)) / 2 if rdrop else fits[0] + 3 * there).backward()
+    expected = take_gradient(model)
+    objective = objective_for(model, "mle", dropout=True, **settings)
+    torch.manual_seed(1)
+    torch.testing.assert_close(gradient_of(model, objective), expected)
+
+
+def test_cutoff_blanks_its_share_of_tokens_but_never_the_end():
+    embeddings, tokens = toy_model().embeddings, torch.arange(4000) % 2
+    with embeddings.cutting(0.25):
+        blank = embeddings("source", tokens).abs().sum(1) == 0
+    assert not blank[tokens == END].any()
+    assert blank[tokens != END].double().mean() == pytest.approx(0.25, abs=0.03)
+    assert embeddings("source", tokens).all()
+
+
 @pytest.mark.parametrize(
     ("name", "settings"),
     [(name, {}) for name in MODELS]

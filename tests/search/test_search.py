@@ -5,11 +5,12 @@ import pytest
 import torch
 
 from minrisk.config.runs import Decoding
+from minrisk.data.lengths import MAX_SOURCE_PIECES, cut_long
 from minrisk.data.sequences import END, Sequences
 from minrisk.search.beam import beam_search
 from minrisk.search.ranking import best_tokens, tokens_at
 from minrisk.search.sampling import generate
-from minrisk.search.translate import MAX_SOURCE_PIECES, cut_long, translate
+from minrisk.search.translate import translate
 from toys import MODELS, all_outputs, sentences, token_log_probs, toy_model
 
 PENALTIES = {

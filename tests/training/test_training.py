@@ -15,6 +15,7 @@ from minrisk.training.hardware import choose_device
 from minrisk.training.optimizers import learning_rate
 from toys import LSTM, TOY_DATASET, write_corpus
 
+AVERAGED = {"objective": "simcut", "both_directions": True, "average": 4, "validate_every": 5}
 MIXER = {"objective": {"name": "mixer", "start": 3, "end": 20}, "model": LSTM | {"dropout": 0.2}}
 
 
@@ -39,7 +40,7 @@ def test_schedules(schedule, rates):
     assert [learning_rate(run, step, 100) for step in (1, 10, 40, 100)] == pytest.approx(rates)
 
 
-@pytest.mark.parametrize("settings", [{"accumulate": 2}, MIXER, {"objective": "mrt"}])
+@pytest.mark.parametrize("settings", [{"accumulate": 2}, AVERAGED, MIXER, {"objective": "mrt"}])
 def test_an_interrupted_run_ends_exactly_as_one_left_alone(train, settings, caplog):
     caplog.set_level(logging.INFO)
     if settings.get("objective") == "mrt":
@@ -54,6 +55,18 @@ def test_an_interrupted_run_ends_exactly_as_one_left_alone(train, settings, capl
     assert weights(broken) == weights(alone)
     assert read_json(broken.model / "curves.json") == read_json(alone.model / "curves.json")
     assert len(checkpoints(broken)) == 2
+
+
+def test_the_average_is_that_of_the_last_validations(train):
+    """At a rate this high the weights jump about, so their mean is better than any of them."""
+    settings = {"steps": 60, "schedule": "constant", "warmup": 5, "lr": 0.05}
+    settings |= {"validate_every": 10, "average": 3}
+    points = [load_file(checkpoints(train("run", n, **settings))[-1]) for n in (40, 10, None)]
+    state = run_state.RunState(Path("run"))
+    assert provenance(state)["best"]["averaged"] == 3
+    for name, weight in load_file(state.model / "model.safetensors").items():
+        mean = sum(point[f"weights/model.{name}"] for point in points) / 3
+        torch.testing.assert_close(weight, mean)
 
 
 def test_seeds_differ(train):

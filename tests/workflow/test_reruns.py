@@ -35,6 +35,10 @@ CHANGES = {
     "an objective": ("objectives: {mrt: {samples: 9}}", FINETUNING),
     "a new seed": ("studies: {toy: {seeds: [1, 2]}}", {"pretrain": 1, "finetune": 1, **SCORING}),
     "controls": ("studies: {toy: {controls: true}}", {**SCORING, "finetune": 2, "try_beams": 2}),
+    "another decoding of a model": (
+        "{runs: {x: {reuse: toy_mle}}, studies: {toy: {runs: [toy_mle, toy-mrt, x]}}}",
+        {"try_beams": 1, **ONE_RUN},
+    ),
     "the beams to try": ("beams: [1, 3]", {"try_beams": 2, "table": 1}),
     "a model": ("runs: {toy_mle: {model: {width: 16}}}", TRAINING),
     "subwords": ("datasets: {toy: {subwords: {size: 50}}}", SUBWORDS),

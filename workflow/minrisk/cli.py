@@ -34,6 +34,11 @@ def _parser() -> argparse.ArgumentParser:
     translate.add_argument("--beam", type=int, help="1 is greedy search; default: the run's")
     translate.add_argument("--batch-tokens", type=int, help="source tokens in a batch")
 
+    export = commands.add_parser("export", help="write a Transformer as a CTranslate2 model")
+    export.add_argument("model", type=Path, metavar="MODEL_DIR")
+    export.add_argument("output", type=Path, metavar="OUT_DIR")
+    export.add_argument("--precision", choices=("float32", "int8"), default="float32")
+
     score = commands.add_parser("score", help="BLEU and chrF of a file, with signatures")
     score.add_argument("hypotheses", type=Path, metavar="HYP")
 
@@ -60,7 +65,7 @@ def main() -> None:
         arguments = _parser().parse_args(words)
     log_to_terminal("minrisk")
     try:
-        # Imported on demand: only `translate` needs torch, and only `run` needs Snakemake.
+        # Imported on demand: few commands need torch, and only `run` needs Snakemake.
         import_module(f"minrisk.commands.{arguments.command}").main(arguments)
     except (UserError, OSError) as error:
         sys.exit(describe(error))

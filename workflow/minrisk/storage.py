@@ -12,7 +12,7 @@ from typing import Any
 from minrisk.errors import UserError
 
 # Raise a number only together with a migration from the one before, tested on tests/formats/.
-FORMAT_VERSIONS = {"binary": 1, "checkpoint": 1, "codec": 1, "model": 1}
+FORMAT_VERSIONS = {"binary": 1, "checkpoint": 1, "codec": 1, "export": 1, "model": 1}
 
 
 def remove(path: Path) -> None:

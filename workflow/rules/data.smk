@@ -85,3 +85,25 @@ rule binarize:
     shell:
         "exec {params.step:q} --tokenized {input.tokenized:q} --subwords {input.subwords:q}"
         " --output {output:q} --log {log:q}"
+
+
+rule backtranslate:
+    input:
+        unpack(plan.backtranslation_inputs),
+    output:
+        directory(paths.synthetic("{dataset}", "{shard}")),
+    log:
+        paths.log("backtranslate", "{dataset}", "shard-{shard}"),
+    conda:
+        "../../envs/environment.yaml"
+    resources:
+        mem_mb=plan.memory(4000),
+        runtime=240,
+        gpu=1,
+    params:
+        step=plan.step("backtranslate"),
+        identity=plan.backtranslation_identity,
+    shell:
+        "exec {params.step:q} --shard {wildcards.shard} --model {input.model:q}"
+        " --subwords {input.subwords:q} --tokenized {input.tokenized:q} --output {output:q}"
+        " --log {log:q}"

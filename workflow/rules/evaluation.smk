@@ -10,7 +10,7 @@ wildcard_constraints:
 
 rule decode:
     input:
-        model=f"{RUN}/model",
+        model=plan.run_model,
         test=plan.test_split,
     output:
         text=f"{RUN}/{{test}}.txt",
@@ -34,7 +34,7 @@ rule decode:
 
 rule try_beams:
     input:
-        model=f"{RUN}/model",
+        model=plan.run_model,
         valid=plan.valid_split,
     output:
         f"{RUN}/beams.json",

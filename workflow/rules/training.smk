@@ -32,8 +32,8 @@ rule pretrain:
         folder=subpath(output[0], parent=True),
     shell:
         "exec {params.step:q} --train {input.train:q} --valid {input.valid:q}"
-        " --subwords {input.start:q} --seed {wildcards.seed} --output {params.folder:q}"
-        " --log {log:q}"
+        " --synthetic {input.synthetic:q} --subwords {input.start:q} --seed {wildcards.seed}"
+        " --output {params.folder:q} --log {log:q}"
 
 
 rule finetune:

@@ -32,7 +32,9 @@ def budget(run: Run) -> str:
 
 def control_of(run: Run, start: Run, kind: ControlKind) -> Run:
     objective: MleSettings | ReinforceSettings
-    if kind == "more-mle":
+    if kind == "more-mle" and start.objective.kind == "mle":
+        objective = start.objective
+    elif kind == "more-mle":
         objective = MleSettings(label_smoothing=start.objective.label_smoothing)
     else:  # any baseline would cancel a constant
         kept = run.objective.model_dump(include=_KEPT_BY_CONSTANT)

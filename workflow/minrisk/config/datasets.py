@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     BeforeValidator,
     Field,
+    PositiveFloat,
     PositiveInt,
     ValidationInfo,
     field_validator,
@@ -86,6 +87,24 @@ class Subwords(Settings):
         return self.joint if self.shared_vocabulary is None else self.shared_vocabulary
 
 
+class Monolingual(Settings):
+    """Text in the target language, and the run that translates it into the source language."""
+
+    files: Places = []
+    downloads: Places = []
+    run: Name
+    ratio: PositiveFloat = 1.0
+    max_lines: PositiveInt | None = None
+    shards: Annotated[int, Field(ge=1, le=1000)] = 4
+    beam: Annotated[int, Field(ge=1, le=1000)] = 5
+
+    @model_validator(mode="after")
+    def _has_text(self) -> Self:
+        if not self.files + self.downloads:
+            raise ValueError("give the text as `files` or `downloads`.")
+        return self
+
+
 class Text(Settings):
     """All that is needed to go between raw text and words. A model folder stores it."""
 
@@ -117,6 +136,7 @@ class Dataset(Text):
     split_seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     clean: Cleaning = Cleaning()
     subwords: Subwords = Subwords()
+    monolingual: Monolingual | None = None
     published_sizes: dict[str, PositiveInt] = {}
 
     @model_validator(mode="after")
@@ -147,6 +167,7 @@ class Dataset(Text):
         splits = self.splits.values()
         places = [x for split in splits for c in split.corpora for x in c.places(self.codes)]
         places += [place for split in splits for place in split.references]
+        places += self.monolingual.files if self.monolingual else []
         return {download_name(x): Download(url=x) for x in places if is_address(x)}
 
     @property

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
 
+from minrisk.config.backtranslation import SEED, reverse_runs
 from minrisk.config.base import Entry, Name, Settings, look_up, parse
 from minrisk.config.corpora import Download
 from minrisk.config.datasets import Dataset
@@ -16,7 +18,7 @@ from minrisk.errors import UserError
 # A study is a target by its name, so it cannot share one with a rule.
 RULES = (
     *("all", "download", "tokenize", "learn_subwords", "binarize", "pretrain", "finetune"),
-    *("choose", "decode", "try_beams", "score", "table"),
+    *("backtranslate", "choose", "decode", "try_beams", "score", "table"),
 )
 
 
@@ -48,7 +50,13 @@ class Experiment:
         """Each run and seed that a study trains."""
         planned = self.designs[study]
         runs = dict.fromkeys(link for run in planned.runs for link in self.registry.lineage(run))
-        return [(run, seed) for run in runs for seed in planned.seeds]
+        reverse = [
+            (link, SEED)
+            for dataset in dict.fromkeys(str(self.runs[run].dataset) for run in runs)
+            for run in reverse_runs(dataset, self.datasets, self.registry)[::-1]
+            for link in self.registry.lineage(run)
+        ]
+        return list(dict.fromkeys(reverse + list(product(runs, planned.seeds))))
 
 
 def load_experiment(written: Mapping[str, object]) -> Experiment:
@@ -57,8 +65,9 @@ def load_experiment(written: Mapping[str, object]) -> Experiment:
     for name in config.datasets:
         path = f"datasets.{name}"
         datasets[name] = dataset = parse(Dataset, whole_dataset(config.datasets, name), path)
-        for corpus in (c for split in dataset.splits.values() for c in split.corpora):
-            for download in corpus.downloads:
+        corpora = [corpus for split in dataset.splits.values() for corpus in split.corpora]
+        for text in filter(None, [*corpora, dataset.monolingual]):
+            for download in text.downloads:
                 look_up(download, config.downloads, "download", path)
         downloads |= dataset.addresses
     presets = Presets({"model": config.models, "objective": config.objectives})
@@ -66,6 +75,11 @@ def load_experiment(written: Mapping[str, object]) -> Experiment:
         for name in own:
             presets.check(what, presets.expand(what, name, ""), f"{what}s.{name}")
     registry, designs = Registry(config.runs, presets, datasets), {}
+    for name in datasets:
+        reverse_runs(name, datasets, registry)
+    for name, run in registry.runs.items():
+        if run.both_directions and not datasets[str(run.dataset)].subwords.shared:
+            raise UserError(f"runs.{name}.both_directions: its dataset needs `shared_vocabulary`.")
     for name, study in config.studies.items():
         if name in RULES:
             raise UserError(f"studies.{name}: '{name}' is the name of a rule. Choose another.")

@@ -21,6 +21,12 @@ def split_files(dataset: Dataset, split: str) -> list[Path]:
     return files + [find(place) for place in dataset.splits[split].references]
 
 
+def monolingual_files(dataset: Dataset) -> list[Path]:
+    if not (text := dataset.monolingual):
+        return []
+    return [*map(find, text.files), *(Path(paths.download(name)) for name in text.downloads)]
+
+
 def find(place: str, prefix: str | None = None) -> Path:
     if is_address(place):
         return Path(paths.download(download_name(place)))

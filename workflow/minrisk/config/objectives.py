@@ -53,6 +53,17 @@ class LikelihoodSettings(Settings):
 
 class MleSettings(LikelihoodSettings):
     kind: Literal["mle"] = "mle"
+    rdrop: NonNegativeFloat = 0.0
+    simcut: NonNegativeFloat = 0.0
+    cutoff: Fraction = 0.0
+
+    @model_validator(mode="after")
+    def _one_second_pass(self) -> Self:
+        if self.rdrop and self.simcut:
+            raise ValueError("give `rdrop` or `simcut`, not both.")
+        if self.cutoff and not (self.rdrop or self.simcut):
+            raise ValueError("`cutoff` acts on the second pass of `simcut` or `rdrop`. Give one.")
+        return self
 
 
 class SequenceSettings(LikelihoodSettings):

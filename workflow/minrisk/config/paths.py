@@ -21,6 +21,10 @@ def binary(dataset: str, split: str) -> str:
     return f"results/data/{dataset}/binary/{split}"
 
 
+def synthetic(dataset: str, shard: int | str) -> str:
+    return f"results/data/{dataset}/synthetic/shard-{shard}"
+
+
 def run_folder(run: str, seed: int | str) -> str:
     return f"results/runs/{run}/seed-{seed}"
 

@@ -91,6 +91,8 @@ models:
 
 objectives:
   mle: {kind: mle}
+  rdrop: {kind: mle, rdrop: 5}
+  simcut: {kind: mle, simcut: 3, cutoff: 0.05}
   mrt: {kind: mrt}
   reinforce: {kind: reinforce}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from minrisk.config.base import Entry, look_up, overlay
+from minrisk.config.base import Entry, look_up, overlay, parse
 from minrisk.config.controls import ControlKind, budget, control_identity, control_of
 from minrisk.config.inheritance import whole_run
 from minrisk.config.presets import Presets
@@ -28,13 +28,17 @@ class Registry:
         """The runs that are trained for it."""
         return list(self.sweeps.get(run, [run]))
 
+    def trained(self, run: str) -> str:
+        """The run whose folder holds its model."""
+        return self.runs[run].reuse or run
+
     def budgets(self, run: str) -> set[str]:
         return {budget(self.runs[point]) for point in self.points(run)}
 
     def lineage(self, run: str) -> list[str]:
         """All that must be trained for the run, in order."""
         start = self.runs[run].init
-        return [*(self.lineage(start) if start else ()), *self.points(run)]
+        return [*(self.lineage(start) if start else ()), *self.points(self.trained(run))]
 
     def _unused(self, name: str, maker: str) -> str:
         if name in self.entries:
@@ -48,6 +52,9 @@ class Registry:
         if name in after:
             raise UserError(f"{path}.init: these go round in a circle: {list(after)}.")
         entry = whole_run(self.entries, name)
+        if entry.get("reuse") is not None:
+            self.runs[name] = self._reusing(entry, path, (*after, name))
+            return self.runs[name]
         points, inherited = grid(name, entry), {}
         if entry.get("init") is not None:
             look_up(entry["init"], self.entries, "run", f"{path}.init")
@@ -69,6 +76,15 @@ class Registry:
             )
         self._sweep(name, {label: point.values for label, point in points.items()})
         return self.runs[name]
+
+    def _reusing(self, entry: Entry, path: str, after: tuple[str, ...]) -> Run:
+        """Another run's model, decoded in another way."""
+        look_up(entry["reuse"], self.entries, "run", f"{path}.reuse")
+        if others := entry.keys() - {"reuse", "decode", "paper"}:
+            raise UserError(f"{path}.{min(others)}: with `reuse`, give only `decode` and `paper`.")
+        origin = self._add(str(entry["reuse"]), after)
+        changed = overlay(origin.model_dump(), entry, {"reuse": self.trained(str(entry["reuse"]))})
+        return parse(Run, changed, path)
 
     def _sweep(self, name: str, points: dict[str, Entry]) -> None:
         self.sweeps[name], self.runs[name] = points, self.runs[next(iter(points))]

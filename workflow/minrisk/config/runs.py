@@ -3,17 +3,19 @@
 from typing import Annotated, Literal, Self
 
 from pydantic import (
+    BeforeValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    field_validator,
     model_validator,
 )
 
 from minrisk.config.base import Entry, Fraction, Name, Settings
 from minrisk.config.models import ModelSettings
-from minrisk.config.objectives import ObjectiveSettings
+from minrisk.config.objectives import ObjectiveSettings, RewardSettings, Samples, spell_out
 
 Beam = Annotated[int, Field(ge=1, le=1000)]
 PaperScale = Literal["pieces", "words", "spaces", "sacrebleu"]
@@ -25,11 +27,23 @@ OPERATIONAL = {"save_every", "gpus", "chunk_tokens", "compile"}
 ALTERNATIVES = (("steps", "epochs"), ("batch_tokens", "batch_sentences"))
 
 
+class Mbr(Settings):
+    samples: Samples = 32
+    epsilon: Fraction = 0.02
+    reward: Annotated[RewardSettings, BeforeValidator(spell_out)] = RewardSettings()
+
+
 class Decoding(Settings):
     beam: Beam = 5
     length_penalty: Literal["power", "gnmt"] = "power"
     alpha: NonNegativeFloat = 1.0
     batch_tokens: PositiveInt = 2048
+    mbr: Mbr | None = None
+
+    @field_validator("mbr", mode="before")
+    @classmethod
+    def _a_switch(cls, entry: object) -> object:
+        return {} if entry is True else None if entry is False else entry
 
 
 class Paper(Settings):
@@ -50,6 +64,7 @@ class Training(Settings):
     accumulate: PositiveInt = 1
     sort_batches: PositiveInt = 100
     max_length: PositiveInt = 250
+    both_directions: bool = False
 
     optimizer: Literal["adam", "sgd"] = "adam"
     lr: PositiveFloat = 1e-3
@@ -64,6 +79,7 @@ class Training(Settings):
     valid_beam: Beam = 1
     valid_sentences: PositiveInt | None = None
     patience: PositiveInt | None = None
+    average: Annotated[int, Field(ge=2)] | None = None
 
     precision: Precision = "auto"
     chunk_tokens: PositiveInt | None = None
@@ -78,6 +94,8 @@ class Training(Settings):
                 raise ValueError(f"give either `{first}` or `{second}`.")
         if self.select == "reward" and self.objective.kind == "mle":
             raise ValueError("`select: reward` needs an objective with a reward.")
+        if self.average and self.patience:
+            raise ValueError("`average` needs the run's last validations, so remove `patience`.")
         return self
 
     def essence(self) -> Entry:
@@ -88,6 +106,7 @@ class Training(Settings):
 class Run(Training):
     dataset: Name | None = None
     init: Name | None = None
+    reuse: Name | None = None
     decode: Decoding = Decoding()
     paper: Paper | None = None
 

@@ -25,6 +25,7 @@ class Design:
 
 
 def _find_control(run: str, kind: ControlKind, among: list[str], registry: Registry) -> str | None:
+    among = [x for x in among if not registry.runs[x].reuse]
     fitting = (x for x in among if registry.budgets(x) == registry.budgets(run))
     return next((x for x in fitting if control_kind(registry.runs[x]) == kind), None)
 
@@ -63,7 +64,9 @@ def design(name: str, study: Study, registry: Registry, datasets: dict[str, Data
         look_up(run, registry.entries, "run", f"{path}.runs")
     for run in list(runs):
         settings = registry.runs[run]
-        if settings.init is None:
+        if settings.reuse:
+            baselines[run] = {"decoding": settings.reuse}
+        if settings.init is None or settings.reuse:
             continue
         baselines[run] = {"start": settings.init}
         place = runs.index(run)

@@ -53,11 +53,19 @@ def _costs(source_lengths: Ints, target_lengths: Ints) -> Ints:
 
 class Batches:
     def __init__(
-        self, sources: Sequences, targets: Sequences, settings: Training, seed: int
+        self,
+        sources: Sequences,
+        targets: Sequences,
+        settings: Training,
+        seed: int,
+        lines: Ints | None = None,
     ) -> None:
+        """`lines` are an epoch's pairs, if not each pair once."""
         self.sources, self.targets, self.settings, self.seed = sources, targets, settings, seed
         pieces = np.maximum(sources.lengths, targets.lengths) - 1
-        self.lines = np.flatnonzero(pieces <= settings.max_length)
+        lines = np.arange(len(sources)) if lines is None else lines
+        self.lines = lines[pieces[lines] <= settings.max_length]
+        self.too_long = len(lines) - len(self.lines)
         if not len(self.lines):
             raise UserError(f"every training pair is over max_length ({settings.max_length}).")
         self._epochs: dict[int, list[Ints]] = {}

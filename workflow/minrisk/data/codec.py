@@ -3,6 +3,7 @@
 A codec is a folder. Every model folder holds a copy of the one it was trained with.
 """
 
+import shutil
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -60,6 +61,9 @@ class Codec:
             )
             for side in SIDES
         )
+
+    def copy_to(self, folder: Path) -> None:
+        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(".*"))
 
 
 def _model_file(folder: Path, side: str, settings: Subwords) -> Path:

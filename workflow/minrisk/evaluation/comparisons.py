@@ -6,7 +6,12 @@ from typing import Any
 from minrisk.evaluation.results import ComparisonRequest, Results
 from minrisk.evaluation.significance import Difference, compare
 
-ROLES = {"start": "its start", "more-mle": "more MLE", "constant": "a constant reward"}
+ROLES = {
+    "start": "its start",
+    "more-mle": "more MLE",
+    "constant": "a constant reward",
+    "decoding": "its model's own decoding",
+}
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class RowRequest(Settings):
     test: str
     seed: int = 1
     init: str | None = None
+    reuse: str | None = None
     decode: Decoding | None = None
     paper: Paper | None = None
 
@@ -62,8 +63,9 @@ class Result:
     @staticmethod
     def load(request: RowRequest) -> "Result":
         folder = Path(paths.run_folder(request.run, request.seed))
-        names = (f"{request.test}.score.json", "model/provenance.json", "model/curves.json")
-        return Result(request, folder, *(read_json(folder / name) for name in names))
+        model = Path(paths.run_folder(request.reuse or request.run, request.seed), "model")
+        files = (folder / f"{request.test}.score.json", model / "provenance.json")
+        return Result(request, folder, *map(read_json, (*files, model / "curves.json")))
 
     @property
     def sweep(self) -> list[dict[str, Any]]:
@@ -103,8 +105,9 @@ class Results:
 
     @property
     def models(self) -> list[Result]:
-        """One row for each run and seed."""
-        return list({result.folder: result for result in self.rows}.values())
+        """One row for each model."""
+        owners = {(x.request.reuse or x.request.run, x.request.seed): x for x in self.rows[::-1]}
+        return [result for result in self.rows if any(result is x for x in owners.values())]
 
     def _output(self, run: str, dataset: str, test: str, seed: int) -> Output:
         lines = list(read_own_lines(Path(paths.run_folder(run, seed), f"{test}.txt")))

@@ -5,6 +5,8 @@ source: `owners` gives each target's source, and never decreases.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -12,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from minrisk.config.models import Tying
-from minrisk.data.sequences import Ints, Sequences, spans, starts_of
+from minrisk.data.sequences import END, Ints, Sequences, spans, starts_of
 from minrisk.models.layout import on_device
 from minrisk.models.softmax import products
 
@@ -68,13 +70,27 @@ class Embeddings(nn.Module):
         if tie == "none":
             shapes["output"] = (sizes[1], widths[1])
         self.tables = nn.ParameterDict({k: torch.randn(shape) * std for k, shape in shapes.items()})
+        self.cutoff = 0.0
 
     def table(self, name: str) -> Tensor:
         table: Tensor = self.tables[name if name in self.tables else "target"]
         return table
 
+    @contextmanager
+    def cutting(self, rate: float) -> Iterator[None]:
+        """Within the block, each token but the end token is embedded as zeros at this rate."""
+        self.cutoff = rate
+        try:
+            yield
+        finally:
+            self.cutoff = 0.0
+
     def forward(self, name: str, tokens: Tensor) -> Tensor:
-        return functional.embedding(tokens, self.table(name))
+        vectors = functional.embedding(tokens, self.table(name))
+        if not self.cutoff:
+            return vectors
+        kept = (torch.rand(tokens.shape, device=tokens.device) >= self.cutoff) | (tokens == END)
+        return vectors * kept[..., None]
 
 
 class Model(nn.Module, ABC):

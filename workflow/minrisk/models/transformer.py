@@ -19,7 +19,7 @@ Sublayer = Callable[[Tensor], Tensor]
 
 
 @lru_cache
-def _sinusoids(positions: int, width: int, device: torch.device) -> Tensor:
+def sinusoids(positions: int, width: int, device: torch.device) -> Tensor:
     rates = 10_000 ** (-torch.arange(0, width, 2, device=device) / width)
     angles = torch.arange(positions, device=device)[:, None] * rates
     return torch.cat([angles.sin(), angles.cos()], 1)
@@ -80,8 +80,8 @@ class Transformer(Model):
         return (self.training_pass if x.requires_grad else Layer.forward)(layer, x, *attentions)
 
     def embed(self, side: str, tokens: Tensor, positions: Ints) -> Tensor:
-        sinusoids = _sinusoids(2 ** int(positions.max()).bit_length(), self.width, self.device)
-        places = sinusoids.index_select(0, on_device(positions, self.device))
+        table = sinusoids(2 ** int(positions.max()).bit_length(), self.width, self.device)
+        places = table.index_select(0, on_device(positions, self.device))
         return self.dropout(self.embeddings(side, tokens) * math.sqrt(self.width) + places)
 
     def encode(self, sources: Sequences) -> Memory:

@@ -4,6 +4,7 @@ from minrisk.config.objectives import ObjectiveSettings
 from minrisk.data.codec import Side
 from minrisk.models.base import Model
 from minrisk.objectives.base import Compute, Objective
+from minrisk.objectives.consistency import Consistency
 from minrisk.objectives.mixer import Mixer
 from minrisk.objectives.mle import Mle
 from minrisk.objectives.mrt import Mrt
@@ -15,7 +16,7 @@ def build_objective(
     settings: ObjectiveSettings, compute: Compute, model: Model, target: Side
 ) -> Objective:
     if settings.kind == "mle":
-        return Mle(settings, compute)
+        return (Consistency if settings.rdrop or settings.simcut else Mle)(settings, compute)
     reward = build_reward(settings.reward, target)
     if settings.kind == "mrt":
         return Mrt(settings, compute, reward)

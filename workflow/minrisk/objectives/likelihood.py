@@ -13,9 +13,9 @@ from minrisk.models.layout import on_device
 from minrisk.models.softmax import odds_, products
 
 
-def _blocks(model: Model, tokens: int) -> list[slice]:
+def blocks(model: Model, tokens: int, passes: int = 1) -> list[slice]:
     logits = 2**20 if model.device.type == "cpu" else 2**26  # what a cache holds; what fills a GPU
-    rows = max(256, logits // len(model.output_weight) // 64 * 64)
+    rows = max(256, logits // len(model.output_weight) // 64 * 64) // passes
     return [slice(start, start + rows) for start in range(0, tokens, rows)]
 
 
@@ -43,7 +43,7 @@ def backpropagate(
             len(table), 1
         )
         likelihoods = table.new_empty(len(tokens), 1)
-        for block in _blocks(model, len(tokens)):
+        for block in blocks(model, len(tokens)):
             error = odds_(products(inputs[block], matrix).to(exact))  # P, times its row's total
             totals, chosen = error.sum(1, keepdim=True), error.gather(1, targets[block])
             error = error.scatter_(1, targets[block], chosen - (1 - smoothing) * totals).to(fast)
@@ -64,6 +64,6 @@ def sequence_log_probs(model: Model, memory: Memory, targets: Sequences) -> Floa
     tokens = on_device(targets.tokens, model.device)[:, None]
     parts = [
         model.logits(states[block]).log_softmax(1).gather(1, tokens[block])
-        for block in _blocks(model, len(tokens))
+        for block in blocks(model, len(tokens))
     ]
     return np.bincount(targets.rows, torch.cat(parts)[:, 0].cpu().numpy()).astype(float)

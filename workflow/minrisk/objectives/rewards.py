@@ -3,7 +3,7 @@
 import pkgutil
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Protocol
 
@@ -49,11 +49,14 @@ class OverlapReward:
             kept = sequences.tokens != END
             lengths = np.bincount(sequences.rows[kept], minlength=len(sequences))
             return Sequences(sequences.tokens[kept], lengths)
-        if self.settings.name == "chrf":
-            texts = ("".join(self.target.text(ids).split()) for ids in sequences.tolist())
-            return Sequences.of([list(map(ord, text)) for text in texts])
-        lines = (self.target.words(ids).split() for ids in sequences.tolist())
-        return Sequences.of([[numbers.setdefault(w, len(numbers)) for w in line] for line in lines])
+
+        @cache  # hypotheses repeat, and detokenising is slow
+        def spell(ids: tuple[int, ...]) -> list[int]:
+            if self.settings.name == "chrf":
+                return list(map(ord, "".join(self.target.text(ids).split())))
+            return [numbers.setdefault(x, len(numbers)) for x in self.target.words(ids).split()]
+
+        return Sequences.of([spell(tuple(ids)) for ids in sequences.tolist()])
 
     def __call__(self, hypotheses: Sequences, references: Sequences, owners: Ints) -> Floats:
         numbers: dict[str, int] = {}

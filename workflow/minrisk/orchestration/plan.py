@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from minrisk.config import paths
+from minrisk.config.backtranslation import SEED
 from minrisk.config.base import Entry, Settings, look_up
-from minrisk.config.datasets import TEST_PREFIX, Dataset
+from minrisk.config.datasets import TEST_PREFIX, Dataset, Monolingual
 from minrisk.config.experiment import Experiment, load_experiment
-from minrisk.config.files import split_files
+from minrisk.config.files import monolingual_files, split_files
 from minrisk.config.runs import Run
 from minrisk.config.studies import FOREIGN
 from minrisk.errors import UserError, describe
@@ -79,6 +80,14 @@ class Plan:
     def _run(self, wildcards: Wildcards) -> Run:
         return look_up(wildcards.run, self.experiment.runs, "run", "target")
 
+    def _monolingual(self, wildcards: Wildcards) -> Monolingual | None:
+        """Only pretraining mixes in synthetic pairs."""
+        run = self._run(wildcards)
+        return None if run.init else self.experiment.datasets[str(run.dataset)].monolingual
+
+    def _model(self, run: str, seed: int | str) -> str:
+        return f"{paths.run_folder(self.registry.trained(run), seed)}/model"
+
     # Commands and resources
 
     def step(self, name: str) -> Callable[[Wildcards, int], list[str]]:
@@ -90,6 +99,8 @@ class Plan:
                 words.append(f"--split={self._origin(wildcards)[1]}")
                 if FOREIGN in wildcards.split:
                     words.append(f"--for-text={_identity(_chosen(self._dataset(wildcards).text))}")
+            if name == "train" and (text := self._monolingual(wildcards)):
+                words.append(f"--synthetic-ratio={text.ratio}")
             if settings := self._settings(name, wildcards):
                 words.append(f"--settings={json.dumps(settings, ensure_ascii=False)}")
             return words
@@ -102,7 +113,7 @@ class Plan:
                 return _chosen(self.experiment.downloads[wildcards.name])
             case "tokenize":
                 return _chosen(self._origin(wildcards)[0])
-            case "learn_subwords":
+            case "learn_subwords" | "backtranslate":
                 return _chosen(self._dataset(wildcards))
             case "train":
                 return self._run(wildcards).model_dump(mode="json")
@@ -146,12 +157,33 @@ class Plan:
     def run_subwords(self, wildcards: Wildcards) -> str:
         return paths.subwords(str(self._run(wildcards).dataset))
 
-    def training_inputs(self, wildcards: Wildcards) -> dict[str, str]:
-        run = self._run(wildcards)
-        splits = {split: paths.binary(str(run.dataset), split) for split in ("train", "valid")}
-        if run.init is None:
-            return {**splits, "start": self.run_subwords(wildcards)}
-        return {**splits, "start": f"{paths.run_folder(run.init, wildcards.seed)}/model"}
+    def backtranslation_inputs(self, wildcards: Wildcards) -> dict[str, str | list[str]]:
+        dataset, name = self._dataset(wildcards), wildcards.dataset
+        assert dataset.monolingual is not None
+        try:
+            text = list(map(str, monolingual_files(dataset)))
+        except UserError as error:
+            stop(UserError(f"datasets.{name}.monolingual: {error}"))
+        return {
+            "text": text,
+            "model": self._model(dataset.monolingual.run, SEED),
+            "subwords": paths.subwords(name),
+            "tokenized": [paths.tokenized(name, split) for split in dataset.splits],
+        }
+
+    def training_inputs(self, wildcards: Wildcards) -> dict[str, str | list[str]]:
+        run, text = self._run(wildcards), self._monolingual(wildcards)
+        dataset, shards = str(run.dataset), range(text.shards if text else 0)
+        return {
+            "train": paths.binary(dataset, "train"),
+            "valid": paths.binary(dataset, "valid"),
+            "start": self._model(run.init, wildcards.seed) if run.init else paths.subwords(dataset),
+            "synthetic": [paths.synthetic(dataset, shard) for shard in shards],
+        }
+
+    def run_model(self, wildcards: Wildcards) -> str:
+        self._run(wildcards)
+        return self._model(wildcards.run, wildcards.seed)
 
     def test_split(self, wildcards: Wildcards) -> str:
         return paths.binary(str(self._run(wildcards).dataset), TEST_PREFIX + wildcards.test)
@@ -198,10 +230,15 @@ class Plan:
         return _identity(_chosen(self._dataset(wildcards).subwords))
 
     def training_identity(self, wildcards: Wildcards) -> str:
-        return _identity(self.registry.identities[wildcards.run])
+        identity, text = self.registry.identities[wildcards.run], self._monolingual(wildcards)
+        return _identity(identity | ({"synthetic_ratio": text.ratio} if text else {}))
+
+    def backtranslation_identity(self, wildcards: Wildcards) -> str:
+        text = self._dataset(wildcards).monolingual
+        return _identity(text and _chosen(text, exclude={"ratio"}))
 
     def beams_identity(self, wildcards: Wildcards) -> str:
-        decoding = _chosen(self._run(wildcards).decode, exclude={"batch_tokens", "beam"})
+        decoding = _chosen(self._run(wildcards).decode, exclude={"batch_tokens", "beam", "mbr"})
         return _identity([sorted(set(self.beams)), decoding])
 
     def decode_identity(self, wildcards: Wildcards) -> str:

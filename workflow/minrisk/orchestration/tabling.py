@@ -5,13 +5,15 @@ from minrisk.config.base import Entry
 from minrisk.config.datasets import TEST_PREFIX
 from minrisk.config.experiment import Experiment
 
+_SHOWN = {"dataset", "init", "reuse", "decode", "paper"}
+
 
 def table_request(experiment: Experiment, study: str) -> Entry:
     """An `evaluation.results.TableRequest`."""
     design, runs, datasets = experiment.designs[study], experiment.runs, experiment.datasets
     rows: list[Entry] = [
         {"run": run, "test": test, "seed": seed}
-        | runs[run].model_dump(include={"dataset", "init", "decode", "paper"}, exclude_none=True)
+        | runs[run].model_dump(include=_SHOWN, exclude_none=True)
         for run, test, seed in design.rows
     ]
     splits = dict.fromkeys(
@@ -47,7 +49,8 @@ def table_inputs(request: Entry) -> list[str]:
     ]
     for row in request["rows"]:
         folder = paths.run_folder(row["run"], row["seed"])
-        files += [paths.subwords(row["dataset"]), f"{folder}/model"]
+        trained = paths.run_folder(row.get("reuse", row["run"]), row["seed"])
+        files += [paths.subwords(row["dataset"]), f"{trained}/model"]
         files += [f"{folder}/{row['test']}.txt", f"{folder}/{row['test']}.score.json"]
         if request["beams"] and row["seed"] == request["rows"][0]["seed"]:
             files.append(f"{folder}/beams.json")

@@ -12,12 +12,14 @@ from minrisk.search.hypotheses import Hypotheses
 from minrisk.search.ranking import best_tokens, tokens_at
 
 
-def _choose(logits: Tensor, noise: Floats | None) -> tuple[Ints, Floats]:
+def _choose(logits: Tensor, noise: Floats | None, floor: float) -> tuple[Ints, Floats]:
     """For each row, the token at which the cumulative probability passes the noise, and its
     log-probability. Without noise, the likeliest token, whose probability nothing needs."""
     if noise is None:
         return best_tokens(logits, 1)[1][:, 0].cpu().numpy(), np.full(len(logits), np.nan)
     odds = odds_(logits)
+    if floor:
+        odds *= odds >= torch.minimum(floor * odds.sum(1, True), odds.amax(1, True))
     tokens = tokens_at(odds, on_device(noise[:, None], odds.device))
     likelihoods = (odds.gather(1, tokens)[:, 0] / odds.sum(1)).clamp_(min=1e-30)
     return tokens[:, 0].cpu().numpy(), likelihoods.log().cpu().numpy()
@@ -31,12 +33,13 @@ def generate(
     limits: Ints,
     noise: Floats | None = None,
     prefixes: Sequences | None = None,
+    floor: float = 0.0,
 ) -> Hypotheses:
     """One hypothesis for each owner, of at most its limit in tokens.
 
     With `noise`, uniform numbers of shape [rows, longest limit], it samples; without, it is
     greedy, and its log-probabilities are NaN. A row starts with its prefix, which does not count
-    towards its log-probability.
+    towards its log-probability. No token less likely than `floor` is drawn, but for the likeliest.
     """
     decoder = model.start(memory, owners)
     output = np.full((len(owners), limits.max()), -1)  # -1: not chosen yet
@@ -52,7 +55,7 @@ def generate(
             rows = running[free]
             states = states if len(free) == len(running) else states[on_device(free, model.device)]
             draws = None if noise is None else noise[rows, position]
-            output[rows, position], gained = _choose(model.logits(states), draws)
+            output[rows, position], gained = _choose(model.logits(states), draws, floor)
             log_probs[rows] += gained
         lengths[running] += 1
         tokens = output[running, position]

@@ -1,32 +1,18 @@
 """Translates any number of sentences, in batches of similar length."""
 
-import logging
 from collections.abc import Callable
 
 import numpy as np
 import torch
 
 from minrisk.config.runs import Decoding
+from minrisk.data.lengths import output_limits
 from minrisk.data.sequences import END, Ints, Sequences, runs_within
 from minrisk.models.base import Model
 from minrisk.search.beam import beam_search
 from minrisk.search.sampling import generate
 
-log = logging.getLogger(__name__)
-
-MAX_SOURCE_PIECES = 512
-
-
-def cut_long(sources: Sequences, name: object) -> Sequences:
-    """Cut sources to the limit, with a warning that gives each one's line."""
-    for row in np.flatnonzero(sources.lengths > MAX_SOURCE_PIECES + 1):
-        log.warning(
-            "%s, line %d: only the first %d of its %d pieces are used",
-            *(name, row + 1, MAX_SOURCE_PIECES, sources.lengths[row] - 1),
-        )
-    cut = sources.select(slice(None), np.minimum(sources.lengths, MAX_SOURCE_PIECES + 1))
-    cut.tokens[cut.starts + cut.lengths - 1] = END
-    return cut
+Search = Callable[[Model, Sequences, Ints, Decoding], Sequences]
 
 
 @torch.inference_mode()
@@ -45,6 +31,7 @@ def translate(
     sources: Sequences,
     settings: Decoding,
     on_progress: Callable[[int], None] = lambda done: None,
+    search: Search = best_translations,
 ) -> list[list[int]]:
     """The best translation of each source, in full precision. That of an empty one is empty."""
     model.eval()
@@ -52,10 +39,11 @@ def translate(
     order = np.argsort(-sources.lengths, kind="stable")
     order = order[sources.lengths[order] > 1]
     # Beyond the usual beam of 5, batches shrink so that memory does not grow.
-    budget = settings.batch_tokens * 5 // max(5, settings.beam)
+    width = max(5, settings.beam, settings.mbr.samples if settings.mbr else 0)
+    budget = settings.batch_tokens * 5 // width
     for run in runs_within(sources.lengths[order], budget):
         batch = sources.select(order[run])
-        found = best_translations(model, batch, 2 * batch.lengths + 10, settings)
+        found = search(model, batch, output_limits(batch.lengths), settings)
         for row, ids in zip(order[run], found.tolist(), strict=True):
             outputs[row] = ids
         on_progress(run.stop)

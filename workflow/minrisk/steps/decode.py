@@ -7,7 +7,7 @@ from pathlib import Path
 from minrisk.config.base import parse
 from minrisk.config.runs import Decoding
 from minrisk.data.binary import BinarySplit
-from minrisk.search.translate import cut_long, translate
+from minrisk.data.lengths import cut_long
 from minrisk.steps.command import log, run_step, step_parser
 from minrisk.storage import write_lines
 from minrisk.training.hardware import choose_device
@@ -17,7 +17,7 @@ from minrisk.training.model_folder import ModelFolder
 def decode(arguments: Namespace) -> None:
     folder = ModelFolder.load(arguments.model)
     settings = parse(Decoding, folder.decoding.model_dump() | arguments.settings, "settings")
-    model = folder.model.to(choose_device(arguments.threads))
+    folder.model.to(choose_device(arguments.threads))
     sources = cut_long(BinarySplit(arguments.test, folder.codec).sources, arguments.test)
     started = shown = time.monotonic()
 
@@ -27,12 +27,13 @@ def decode(arguments: Namespace) -> None:
             shown = time.monotonic()
             log.info("%d of %d sentences", done, len(sources))
 
-    outputs, target = translate(model, sources, settings, report), folder.codec.target
+    outputs, target = folder.translate(sources, settings, report), folder.codec.target
     pieces = (" ".join(target.pieces(ids)) for ids in outputs)
     write_lines(arguments.output.with_suffix(".pieces"), pieces)
     write_lines(arguments.output, map(target.text, outputs))
     seconds = time.monotonic() - started
-    log.info("%d sentences with beam %d in %.1f s", len(outputs), settings.beam, seconds)
+    search = f"MBR over {settings.mbr.samples} samples" if settings.mbr else f"beam {settings.beam}"
+    log.info("%d sentences with %s in %.1f s", len(outputs), search, seconds)
 
 
 if __name__ == "__main__":

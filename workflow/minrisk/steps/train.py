@@ -29,7 +29,10 @@ def train(arguments: Namespace) -> None:
     state, leads = RunState(arguments.output), os.environ.get("RANK", "0") == "0"
     threads = max(arguments.threads // int(os.environ.get("LOCAL_WORLD_SIZE", "1")), 1)
     start = arguments.init or arguments.subwords
-    work = job.Job(run, arguments.seed, arguments.train, arguments.valid, start, state, threads)
+    splits, synthetic = (arguments.train, arguments.valid), tuple(arguments.synthetic)
+    work = job.Job(
+        run, arguments.seed, *splits, start, state, threads, synthetic, arguments.synthetic_ratio
+    )
     with ExitStack() as stack:
         if leads:
             stack.enter_context(state.claimed())
@@ -47,6 +50,8 @@ if __name__ == "__main__":
     parser = step_parser(__doc__, "an entry of `runs`")
     parser.add_argument("--train", type=Path, required=True, help="a binarised split")
     parser.add_argument("--valid", type=Path, required=True, help="a binarised split")
+    parser.add_argument("--synthetic", type=Path, nargs="*", default=[], help="back-translations")
+    parser.add_argument("--synthetic-ratio", type=float, default=1.0, help="to each real pair")
     parser.add_argument("--seed", type=int, default=1)
     origin = parser.add_mutually_exclusive_group(required=True)
     origin.add_argument("--subwords", type=Path, help="pretrain with these subwords")

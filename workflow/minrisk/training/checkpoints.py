@@ -57,7 +57,7 @@ class Checkpoints:
     def _changes(self, origin: Entry) -> Entry:
         # Settings that a later release added get their defaults here.
         settings = Training.model_validate(origin["settings"]).essence()
-        return difference(self.origin, {**origin, "settings": settings})
+        return difference(dict.fromkeys(origin) | self.origin, origin | {"settings": settings})
 
     def _set_aside(self, changed: Entry) -> None:
         aside = self.folder.with_name(f"{self.folder.name}.superseded")

@@ -11,8 +11,10 @@ import torch
 from minrisk.config.base import Entry
 from minrisk.config.runs import Run
 from minrisk.data.batching import Batches
-from minrisk.data.binary import BinarySplit
+from minrisk.data.binary import MANIFEST, BinarySplit
 from minrisk.data.codec import Codec
+from minrisk.data.mixture import Mixture
+from minrisk.errors import UserError
 from minrisk.models import build_model
 from minrisk.objectives import build_objective
 from minrisk.objectives.base import Compute
@@ -41,6 +43,8 @@ class Job:
     start: Path  # a codec for pretraining, a model folder for fine-tuning
     state: RunState
     threads: int | None = None
+    synthetic: tuple[Path, ...] = ()  # shards of back-translated pairs
+    synthetic_ratio: float = 1.0
 
 
 def _starting_point(job: Job) -> ModelFolder:
@@ -63,7 +67,9 @@ def _compute(run: Run, device: torch.device) -> Compute:
 
 def _origin(job: Job, train: BinarySplit, valid: BinarySplit) -> Entry:
     references = sha256(job.valid / "reference.txt")
-    return {
+    shards = [sha256(shard / MANIFEST) for shard in job.synthetic]
+    synthetic = {"synthetic": {"shards": shards, "ratio": job.synthetic_ratio}} if shards else {}
+    return synthetic | {
         "settings": job.run.essence(),
         "seed": job.seed,
         "data": {"train": train.hashes, "valid": {**valid.hashes, "reference": references}},
@@ -72,13 +78,25 @@ def _origin(job: Job, train: BinarySplit, valid: BinarySplit) -> Entry:
     }
 
 
+def _batches(job: Job, split: BinarySplit, codec: Codec) -> Batches:
+    pairs = Mixture.of(split)
+    if job.run.both_directions:
+        if not codec.subwords.shared:
+            raise UserError("`both_directions` needs a dataset with a `shared_vocabulary`.")
+        pairs = pairs.in_both_directions()
+    if job.synthetic:
+        shards = [BinarySplit(shard, codec) for shard in job.synthetic]
+        pairs = pairs.with_synthetic(shards, job.synthetic_ratio)
+    return Batches(pairs.sources, pairs.targets, job.run, job.seed, pairs.lines)
+
+
 def assemble(job: Job, device: torch.device) -> tuple[Learner, ModelFolder, BinarySplit]:
     """What takes the job's steps, the folder of its model, and its training text."""
     team, folder = Team(device), _starting_point(job)
     model, split = folder.model.to(device), BinarySplit(job.train, folder.codec)
     if job.run.compile:
         model.compile_layers()
-    batches = Batches(split.sources, split.targets, job.run, job.seed)
+    batches = _batches(job, split, folder.codec)
     compute = _compute(job.run, device)
     objective = build_objective(job.run.objective, compute, model, folder.codec.target)
     return Learner(model, objective.to(device), batches, team), folder, split
@@ -101,7 +119,7 @@ def train(job: Job, interrupted: Callable[[], bool]) -> bool:
     facts = {
         "parameters": sum(weight.numel() for weight in model.parameters()),
         "pairs": len(learner.batches.lines),
-        "pairs_over_max_length": len(train_split.sources) - len(learner.batches.lines),
+        "pairs_over_max_length": learner.batches.too_long,
         "hardware": describe_device(device),
         "processes": team.size,
         "precision": "bfloat16" if objective.compute.bfloat16 else "float32",

@@ -1,15 +1,20 @@
 """A trained model as a self-contained folder."""
 
-import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from minrisk.config.models import MODEL_KINDS, ModelSettings
 from minrisk.config.runs import Decoding
 from minrisk.data.codec import Codec
+from minrisk.data.sequences import Sequences
 from minrisk.models import build_model
 from minrisk.models.base import Model
+from minrisk.objectives.mbr import mbr_translations
+from minrisk.objectives.rewards import build_reward
+from minrisk.search.translate import translate
 from minrisk.storage import read_stamped, staged_folder, stamp, write_json
 from minrisk.training.tensors import read_tensors, write_tensors
 
@@ -33,12 +38,23 @@ class ModelFolder:
         model.load_state_dict(read_tensors(folder / WEIGHTS)[0])
         return ModelFolder(model, settings, codec, Decoding.model_validate(manifest["decode"]))
 
+    def translate(
+        self,
+        sources: Sequences,
+        settings: Decoding,
+        on_progress: Callable[[int], None] = lambda done: None,
+    ) -> list[list[int]]:
+        if settings.mbr is None:
+            return translate(self.model, sources, settings, on_progress)
+        reward = build_reward(settings.mbr.reward, self.codec.target)
+        search = partial(mbr_translations, reward=reward)
+        return translate(self.model, sources, settings, on_progress, search)
+
     def save(self, folder: Path, provenance: dict[str, Any], curves: object) -> None:
         manifest = {"model": self.settings.model_dump(), "decode": self.decoding.model_dump()}
         with staged_folder(folder, MANIFEST) as scratch:
             write_tensors(scratch / WEIGHTS, self.model.state_dict())
-            hidden = shutil.ignore_patterns(".*")
-            shutil.copytree(self.codec.folder, scratch / "codec", ignore=hidden)
+            self.codec.copy_to(scratch / "codec")
             write_json(scratch / "provenance.json", provenance)
             write_json(scratch / "curves.json", curves)
             write_json(scratch / MANIFEST, {**stamp("model"), **manifest})

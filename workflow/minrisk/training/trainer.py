@@ -10,6 +10,7 @@ from typing import Any
 from minrisk.config.runs import Training
 from minrisk.errors import UserError
 from minrisk.objectives.base import Figures
+from minrisk.training.averaging import Average
 from minrisk.training.checkpoints import Checkpoints
 from minrisk.training.collapse import collapse_signs
 from minrisk.training.learner import Learner
@@ -50,6 +51,7 @@ class Trainer:
         by_epoch = self.settings.epochs and math.ceil(learner.batches.steps_per_epoch)
         default = by_epoch or min(max(math.ceil(learner.steps / 5), 10), 2000)
         self.validate_every = self.settings.validate_every or default
+        self.average = Average(self.settings.average, learner.steps, self.validate_every)
 
     def resume(self) -> None:
         team = self.learner.team
@@ -59,6 +61,7 @@ class Trainer:
             tensors, state = found
             self.learner.restore(tensors)
             self.best_weights = under("best/", tensors)
+            self.average.total = under("average/", tensors)
             self.history = History(**state["history"])
             self.figures.sums = state["figures"]
             log.info("resuming from step %d", self.history.step)
@@ -86,8 +89,19 @@ class Trainer:
         if team.leads:
             if history.step < steps:
                 log.info("stopping early: %d validations without a gain", history.stale)
+            if self.average.total:
+                self._try_average()
             self.learner.model.load_state_dict(self.best_weights)
         return True
+
+    def _try_average(self) -> None:
+        """The average is one more candidate for best."""
+        model, count = self.learner.model, len(self.average.steps)
+        model.load_state_dict(self.average.total)
+        scores = {"step": self.history.step, **self.validator(model), "averaged": count}
+        if self.validator.merit(scores) > self.validator.merit(self.history.best):
+            self.history.best, self.best_weights = scores, self.average.total
+        self.progress.validated(scores, self.history.best)
 
     def _out_of_patience(self) -> bool:
         return self.history.stale >= (self.settings.patience or math.inf)
@@ -120,6 +134,7 @@ class Trainer:
         scores = {"step": history.step, **self.validator(model)}
         history.valid.append(scores)
         history.stale += 1
+        self.average.add(history.step, model.state_dict())
         if not history.best or self.validator.merit(scores) > self.validator.merit(history.best):
             history.best, history.stale = scores, 0
             self.best_weights = {k: x.to("cpu", copy=True) for k, x in model.state_dict().items()}
@@ -131,8 +146,9 @@ class Trainer:
 
     def _save(self) -> None:
         self._means()
-        best = {f"best/{name}": x for name, x in self.best_weights.items()}
+        kept = {f"best/{name}": x for name, x in self.best_weights.items()}
+        kept |= {f"average/{name}": x for name, x in self.average.total.items()}
         sums = {name: (float(total), count) for name, (total, count) in self.figures.sums.items()}
         state = {"history": asdict(self.history), "figures": sums}
-        self.checkpoints.save(self.history.step, self.learner.tensors() | best, state)
+        self.checkpoints.save(self.history.step, self.learner.tensors() | kept, state)
         self.progress.saved(self.history.step)

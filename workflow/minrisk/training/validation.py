@@ -7,12 +7,13 @@ from sacrebleu.metrics.bleu import BLEUScore
 from minrisk.config.runs import Decoding, Training
 from minrisk.data.binary import BinarySplit, read_references
 from minrisk.data.codec import Codec
+from minrisk.data.lengths import cut_long
 from minrisk.data.sequences import Sequences, runs_within
 from minrisk.evaluation.metrics import bleu_metric, bleu_tokenizer
 from minrisk.models.base import Model
 from minrisk.objectives.likelihood import sequence_log_probs
 from minrisk.objectives.rewards import Reward
-from minrisk.search.translate import cut_long, translate
+from minrisk.search.translate import translate
 
 
 class Sample:

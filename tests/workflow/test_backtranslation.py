@@ -1,0 +1,64 @@
+"""The finished toy run as the reverse model of an English-German dataset, which uses MBR too."""
+
+import re
+
+import pytest
+
+import studies
+from minrisk.config.experiment import load_experiment
+from minrisk.errors import UserError
+from minrisk.storage import read_json
+from studies import DATA
+from toys import write_corpus
+
+CHANGES = f"""
+beams: []
+datasets:
+  back:
+    like: toy
+    source: en
+    target: de
+    clean: {{max_pairs: 20}}
+    monolingual: {{files: [{DATA}/mono.de, {DATA}/news.de], run: toy_mle, shards: 2, ratio: RATIO}}
+runs:
+  back: {{like: toy_mle, dataset: back, steps: 10}}
+  back-mbr: {{reuse: back, decode: {{mbr: {{samples: 3, reward: chrf}}}}}}
+studies: {{toy: {{runs: [back, back-mbr]}}}}
+"""
+
+
+def test_monolingual_text_is_translated_in_shards_and_mixed_in(moved):
+    write_corpus(moved / DATA / "mono", 100, seed=5)
+    studies.configure(moved, CHANGES.replace("RATIO", "10"))
+    printed = studies.run(moved)
+    shards = sorted(moved.glob("results/data/back/synthetic/shard-*/text"))
+    sources, targets = (
+        [line for shard in shards for line in (shard / name).read_text().splitlines()]
+        for name in ("source.txt", "target.txt")
+    )
+    dropped = sum(sum(read_json(shard / "counts.json")["dropped"].values()) for shard in shards)
+    assert (len(shards), len(targets) + dropped) == (2, 130)
+    tests = (moved / "results/data/back/tokenized/test-news/target.txt").read_text().splitlines()
+    assert targets and not set(targets) & set(tests)
+    agree = [("two" in a) == ("zwei" in b) for a, b in zip(sources, targets, strict=True)]
+    assert sum(agree) > 0.8 * len(agree)
+    assert read_json(moved / "results/runs/back/seed-1/model/provenance.json")["pairs"] == 220
+    assert "with MBR over 3 samples" in printed
+    assert re.search(r"back-mbr.* its model's own decoding \(back\)", printed)
+
+    studies.configure(moved, CHANGES.replace("RATIO", "5"))
+    assert studies.planned(moved) == {"pretrain": 1, "decode": 2, "score": 2, "table": 1}
+
+
+@pytest.mark.parametrize(
+    ("datasets", "message"),
+    [
+        ({"back": {"like": "toy"}}, "back must translate en to de"),
+        ({"back": {"like": "toy", "source": "en", "target": "de"}}, "back must translate de to en"),
+    ],
+)
+def test_a_reverse_run_must_go_the_other_way(datasets, message):
+    toy = studies.CONFIG["datasets"]["toy"] | {"monolingual": {"files": "x", "run": "back"}}
+    config = {"datasets": {"toy": toy, **datasets}, "runs": {"back": {"dataset": "back"}}}
+    with pytest.raises(UserError, match=message):
+        load_experiment(config)

@@ -1,0 +1,64 @@
+"""MLE with two passes over a batch, whose predictions P and Q are pulled together.
+
+    R-Drop (Liang et al. 2021)    (CE(P) + CE(Q)) / 2 + weight (KL(P, Q) + KL(Q, P)) / 4
+    SimCut (Gao et al. 2022)      CE(P) + weight KL(P, Q)
+
+The passes differ in their dropout masks. With `cutoff`, the second also loses some tokens.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from minrisk.config.objectives import MleSettings
+from minrisk.data.batching import Batch
+from minrisk.models.base import Model
+from minrisk.models.layout import on_device
+from minrisk.objectives.base import Compute, Figures, Objective
+from minrisk.objectives.likelihood import blocks
+
+
+class Consistency(Objective):
+    def __init__(self, settings: MleSettings, compute: Compute) -> None:
+        super().__init__(settings, compute)
+        self.settings = settings
+        # Each pass's weights: of its cross-entropy, and of its divergence from the other pass.
+        self.likelihoods = (0.5, 0.5) if settings.rdrop else (1.0, 0.0)
+        self.divergences = (settings.rdrop / 4 + settings.simcut, settings.rdrop / 4)
+
+    def add_gradient(self, model: Model, batch: Batch, scale: float, figures: Figures) -> None:
+        passes = []
+        for cutoff in (0.0, self.settings.cutoff):
+            with self.compute.autocast(model), model.embeddings.cutting(cutoff):
+                memory = model.encode(batch.sources)
+                passes.append(model.decode(memory, batch.targets, np.arange(len(batch))))
+        states, table = torch.stack(passes), model.output_weight
+        tokens = on_device(batch.targets.tokens, model.device)[:, None]
+        with torch.no_grad():
+            fast = torch.bfloat16 if self.compute.bfloat16 else table.dtype
+            inputs, matrix = states.to(fast), table.to(fast)
+            state_gradient, table_gradient = torch.empty_like(states), torch.zeros_like(table)
+            for block in blocks(model, len(tokens), passes=2):
+                log_probs = (inputs[:, block] @ matrix.T).log_softmax(2, dtype=table.dtype)
+                error = self._logit_gradient(log_probs, tokens[block], figures).to(fast)
+                state_gradient[:, block] = error @ matrix
+                table_gradient += error.flatten(0, 1).T @ inputs[:, block].flatten(0, 1)
+        torch.autograd.backward([states, table], [scale * state_gradient, scale * table_gradient])
+
+    def _logit_gradient(self, log_probs: Tensor, tokens: Tensor, figures: Figures) -> Tensor:
+        """KL(P, Q) has the gradient P (log P - log Q - KL) in P's logits, and Q - P in Q's."""
+        smoothing, size = self.settings.label_smoothing, log_probs.shape[2]
+        figures.add("loss", -log_probs[0].gather(1, tokens).sum(), len(tokens))
+        ratio = log_probs[0] - log_probs[1]
+        probs = log_probs.exp_()
+        gradient = torch.empty_like(probs)
+        for own, other, sign in ((0, 1, 1), (1, 0, -1)):
+            fit, pull = self.likelihoods[own], self.divergences[own]
+            pulled = self.divergences[other]
+            terms = torch.mul(probs[own], ratio, out=gradient[own])
+            divergence = sign * terms.sum(1, keepdim=True)
+            terms.mul_(sign * pull).addcmul_(probs[own], fit + pulled - pull * divergence)
+            terms.sub_(probs[other], alpha=pulled).sub_(fit * smoothing / size)
+            terms.scatter_add_(1, tokens, torch.full_like(divergence, -fit * (1 - smoothing)))
+            figures.add("divergence", divergence.sum(), len(tokens))
+        return gradient

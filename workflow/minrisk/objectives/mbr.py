@@ -1,0 +1,39 @@
+"""Minimum Bayes risk decoding: the candidate with the best mean reward against the samples."""
+
+import numpy as np
+import torch
+
+from minrisk.config.runs import Decoding
+from minrisk.data.sequences import Ints, Sequences
+from minrisk.models.base import Model
+from minrisk.objectives.rewards import Reward
+from minrisk.search.sampling import generate
+from minrisk.search.translate import best_translations
+
+
+def least_risky(candidates: Sequences, samples: Sequences, reward: Reward) -> int:
+    """The first candidate wins a tie."""
+    rows = np.tile(np.arange(len(candidates)), len(samples))
+    owners = np.repeat(np.arange(len(samples)), len(candidates))
+    return int(np.bincount(rows, reward(candidates.select(rows), samples, owners)).argmax())
+
+
+@torch.inference_mode()
+def mbr_translations(
+    model: Model, sources: Sequences, limits: Ints, settings: Decoding, reward: Reward
+) -> Sequences:
+    """Of one batch. The candidates are the beam's best and the samples themselves."""
+    assert settings.mbr is not None
+    count, chosen = settings.mbr.samples, []
+    noise = np.zeros((len(sources), count, limits.max()), np.float32)
+    for row, ids in enumerate(sources.tolist()):  # seeded by the source, so batching is irrelevant
+        random = np.random.default_rng(ids)
+        noise[row, :, : limits[row]] = random.random((count, limits[row]), np.float32)
+    owners = np.repeat(np.arange(len(sources)), count)
+    memory, noise = model.encode(sources), noise.reshape(len(owners), -1)
+    drawn = generate(model, memory, owners, limits[owners], noise, floor=settings.mbr.epsilon)
+    for row, best in enumerate(best_translations(model, sources, limits, settings).tolist()):
+        samples = drawn.sequences.select(slice(row * count, (row + 1) * count))
+        distinct = list(dict.fromkeys(map(tuple, [best, *samples.tolist()])))
+        chosen.append(distinct[least_risky(Sequences.of(distinct), samples, reward)])
+    return Sequences.of(chosen)

@@ -1,0 +1,1 @@
+"""Trained models in use: the Python API, and export to CTranslate2."""

@@ -1,0 +1,16 @@
+"""The mean of the weights at a run's last validations, kept as a running sum."""
+
+from minrisk.training.tensors import Tensors
+
+
+class Average:
+    def __init__(self, count: int | None, steps: int, validate_every: int) -> None:
+        validations = [*range(validate_every, steps, validate_every), steps]
+        self.steps = validations[-count:] if count else []
+        self.total: Tensors = {}
+
+    def add(self, step: int, weights: Tensors) -> None:
+        if step in self.steps:
+            for name, weight in weights.items():
+                share = weight.cpu() / len(self.steps)
+                self.total[name] = share + self.total.get(name, 0)
