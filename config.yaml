@@ -11,6 +11,16 @@ studies:
   multi30k:
     runs: [multi30k-mle, multi30k-mrt, multi30k-more-mle]
 
+  multi30k-seeds:
+    runs: [multi30k-mle, multi30k-mrt, multi30k-more-mle]
+    seeds: [1, 2, 3]
+    controls: true
+
+  iwslt14-small:
+    runs: [small-de-transformer, small-de-mrt]
+    controls: true
+    note: "Scaled down: at most 60,000 pairs, and a Transformer of two layers a side."
+
   thesis:
     runs:
       - de-transformer
@@ -91,7 +101,13 @@ runs:
     validate_every: 700
     decode: {alpha: 1.5}
   demo-mrt:
-    {init: demo-mle, objective: mrt, steps: 40, sort_batches: 4, max_length: 80, validate_every: 40}
+    init: demo-mle
+    objective: mrt
+    steps: 40
+    lr: 1.0e-4
+    sort_batches: 4
+    max_length: 80
+    validate_every: 40
   demo-more-mle: {like: demo-mrt, objective: mle}
 
   multi30k-mle: {dataset: multi30k, model: transformer-tiny, objective: mle, steps: 2000}
@@ -198,6 +214,7 @@ runs:
     {like: de-transformer-mrt, init: small-de-transformer, objective: small-thesis-mrt}
   small-de-transformer-shen:
     {like: de-transformer-shen, init: small-de-transformer, objective: small-shen}
+  small-de-mrt: {init: small-de-transformer, objective: mrt, valid_sentences: 1000}
   small-de-lstm: {like: de-lstm, dataset: iwslt14-small, model: small-bilstm}
   small-de-lstm-alt:
     like: de-lstm-alt

@@ -93,7 +93,7 @@ objectives:
   mle: {kind: mle}
   rdrop: {kind: mle, rdrop: 5}
   simcut: {kind: mle, simcut: 3, cutoff: 0.05}
-  mrt: {kind: mrt}
+  mrt: {kind: mrt, reward: {name: bleu}}
   reinforce: {kind: reinforce}
 
   # What the thesis calls MRT: REINFORCE with one sample, less the reward of one more.
@@ -131,7 +131,7 @@ finetuning:
   steps: 400
   batch_tokens: 512
   sort_batches: 1
-  lr: 1.0e-4
+  lr: 5.0e-5
   schedule: linear
   warmup: 10
   valid_beam: 5

@@ -1,6 +1,7 @@
 """Plots how each run of a study learned."""
 
 import textwrap
+from statistics import fmean
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -73,6 +74,10 @@ def plot_diagnostics(models: list[Result]) -> Figure | None:
                 if reward["name"] == "constant":
                     continue
                 values = [value / reward["scale"] for value in values]
+            if (
+                split == "train"
+            ):  # a single batch says more about its sentences than about the model
+                values = [fmean(values[max(n - 2, 0) : n + 3]) for n in range(len(values))]
             run = result.request.run
             label = None if run in axes.get_legend_handles_labels()[1] else run
             style = ".-" if split == "valid" else "-"

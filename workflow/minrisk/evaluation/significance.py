@@ -64,7 +64,7 @@ class Difference:
 
     @property
     def verdict(self) -> Literal["helped", "hurt", "cannot tell"]:
-        if len(self.by_seed) > 1 or self.p_values[0] < LEVEL:
+        if round(self.mean, 2) and (len(self.by_seed) > 1 or self.p_values[0] < LEVEL):
             if self.low > 0 and min(self.by_seed) > 0:
                 return "helped"
             if self.high < 0 and max(self.by_seed) < 0:
