@@ -13,7 +13,7 @@ demo: .venv/.installed  ## Run the demo study and print its table
 	$(LOCAL) $(BIN)/snakemake demo --cores all --forcerun table --quiet rules progress host
 
 test: .venv/.dev-installed  ## Run the tests
-	$(LOCAL) $(BIN)/pytest
+	$(LOCAL) $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 bench: .venv/.dev-installed  ## Install the peers, time them beside minrisk, and print the ratios
 	$(BIN)/python tests/benchmarks/bench.py $(if $(MIRROR),--mirror "$(MIRROR)")
