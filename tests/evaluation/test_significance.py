@@ -5,8 +5,10 @@ import sys
 
 import pytest
 
+from minrisk.evaluation.comparisons import Comparison
 from minrisk.evaluation.examples import marked
-from minrisk.evaluation.significance import Output, compare
+from minrisk.evaluation.results import ComparisonRequest
+from minrisk.evaluation.significance import Difference, Output, compare
 from minrisk.storage import write_lines
 
 WORDS = [f"w{number}" for number in range(50)]
@@ -53,6 +55,15 @@ def test_a_verdict_needs_every_seed_to_agree():
     assert compare([(worse, better)] * 3).verdict == "helped"
     assert compare([(better, worse)]).verdict == "hurt"
     assert compare([(worse, better), (worse, better), (better, worse)]).verdict == "cannot tell"
+
+
+def test_a_difference_that_rounds_to_zero_is_no_loss():
+    asked = ComparisonRequest(run="b", baseline="a", role="start", dataset="d", test="t", seeds=[1])
+    found = Difference(0.034, 0.033, -0.002, -0.001, by_seed=[-0.001], p_values=[0.001])
+    assert Comparison(asked, found).sentence == (
+        "We cannot tell b from its start (a): +0.00 BLEU on t "
+        "(95% interval +0.00 to +0.00; p = 0.001)."
+    )
 
 
 def test_changed_words_are_marked():

@@ -26,7 +26,7 @@ def main(arguments: Namespace) -> None:
         if not arguments.json:
             print(
                 f"{path}: BLEU {found.bleu:.2f} against {found.baseline_bleu:.2f}, "
-                f"{found.mean:+.2f} (95% interval {found.low:+.2f} to {found.high:+.2f}), "
+                f"{found.mean:+z.2f} (95% interval {found.low:+z.2f} to {found.high:+z.2f}), "
                 f"p = {found.p_values[0]:.3f}: {VERDICTS[found.verdict]}"
             )
     print(json.dumps(rows) if arguments.json else signature)

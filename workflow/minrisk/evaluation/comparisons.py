@@ -33,8 +33,8 @@ class Comparison:
         seeds = f" over {len(asked.seeds)} seeds" if len(asked.seeds) > 1 else ""
         p_values = ", ".join(f"{p:.3f}" for p in found.p_values)
         return (
-            f"{opening}: {found.mean:+.2f} BLEU on {asked.test}{seeds} "
-            f"(95% interval {found.low:+.2f} to {found.high:+.2f}; p = {p_values})."
+            f"{opening}: {found.mean:+z.2f} BLEU on {asked.test}{seeds} "
+            f"(95% interval {found.low:+z.2f} to {found.high:+z.2f}; p = {p_values})."
         )
 
     def row(self) -> dict[str, Any]:

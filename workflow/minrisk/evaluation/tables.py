@@ -52,7 +52,7 @@ class Table(NamedTuple):
 
 
 def _cell(value: object) -> str:
-    return "" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
+    return "" if value is None else f"{value:z.2f}" if isinstance(value, float) else str(value)
 
 
 def duration(seconds: float) -> str:
