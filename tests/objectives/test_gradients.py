@@ -61,6 +61,16 @@ def test_mle_equals_torchs_cross_entropy(name, chunk_tokens):
     torch.testing.assert_close(gradient_of(model, objective), expected)
 
 
+@pytest.mark.parametrize("settings", [{}, {"rdrop": 5}, {"simcut": 3}])
+def test_a_token_too_unlikely_for_float32_is_no_divergence(settings):
+    model, figures = toy_model("pre-norm").float(), Figures()
+    model.output_weight.data *= 1000
+    torch.set_flush_denormal(True)  # as in a job
+    objective_for(model, "mle", **settings).backward(model, BATCH, figures)
+    assert 50 < figures.means()["loss"] < np.inf
+    assert all(weights.grad.isfinite().all() for weights in model.parameters())
+
+
 @pytest.mark.parametrize("name", ["pre-norm", "general", "layer-norm"])
 @pytest.mark.parametrize("settings", [{"rdrop": 5}, {"simcut": 3, "cutoff": 0.3}])
 def test_two_passes_equal_the_published_losses(name, settings):

@@ -54,7 +54,7 @@ def backpropagate(
             else:
                 table_gradient.addmm_(error.T, states[block] * scales)
     torch.autograd.backward([states, table], [state_gradient, table_gradient])
-    return -likelihoods.clamp_(min=1e-38).log().sum()
+    return -likelihoods.clamp_(min=torch.finfo(exact).tiny).log().sum()
 
 
 @torch.no_grad()
