@@ -79,7 +79,10 @@ def test_the_report_loads_alone_in_a_browser_and_text_stays_text(study, tmp_path
     assert MARKUP in tree.xpath("//p")[0].text_content()
     assert any(MARKUP in cell.text_content() for cell in tree.xpath("//dd"))
     assert [source[:15] for source in tree.xpath("//img/@src")] == ["data:image/png;"] * 5
-    assert len(tree.xpath("//ul[@class='findings']/li")) == len(rows_of(study, "comparisons.tsv"))
+    findings = tree.xpath("//ul[@class='findings']/li/@class")
+    collapsed = {row["run"] for row in rows_of(study, "table.tsv") if row["collapsed_at"]}
+    assert findings.count("collapsed") == len(collapsed)
+    assert len(findings) - len(collapsed) == len(rows_of(study, "comparisons.tsv"))
     assert "Source is in training" in tree.text_content()
 
 
