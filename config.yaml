@@ -116,24 +116,23 @@ runs:
 
   multi30k-plain:
     dataset: multi30k-en-de
-    model: {name: transformer-tiny, encoder_layers: 4, decoder_layers: 4, feed_forward: 256, dropout: 0.3}
-    steps: 8000
-    batch_tokens: 4096
-    warmup: 1000
+    model: {name: transformer-tiny, encoder_layers: 4, decoder_layers: 4, feed_forward: 256, dropout: 0.15}
+    steps: 6000
+    weight_decay: 0.05
     validate_every: 250
     average: 5
     paper: {scale: words, bleu: 41.02}
-  multi30k-rdrop: {like: multi30k-plain, model: {dropout: 0.2}, objective: rdrop}
+  multi30k-rdrop: {like: multi30k-plain, objective: rdrop}
   multi30k-rdrop-mbr: {reuse: multi30k-rdrop, decode: {mbr: true}}
   multi30k-rdrop-mrt: {init: multi30k-rdrop, objective: mrt, paper: {scale: words, bleu: 41.02}}
 
   multi30k-5k:
     dataset: multi30k-5k
     model: {name: transformer-tiny, dropout: 0.2}
-    steps: 1200
+    steps: 2400
     valid_sentences: 500
-  multi30k-5k-reverse: {like: multi30k-5k, dataset: multi30k-5k-en-de}
-  multi30k-5k-bt: {like: multi30k-5k, dataset: multi30k-5k-bt, steps: 2400}
+  multi30k-5k-reverse: {like: multi30k-5k, dataset: multi30k-5k-en-de, steps: 1200}
+  multi30k-5k-bt: {like: multi30k-5k, dataset: multi30k-5k-bt}
 
   # Bi-SimCut: both directions first, then one. For Nepali, R-Drop with back-translation.
   best-de-both:
