@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,11 @@ import minrisk
 from minrisk.config.models import TransformerSettings
 from minrisk.config.runs import Decoding
 from minrisk.data.codec import Codec
+from minrisk.data.sequences import END, Sequences
 from minrisk.models import build_model
+from minrisk.objectives.likelihood import sequence_log_probs
 from minrisk.shipping.export import export
+from minrisk.shipping.exported import Exported
 from minrisk.storage import read_json
 from minrisk.training.model_folder import ModelFolder
 from toys import TRANSFORMER
@@ -45,6 +49,20 @@ def test_greedy_search_of_an_export_is_the_models_own(tmp_path, changes):
     export(tmp_path / "model", tmp_path / "export", "float32")
     own, exported = (minrisk.load(tmp_path / x).translate(TEXT) for x in ("model", "export"))
     assert all(own) and exported == own
+
+
+def test_an_exports_beam_does_not_stop_before_the_models_own(tmp_path):
+    export(V1 / "transformer", tmp_path, "float32")
+    own, words = ModelFolder.load(V1 / "transformer"), "eins zwei drei vier fünf acht".split()
+    lines = (" ".join([*three, "."]) for three in permutations(words, 3))
+    sources = Sequences.of([own.codec.source.encode(line) for line in lines])
+    found = own.translate(sources, Decoding())
+    exported = [[*ids, END] for ids in Exported(tmp_path).translate(sources, Decoding())]
+    expected, scores = (
+        sequence_log_probs(own.model, own.model.encode(sources), x) / x.lengths
+        for x in map(Sequences.of, (found, exported))
+    )
+    assert (scores >= expected - 1e-4).all()
 
 
 def test_the_commands_export_and_translate_without_torch(tmp_path):

@@ -18,6 +18,9 @@ log = logging.getLogger(__name__)
 MANIFEST = "export.json"
 # No piece holds a space, so no text can pose as these.
 END_TOKEN, UNKNOWN_TOKEN = "<end token>", "<unknown token>"
+# CTranslate2 ends a search when beam * patience hypotheses have ended, even if a better one is
+# still running. With its default of 1, some translations come out short.
+PATIENCE = 2
 
 
 def runtime() -> Any:
@@ -52,6 +55,7 @@ class Exported:
             results = self._translator.translate_batch(
                 [[self._pieces[x] for x in ids[:-1]] for ids in sources.select(rows).tolist()],
                 beam_size=settings.beam,
+                patience=PATIENCE,
                 length_penalty=settings.alpha,
                 min_decoding_length=0,
                 max_decoding_length=int(limits[rows].max()),
