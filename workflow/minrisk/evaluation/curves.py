@@ -53,7 +53,7 @@ def plot_curves(title: str, models: list[Result]) -> Figure:
                 )
         _label(axes, run)
         axes.set_ylabel("loss (nats a token)" if figure == "loss" else figure)
-        axes.legend(frameon=False, fontsize="small")
+    page.legend(*grid[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return page
 
 
@@ -74,9 +74,7 @@ def plot_diagnostics(models: list[Result]) -> Figure | None:
                 if reward["name"] == "constant":
                     continue
                 values = [value / reward["scale"] for value in values]
-            if (
-                split == "train"
-            ):  # a single batch says more about its sentences than about the model
+            if split == "train":  # one batch says more about its sentences than about the model
                 values = [fmean(values[max(n - 2, 0) : n + 3]) for n in range(len(values))]
             run = result.request.run
             label = None if run in axes.get_legend_handles_labels()[1] else run
