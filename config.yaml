@@ -55,10 +55,12 @@ studies:
 
   multi30k-best:
     runs: [multi30k-plain, multi30k-rdrop, multi30k-rdrop-mbr, multi30k-rdrop-mrt]
+    baseline: multi30k-plain
     controls: true
 
   multi30k-bt:
     runs: [multi30k-5k, multi30k-5k-bt]
+    baseline: multi30k-5k
 
   # The same rows, scaled down to about an hour on two cores.
   thesis-small:

@@ -1,4 +1,4 @@
-"""Controls, sweeps and other datasets' test sets."""
+"""Controls, baselines, sweeps and other datasets' test sets."""
 
 import re
 
@@ -70,6 +70,41 @@ def test_another_datasets_test_set_goes_to_the_runs_of_its_languages():
     assert design.tests == {"toy_mle": ["news", "other@news"], "back": ["news"]}
 
 
+def test_a_baseline_is_compared_once_with_each_written_run():
+    design = load(
+        """
+        datasets: {finer: {like: toy, subwords: {size: 50}}}
+        runs: {finer: {dataset: finer}}
+        studies: {toy: {runs: [toy_mle, toy-mrt, finer], controls: true, baseline: toy_mle}}
+        """
+    ).designs["toy"]
+    roles = {
+        run: [role for role, other in against.items() if other == "toy_mle"]
+        for run, against in design.baselines.items()
+    }
+    assert roles == {
+        "toy-mrt": ["start"],
+        "toy-mrt.more-mle": ["start"],
+        "toy-mrt.constant": ["start"],
+        "finer": ["baseline"],
+    }
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["lowercase: true", "tests: {news: elsewhere}", "tests: {more: x}", "source: en, target: de"],
+)
+def test_a_baseline_needs_the_same_test_sets(change):
+    with pytest.raises(UserError, match="other and toy_mle differ in their test sets"):
+        load(
+            f"""
+            datasets: {{other: {{like: toy, {change}}}}}
+            runs: {{other: {{dataset: other}}}}
+            studies: {{toy: {{runs: [toy_mle, other], baseline: toy_mle}}}}
+            """
+        )
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -80,6 +115,7 @@ def test_another_datasets_test_set_goes_to_the_runs_of_its_languages():
         ("runs: {toy-mrt: {decode: {beam: 5000}}}", "beam: the value should be less than"),
         ("runs: {toy-mrt: {objective: {name: mrt, samples: 5000}}}", "samples: the value should"),
         ("studies: {toy: {tests: [toy/new]}}", "Did you mean 'news'?"),
+        ("studies: {toy: {baseline: toy-mle}}", "Did you mean 'toy_mle'?"),
     ],
     ids=lambda value: value[:40],
 )

@@ -61,6 +61,10 @@ class Settings(BaseModel):
                 raise PydanticCustomError("key", "unknown key. {hint}", {"key": key, "hint": hint})
         return entry
 
+    def chosen(self, exclude: set[str] | None = None) -> Entry:
+        """The settings that differ from their defaults."""
+        return self.model_dump(mode="json", exclude_defaults=True, exclude=exclude)
+
 
 S = TypeVar("S", bound=Settings)
 

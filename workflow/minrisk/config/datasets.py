@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from minrisk.config.base import Name, Settings
+from minrisk.config.base import Entry, Name, Settings
 from minrisk.config.corpora import (
     Corpora,
     Corpus,
@@ -185,3 +185,16 @@ class Dataset(Text):
 
     def corpora(self, split: str) -> list[Corpus]:
         return self.splits[split].corpora or self.train
+
+    def split_identity(self, split: str) -> Entry:
+        """All that decides a split's tokenised text."""
+        corpora = [corpus.chosen() for corpus in self.corpora(split)]
+        identity: Entry = {"text": self.text.chosen(), "corpora": corpora}
+        if self.is_from_training(split):
+            taken = {name: x.chosen() for name, x in self.splits.items() if not x.corpora}
+            identity |= {"taken": taken, "clean": self.clean.chosen()}
+            if self.split_seed:
+                identity["seed"] = self.split_seed
+        if references := self.splits[split].references:
+            identity["references"] = references
+        return identity

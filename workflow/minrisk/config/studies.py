@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from minrisk.config.base import look_up
 from minrisk.config.controls import CONTROL_KINDS, ControlKind, control_kind
-from minrisk.config.datasets import Dataset
+from minrisk.config.datasets import TEST_PREFIX, Dataset
 from minrisk.config.registry import Registry
 from minrisk.config.runs import Study
 from minrisk.errors import UserError
@@ -17,7 +17,7 @@ class Design:
     runs: list[str]
     seeds: list[int]
     tests: dict[str, list[str]]  # by run
-    baselines: dict[str, dict[str, str]]  # for each fine-tuned run: its start and its controls
+    baselines: dict[str, dict[str, str]]  # what each run is compared with, by role
 
     @property
     def rows(self) -> list[tuple[str, str, int]]:
@@ -57,6 +57,28 @@ def _tests(
     return tests
 
 
+def _against_baseline(
+    path: str, study: Study, registry: Registry, datasets: dict[str, Dataset]
+) -> list[str]:
+    """The study's other written runs. A paired test needs them to share its test sets."""
+
+    def tests(run: str) -> list[object]:
+        dataset = datasets[str(registry.runs[run].dataset)]
+        return [(x, dataset.split_identity(TEST_PREFIX + x)) for x in sorted(dataset.tests)]
+
+    if study.baseline is None:
+        return []
+    look_up(study.baseline, dict.fromkeys(study.runs), "run of this study", f"{path}.baseline")
+    others = [run for run in study.runs if run != study.baseline]
+    for run in others:
+        if tests(run) != tests(study.baseline):
+            raise UserError(
+                f"{path}.baseline: {run} and {study.baseline} differ in their test sets, or in how "
+                "those are prepared. Compare their translations with `minrisk compare`."
+            )
+    return others
+
+
 def design(name: str, study: Study, registry: Registry, datasets: dict[str, Dataset]) -> Design:
     """A control that the study already has, written or added for another run, is used again."""
     path, runs, baselines = f"studies.{name}", list(dict.fromkeys(study.runs)), {}
@@ -78,6 +100,9 @@ def design(name: str, study: Study, registry: Registry, datasets: dict[str, Data
                 baselines[control] = {"start": settings.init}
             if control:
                 baselines[run][kind] = control
+    for run in _against_baseline(path, study, registry, datasets):
+        if study.baseline not in baselines.setdefault(run, {}).values():
+            baselines[run]["baseline"] = str(study.baseline)
     own = {run: str(registry.runs[run].dataset) for run in runs}
     seeds = list(dict.fromkeys(study.seeds))
     return Design(runs, seeds, _tests(path, study, own, datasets), baselines)

@@ -1,4 +1,4 @@
-"""A study's comparisons: each fine-tuned run against its start and its controls."""
+"""A study's comparisons: each run against its start, its controls and the study's baseline."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +11,7 @@ ROLES = {
     "more-mle": "more MLE",
     "constant": "a constant reward",
     "decoding": "its model's own decoding",
+    "baseline": "the baseline",
 }
 
 

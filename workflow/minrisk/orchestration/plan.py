@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 from minrisk.config import paths
 from minrisk.config.backtranslation import SEED
-from minrisk.config.base import Entry, Settings, look_up
+from minrisk.config.base import Entry, look_up
 from minrisk.config.datasets import TEST_PREFIX, Dataset, Monolingual
 from minrisk.config.experiment import Experiment, load_experiment
 from minrisk.config.files import monolingual_files, split_files
@@ -47,10 +47,6 @@ def load_plan(config: Mapping[str, object]) -> "Plan":
         return Plan(load_experiment(config))
     except UserError as error:
         stop(error)
-
-
-def _chosen(settings: Settings, exclude: set[str] | None = None) -> Entry:
-    return settings.model_dump(mode="json", exclude_defaults=True, exclude=exclude)
 
 
 def _identity(entry: object) -> str:
@@ -98,7 +94,7 @@ class Plan:
             if name == "tokenize":
                 words.append(f"--split={self._origin(wildcards)[1]}")
                 if FOREIGN in wildcards.split:
-                    words.append(f"--for-text={_identity(_chosen(self._dataset(wildcards).text))}")
+                    words.append(f"--for-text={_identity(self._dataset(wildcards).text.chosen())}")
             if name == "train" and (text := self._monolingual(wildcards)):
                 words.append(f"--synthetic-ratio={text.ratio}")
             if settings := self._settings(name, wildcards):
@@ -110,11 +106,11 @@ class Plan:
     def _settings(self, step: str, wildcards: Wildcards) -> Entry:
         match step:
             case "download":
-                return _chosen(self.experiment.downloads[wildcards.name])
+                return self.experiment.downloads[wildcards.name].chosen()
             case "tokenize":
-                return _chosen(self._origin(wildcards)[0])
+                return self._origin(wildcards)[0].chosen()
             case "learn_subwords" | "backtranslate":
-                return _chosen(self._dataset(wildcards))
+                return self._dataset(wildcards).chosen()
             case "train":
                 return self._run(wildcards).model_dump(mode="json")
             case "choose":
@@ -207,27 +203,17 @@ class Plan:
     def download_identity(self, wildcards: Wildcards) -> str:
         """A file with a hash is the same file wherever it comes from."""
         download = self.experiment.downloads[wildcards.name]
-        return download.sha256 or _identity(_chosen(download))
+        return download.sha256 or _identity(download.chosen())
 
     def tokenize_identity(self, wildcards: Wildcards) -> str:
         dataset, split = self._origin(wildcards)
-        identity: Entry = {
-            "text": _chosen(dataset.text),
-            "corpora": [_chosen(corpus) for corpus in dataset.corpora(split)],
-        }
-        if dataset.is_from_training(split):
-            taken = {name: _chosen(s) for name, s in dataset.splits.items() if not s.corpora}
-            identity |= {"taken": taken, "clean": _chosen(dataset.clean)}
-            if dataset.split_seed:
-                identity["seed"] = dataset.split_seed
-        if references := dataset.splits[split].references:
-            identity["references"] = references
+        identity = dataset.split_identity(split)
         if FOREIGN in wildcards.split:
-            identity["for"] = _chosen(self._dataset(wildcards).text)
+            identity["for"] = self._dataset(wildcards).text.chosen()
         return _identity(identity)
 
     def subwords_identity(self, wildcards: Wildcards) -> str:
-        return _identity(_chosen(self._dataset(wildcards).subwords))
+        return _identity(self._dataset(wildcards).subwords.chosen())
 
     def training_identity(self, wildcards: Wildcards) -> str:
         identity, text = self.registry.identities[wildcards.run], self._monolingual(wildcards)
@@ -235,14 +221,14 @@ class Plan:
 
     def backtranslation_identity(self, wildcards: Wildcards) -> str:
         text = self._dataset(wildcards).monolingual
-        return _identity(text and _chosen(text, exclude={"ratio"}))
+        return _identity(text and text.chosen(exclude={"ratio"}))
 
     def beams_identity(self, wildcards: Wildcards) -> str:
-        decoding = _chosen(self._run(wildcards).decode, exclude={"batch_tokens", "beam", "mbr"})
+        decoding = self._run(wildcards).decode.chosen(exclude={"batch_tokens", "beam", "mbr"})
         return _identity([sorted(set(self.beams)), decoding])
 
     def decode_identity(self, wildcards: Wildcards) -> str:
-        return _identity(_chosen(self._run(wildcards).decode, exclude={"batch_tokens"}))
+        return _identity(self._run(wildcards).decode.chosen(exclude={"batch_tokens"}))
 
     def score_settings(self, wildcards: Wildcards) -> str:
         paper = self._run(wildcards).paper
