@@ -4,6 +4,9 @@ from pathlib import Path
 
 from minrisk.config import paths
 from minrisk.orchestration.hooks import Hooks
+from minrisk.orchestration.identities import Identities
+from minrisk.orchestration.inputs import Inputs
+from minrisk.orchestration.jobs import Jobs
 from minrisk.orchestration.plan import check_config_files, load_plan
 
 check_config_files(workflow.config_settings.configfiles)
@@ -18,6 +21,7 @@ if Path("config.yaml").exists():
 
 
 plan = load_plan(config)
+inputs, jobs, identities = Inputs(plan), Jobs(plan), Identities(plan)
 hooks = Hooks(plan, workflow)
 
 

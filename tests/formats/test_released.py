@@ -9,6 +9,7 @@ import pytest
 from minrisk.config.presets import Presets
 from minrisk.data.binary import BinarySplit
 from minrisk.data.sequences import Sequences
+from minrisk.orchestration.identities import Identities
 from minrisk.orchestration.plan import load_plan
 from minrisk.run_state import RunState
 from minrisk.search.translate import translate
@@ -50,14 +51,14 @@ def test_a_stored_checkpoint_resumes_on_stored_data(tmp_path):
 
 
 def test_the_identities_of_jobs_are_those_that_users_have_on_record():
-    plan = load_plan(CONFIG)
+    identities = Identities(load_plan(CONFIG))
     wildcards = SimpleNamespace(dataset="toy", split="train", run="toy-mrt")
-    assert plan.tokenize_identity(wildcards) == (
+    assert identities.tokenize(wildcards) == (
         '{"clean": {}, "corpora": [{"prefix": "my data (neu)/train"}], "taken": {}, '
         '"text": {"source": "de", "target": "en"}}'
     )
-    assert plan.subwords_identity(wildcards) == '{"size": 60}'
-    assert plan.training_identity(wildcards) == (
+    assert identities.subwords(wildcards) == '{"size": 60}'
+    assert identities.training(wildcards) == (
         '{"batch_tokens": 100, "lr": 0.001, "presets": {"objective": "mrt"}, "steps": 40, '
         '"validate_every": 20}'
     )

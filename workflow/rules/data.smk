@@ -19,15 +19,15 @@ rule download:
         mem_mb=500,
         runtime=60,
     params:
-        step=plan.step("download"),
-        identity=plan.download_identity,
+        step=jobs.step("download"),
+        identity=identities.download,
     shell:
         "exec {params.step:q} --output {output:q} --log {log:q}"
 
 
 rule tokenize:
     input:
-        plan.corpus_files,
+        inputs.corpora,
     output:
         directory(paths.tokenized("{dataset}", "{split}")),
     log:
@@ -35,13 +35,13 @@ rule tokenize:
     priority: 1  # find every faulty file before any training
     conda:
         "../../envs/environment.yaml"
-    threads: plan.split_threads
+    threads: jobs.split_threads
     resources:
-        mem_mb=plan.memory(2000),
+        mem_mb=jobs.memory(2000),
         runtime=60,
     params:
-        step=plan.step("tokenize"),
-        identity=plan.tokenize_identity,
+        step=jobs.step("tokenize"),
+        identity=identities.tokenize,
     shell:
         "exec {params.step:q} --output {output:q} --log {log:q}"
 
@@ -57,11 +57,11 @@ rule learn_subwords:
         "../../envs/environment.yaml"
     threads: 8
     resources:
-        mem_mb=plan.memory(4000),
+        mem_mb=jobs.memory(4000),
         runtime=60,
     params:
-        step=plan.step("learn_subwords"),
-        identity=plan.subwords_identity,
+        step=jobs.step("learn_subwords"),
+        identity=identities.subwords,
     shell:
         "exec {params.step:q} --tokenized {input:q} --output {output:q} --log {log:q}"
 
@@ -76,12 +76,12 @@ rule binarize:
         paths.log("binarize", "{dataset}", "{split}"),
     conda:
         "../../envs/environment.yaml"
-    threads: plan.split_threads
+    threads: jobs.split_threads
     resources:
-        mem_mb=plan.memory(1000),
+        mem_mb=jobs.memory(1000),
         runtime=30,
     params:
-        step=plan.step("binarize"),
+        step=jobs.step("binarize"),
     shell:
         "exec {params.step:q} --tokenized {input.tokenized:q} --subwords {input.subwords:q}"
         " --output {output:q} --log {log:q}"
@@ -89,7 +89,7 @@ rule binarize:
 
 rule backtranslate:
     input:
-        unpack(plan.backtranslation_inputs),
+        unpack(inputs.backtranslation),
     output:
         directory(paths.synthetic("{dataset}", "{shard}")),
     log:
@@ -97,12 +97,12 @@ rule backtranslate:
     conda:
         "../../envs/environment.yaml"
     resources:
-        mem_mb=plan.memory(4000),
+        mem_mb=jobs.memory(4000),
         runtime=240,
         gpu=1,
     params:
-        step=plan.step("backtranslate"),
-        identity=plan.backtranslation_identity,
+        step=jobs.step("backtranslate"),
+        identity=identities.backtranslation,
     shell:
         "exec {params.step:q} --shard {wildcards.shard} --model {input.model:q}"
         " --subwords {input.subwords:q} --tokenized {input.tokenized:q} --output {output:q}"

@@ -10,8 +10,8 @@ wildcard_constraints:
 
 rule decode:
     input:
-        model=plan.run_model,
-        test=plan.test_split,
+        model=inputs.model,
+        test=inputs.test_split,
     output:
         text=f"{RUN}/{{test}}.txt",
         pieces=f"{RUN}/{{test}}.pieces",
@@ -21,12 +21,12 @@ rule decode:
         "../../envs/environment.yaml"
     threads: 64
     resources:
-        mem_mb=plan.memory(4000),
+        mem_mb=jobs.memory(4000),
         runtime=60,
         gpu=1,
     params:
-        step=plan.step("decode"),
-        identity=plan.decode_identity,
+        step=jobs.step("decode"),
+        identity=identities.decode,
     shell:
         "exec {params.step:q} --model {input.model:q} --test {input.test:q}"
         " --output {output.text:q} --log {log:q}"
@@ -34,8 +34,8 @@ rule decode:
 
 rule try_beams:
     input:
-        model=plan.run_model,
-        valid=plan.valid_split,
+        model=inputs.model,
+        valid=inputs.valid_split,
     output:
         f"{RUN}/beams.json",
     log:
@@ -44,12 +44,12 @@ rule try_beams:
         "../../envs/environment.yaml"
     threads: 64
     resources:
-        mem_mb=plan.memory(4000),
+        mem_mb=jobs.memory(4000),
         runtime=30,
         gpu=1,
     params:
-        step=plan.step("try_beams"),
-        identity=plan.beams_identity,
+        step=jobs.step("try_beams"),
+        identity=identities.beams,
         beams=lambda wildcards, threads: plan.beams,  # tracked through the identity
     shell:
         "exec {params.step:q} --model {input.model:q} --valid {input.valid:q}"
@@ -60,8 +60,8 @@ rule score:
     input:
         text=f"{RUN}/{{test}}.txt",
         pieces=f"{RUN}/{{test}}.pieces",
-        test=plan.test_split,
-        subwords=plan.run_subwords,
+        test=inputs.test_split,
+        subwords=inputs.subwords,
     output:
         f"{RUN}/{{test}}.score.json",
     log:
@@ -69,11 +69,11 @@ rule score:
     conda:
         "../../envs/environment.yaml"
     resources:
-        mem_mb=plan.memory(1000),
+        mem_mb=jobs.memory(1000),
         runtime=10,
     params:
-        step=plan.step("score"),
-        identity=plan.score_settings,
+        step=jobs.step("score"),
+        identity=identities.score,
     shell:
         "exec {params.step:q} --translations {input.text:q} --test {input.test:q}"
         " --subwords {input.subwords:q} --output {output:q} --log {log:q}"
@@ -81,7 +81,7 @@ rule score:
 
 rule table:
     input:
-        plan.study_inputs,
+        inputs.study,
     output:
         report(f"{STUDY}/table.tsv", category="{study}"),
         report(f"{STUDY}/comparisons.tsv", category="{study}"),
@@ -100,8 +100,8 @@ rule table:
         mem_mb=1000,
         runtime=10,
     params:
-        step=plan.step("table"),
-        identity=plan.table_settings,
+        step=jobs.step("table"),
+        identity=identities.table,
         folder=subpath(output.provenance, parent=True),
     shell:
         "exec {params.step:q} --output {params.folder:q} --log {log:q}"

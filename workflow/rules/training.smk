@@ -12,7 +12,7 @@ wildcard_constraints:
 
 rule pretrain:
     input:
-        unpack(plan.training_inputs),
+        unpack(inputs.training),
     output:
         directory(f"{RUN}/model"),
     log:
@@ -25,10 +25,10 @@ rule pretrain:
     resources:
         mem_mb=Attempts(workflow, "pretrain", megabytes=8000).memory,
         runtime=240,
-        gpu=plan.gpus,
+        gpu=jobs.gpus,
     params:
-        step=plan.step("train"),
-        identity=plan.training_identity,
+        step=jobs.step("train"),
+        identity=identities.training,
         folder=subpath(output[0], parent=True),
     shell:
         "exec {params.step:q} --train {input.train:q} --valid {input.valid:q}"
@@ -38,7 +38,7 @@ rule pretrain:
 
 rule finetune:
     input:
-        unpack(plan.training_inputs),
+        unpack(inputs.training),
     output:
         directory(f"{RUN}/model"),
     log:
@@ -51,10 +51,10 @@ rule finetune:
     resources:
         mem_mb=Attempts(workflow, "finetune", megabytes=8000).memory,
         runtime=240,
-        gpu=plan.gpus,
+        gpu=jobs.gpus,
     params:
-        step=plan.step("train"),
-        identity=plan.training_identity,
+        step=jobs.step("train"),
+        identity=identities.training,
         folder=subpath(output[0], parent=True),
     shell:
         "exec {params.step:q} --train {input.train:q} --valid {input.valid:q}"
@@ -64,7 +64,7 @@ rule finetune:
 
 rule choose:
     input:
-        plan.sweep_models,
+        inputs.sweep,
     output:
         directory(f"{RUN}/model"),
     log:
@@ -78,6 +78,6 @@ rule choose:
         mem_mb=500,
         runtime=10,
     params:
-        step=plan.step("choose"),
+        step=jobs.step("choose"),
     shell:
         "exec {params.step:q} --seed {wildcards.seed} --output {output:q} --log {log:q}"

@@ -1,0 +1,68 @@
+"""Each job's command, and what it asks of the machine.
+
+Snakemake does not track a command, because it depends on the job's threads.
+"""
+
+import json
+import sys
+from collections.abc import Callable
+
+from minrisk.config.base import Entry
+from minrisk.config.studies import FOREIGN
+from minrisk.orchestration.plan import Plan, Wildcards
+from minrisk.orchestration.tabling import table_request
+
+
+class Jobs:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+
+    def step(self, name: str) -> Callable[[Wildcards, int], list[str]]:
+        def command(wildcards: Wildcards, threads: int) -> list[str]:
+            words = [sys.executable, "-m", f"minrisk.steps.{name}", f"--threads={threads}"]
+            if name == "download" and self.plan.experiment.config.mirror:
+                words.append(f"--mirror={self.plan.experiment.config.mirror}")
+            if name == "tokenize":
+                words.append(f"--split={self.plan.origin(wildcards)[1]}")
+                if FOREIGN in wildcards.split:
+                    own = self.plan.dataset(wildcards).text
+                    words.append(f"--for-text={json.dumps(own.chosen())}")
+            if name == "train" and (text := self.plan.monolingual(wildcards)):
+                words.append(f"--synthetic-ratio={text.ratio}")
+            if settings := self._settings(name, wildcards):
+                words.append(f"--settings={json.dumps(settings, ensure_ascii=False)}")
+            return words
+
+        return command
+
+    def _settings(self, step: str, wildcards: Wildcards) -> Entry:
+        match step:
+            case "download":
+                return self.plan.experiment.downloads[wildcards.name].chosen()
+            case "tokenize":
+                return self.plan.origin(wildcards)[0].chosen()
+            case "learn_subwords" | "backtranslate":
+                return self.plan.dataset(wildcards).chosen()
+            case "train":
+                return self.plan.run(wildcards).model_dump(mode="json")
+            case "choose":
+                return self.plan.registry.sweeps[wildcards.run]
+            case "decode" | "try_beams":
+                return self.plan.run(wildcards).decode.model_dump()
+            case "score":
+                return self.plan.scoring(wildcards)
+            case "table":
+                return table_request(self.plan.experiment, wildcards.study)
+        return {}
+
+    @staticmethod
+    def memory(megabytes: int) -> Callable[[Wildcards, int], int]:
+        """Memory that grows with each attempt."""
+        return lambda wildcards, attempt: megabytes * attempt
+
+    def gpus(self, wildcards: Wildcards) -> int:
+        return self.plan.run(wildcards).gpus
+
+    def split_threads(self, wildcards: Wildcards) -> int:
+        dataset, split = self.plan.origin(wildcards)
+        return 8 if split == "train" or dataset.splits[split].every else 1
