@@ -70,3 +70,19 @@ def test_check_reports_on_the_text_and_writes_nothing(corpora, capsys):
     Path("data/valid.en").write_text("one\n")
     with pytest.raises(UserError, match=r"valid\.de has 20 lines, but .*valid\.en has 1"):
         check.main(arguments)
+
+
+def test_check_reads_monolingual_text(corpora, capsys):
+    datasets = {
+        "mine": TOY_DATASET | {"monolingual": {"files": "mono.en", "run": "back"}},
+        "back": TOY_DATASET | {"source": "en", "target": "de"},
+    }
+    config = {"datasets": datasets, "runs": {"back": {"dataset": "back"}}}
+    Path("mine.yaml").write_text(yaml.safe_dump(config))
+    arguments = Namespace(config=Path("mine.yaml"), datasets=["mine"])
+    Path("mono.en").write_text("one\n\ntwo\n")
+    check.main(arguments)
+    assert "Monolingual text: 2 lines." in capsys.readouterr().out
+    Path("mono.en").write_text("one\ncafé\n", encoding="latin-1")
+    with pytest.raises(UserError, match=r"mono\.en, line 2: not UTF-8"):
+        check.main(arguments)

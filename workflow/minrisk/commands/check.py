@@ -1,6 +1,7 @@
 """`minrisk check`: reads a config and its data, reports on them, and writes nothing."""
 
 from argparse import Namespace
+from itertools import chain, islice
 
 import numpy as np
 from tabulate import tabulate
@@ -8,7 +9,8 @@ from tabulate import tabulate
 from minrisk.config.base import Entry, look_up
 from minrisk.config.datasets import Dataset
 from minrisk.config.experiment import Experiment, load_experiment
-from minrisk.config.files import split_files
+from minrisk.config.files import monolingual_files, split_files
+from minrisk.data.lines import read_lines
 from minrisk.data.survey import SplitSurvey, Survey
 from minrisk.errors import UserError
 from minrisk.evaluation.metrics import bleu_tokenizer, check_tokenizer
@@ -34,6 +36,17 @@ def _row(split: SplitSurvey) -> list[str]:
     return [split.name, counts[0], *lengths, *counts[1:], overlap]
 
 
+def _monolingual(dataset: Dataset) -> list[str]:
+    """The workflow would meet a fault here only after it had trained the reverse run."""
+    if not dataset.monolingual:
+        return []
+    files = monolingual_files(dataset)
+    if not all(file.exists() for file in files):
+        return ["Monolingual text: not checked, as it is not downloaded yet."]
+    lines = islice(chain.from_iterable(map(read_lines, files)), dataset.monolingual.max_lines)
+    return [f"Monolingual text: {sum(map(bool, lines)):,} lines."]
+
+
 def _report(dataset: Dataset) -> list[str]:
     files = [file for split in dataset.splits for file in split_files(dataset, split)]
     if not all(file.exists() for file in files):
@@ -50,6 +63,7 @@ def _report(dataset: Dataset) -> list[str]:
         tabulate(rows, HEADINGS + HEADINGS_OF_SOURCES, disable_numparse=True, colalign=sides),
         "Lengths are the median and the longest, before tokenising.",
         f"Dropped from training: {dropped}.",
+        *_monolingual(dataset),
         *(f"WARNING: possibly misaligned: {sign}." for sign in survey.signs[:MOST_SIGNS]),
         *[f"WARNING: and {more} more such stretches."] * (more > 0),
         *["No sign of misalignment."] * (not survey.signs),
