@@ -119,7 +119,7 @@ runs:
   multi30k-plain:
     dataset: multi30k-en-de
     model: {name: transformer-tiny, encoder_layers: 4, decoder_layers: 4, feed_forward: 256, dropout: 0.15}
-    steps: 6000
+    steps: 9000
     weight_decay: 0.05
     validate_every: 250
     average: 5
