@@ -54,7 +54,12 @@ studies:
     cost: It trains 10 models of 40 million parameters, which takes months on a laptop's CPU.
 
   multi30k-best:
-    runs: [multi30k-plain, multi30k-rdrop, multi30k-rdrop-mbr, multi30k-rdrop-mrt]
+    runs:
+      - multi30k-plain
+      - multi30k-plain-mrt
+      - multi30k-rdrop
+      - multi30k-rdrop-mbr
+      - multi30k-rdrop-mrt
     baseline: multi30k-plain
     controls: true
 
@@ -124,6 +129,7 @@ runs:
     validate_every: 250
     average: 5
     paper: {scale: words, bleu: 41.02}
+  multi30k-plain-mrt: {init: multi30k-plain, objective: mrt, paper: {scale: words, bleu: 41.02}}
   multi30k-rdrop: {like: multi30k-plain, objective: rdrop}
   multi30k-rdrop-mbr: {reuse: multi30k-rdrop, decode: {mbr: true}}
   multi30k-rdrop-mrt: {init: multi30k-rdrop, objective: mrt, paper: {scale: words, bleu: 41.02}}
