@@ -32,7 +32,7 @@ AWKWARD = "a@@ @@ @@@ b▁c ▁ ▅ <unk> </s> x</w> &amp;"
         ("crlf", CLEAN.replace("\n", "\r\n").encode()),
         ("unended", CLEAN.rstrip().encode()),
         ("decomposed", unicodedata.normalize("NFD", CLEAN).encode()),
-        ("packed.gz", gzip.compress(CLEAN.encode())),
+        ("packed.gz", gzip.compress(CLEAN.encode(), mtime=0)),  # the bytes are in the test's id
     ],
 )
 def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, name, content):
