@@ -128,8 +128,10 @@ runs:
     weight_decay: 0.05
     validate_every: 250
     average: 5
+    decode: {alpha: 1.25}
     paper: {scale: words, bleu: 41.02}
-  multi30k-plain-mrt: {init: multi30k-plain, objective: mrt, paper: {scale: words, bleu: 41.02}}
+  multi30k-plain-mrt:
+    {init: multi30k-plain, objective: mrt, decode: {alpha: 2.0}, paper: {scale: words, bleu: 41.02}}
   multi30k-rdrop: {like: multi30k-plain, objective: rdrop}
   multi30k-rdrop-mbr: {reuse: multi30k-rdrop, decode: {mbr: true}}
   multi30k-rdrop-mrt: {init: multi30k-rdrop, objective: mrt, paper: {scale: words, bleu: 41.02}}
