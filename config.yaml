@@ -62,6 +62,9 @@ studies:
       - multi30k-rdrop-mrt
     baseline: multi30k-plain
     controls: true
+    note: >-
+      multi30k-plain-mrt and its controls decode with alpha 2, and the other rows with 1.25.
+      So what sets those three apart from multi30k-plain includes the length penalty.
 
   multi30k-bt:
     runs: [multi30k-5k, multi30k-5k-bt]
