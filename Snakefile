@@ -1,26 +1,13 @@
 """From raw parallel text to a results table. Every study in the config is a target."""
 
-from pathlib import Path
-
 from minrisk.config import paths
 from minrisk.orchestration.hooks import Hooks
 from minrisk.orchestration.identities import Identities
 from minrisk.orchestration.inputs import Inputs
 from minrisk.orchestration.jobs import Jobs
-from minrisk.orchestration.plan import check_config_files, load_plan
+from minrisk.orchestration.plan import plan_of
 
-check_config_files(workflow.config_settings.configfiles)
-
-
-configfile: Path(workflow.basedir) / "config.yaml"
-
-
-if Path("config.yaml").exists():
-
-    configfile: "config.yaml"
-
-
-plan = load_plan(config)
+plan = plan_of(workflow)
 inputs, jobs, identities = Inputs(plan), Jobs(plan), Identities(plan)
 hooks = Hooks(plan, workflow)
 

@@ -14,8 +14,8 @@ from workload import Workload
 
 from minrisk.errors import UserError, describe
 from minrisk.provenance import environment
+from minrisk.shipping.devices import choose_device, describe_device
 from minrisk.storage import write_json, write_lines
-from minrisk.training.hardware import choose_device, describe_device
 
 DEFAULT_PARTS = ("training", "decoding", "mrt_step", "reward", "mrt_memory")
 

@@ -13,7 +13,7 @@ from minrisk.config.objectives import RewardSettings
 from minrisk.config.presets import Presets
 from minrisk.data.codec import Codec
 from minrisk.data.sequences import Sequences
-from minrisk.objectives.rewards import build_reward
+from minrisk.metrics.rewards import build_reward
 from minrisk.run_state import RunState
 from minrisk.training.job import Job, train
 
@@ -52,19 +52,19 @@ def reward(workload: Workload) -> Iterator[Row]:
     ours, ratios, rates = build_reward(RewardSettings(), Codec(Path("subwords")).target), [], []
     for _ in range(50):
         references = targets.select(random.integers(len(targets), size=128))
-        owners = np.repeat(np.arange(len(references)), SAMPLES)
-        copies = references.select(owners)
+        source_index = np.repeat(np.arange(len(references)), SAMPLES)
+        copies = references.select(source_index)
         kept = random.random(len(copies.tokens)) < 0.7
         tokens = np.where(kept, copies.tokens, random.permutation(copies.tokens))
         pairs = zip(copies.tolist(), Sequences(tokens, copies.lengths).tolist(), strict=True)
         started = time.perf_counter()
         expected = [sentence_gleu([reference], hypothesis) for reference, hypothesis in pairs]
         between = time.perf_counter()
-        found = ours(Sequences(tokens, copies.lengths), references, owners)
+        found = ours(Sequences(tokens, copies.lengths), references, source_index)
         seconds = np.array([time.perf_counter() - between, between - started])
         assert np.allclose(found, expected)
         ratios.append(seconds[1] / seconds[0])
-        rates.append(len(owners) / seconds)
+        rates.append(len(source_index) / seconds)
     detail = "rewards/s: minrisk {:,.0f}, NLTK {:,.0f}".format(*np.median(rates, 0))
     yield Row.of("reward", ratios, detail)
 

@@ -18,8 +18,8 @@ from minrisk.data.codec import Codec
 from minrisk.data.sequences import END, Sequences
 from minrisk.models import build_model
 from minrisk.objectives import build_objective
-from minrisk.objectives.base import Compute, Figures
-from minrisk.training.hardware import choose_device, peak_megabytes, use_bfloat16
+from minrisk.objectives.base import Compute, RunningMeans
+from minrisk.shipping.devices import choose_device, peak_megabytes, use_bfloat16
 from minrisk.training.learner import Learner
 from minrisk.training.parallel import Team
 
@@ -54,7 +54,7 @@ def _peak(workload: Workload, samples: int, length: int) -> int:
         weight.grad = torch.zeros_like(weight)
     learner.optimizer.param_groups[0]["lr"] = 0.0
     learner.optimizer.step()
-    learner.update(1, figures := Figures())
+    learner.update(1, figures := RunningMeans())
     if samples:
         assert figures.means()["length_ratio"] > 0.95 and figures.means()["distinct"] > samples - 1
     return peak_megabytes(device)["gpu" if device.type == "cuda" else "host"]

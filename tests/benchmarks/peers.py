@@ -11,7 +11,7 @@ import torch
 from contest import Contestant, Row, Timings, contest
 from workload import LSTM, TRANSFORMER, Workload
 
-from minrisk.training.hardware import use_bfloat16
+from minrisk.shipping.devices import use_bfloat16
 
 REQUIREMENTS = {
     "eole": ["eole==0.6.4", "aiohttp", "ctranslate2==4.9.4"],

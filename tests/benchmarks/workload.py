@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from minrisk.config import paths
-from minrisk.config.experiment import load_experiment
+from minrisk.config.decoding import Decoding
 from minrisk.config.presets import Presets
-from minrisk.config.runs import Decoding
 from minrisk.data.batching import Batches
 from minrisk.data.binary import BinarySplit
 from minrisk.data.codec import Codec
 from minrisk.data.downloads import fetch
-from minrisk.data.sequences import Sequences, runs_within
+from minrisk.data.sequences import Sequences, slices_within_budget
 from minrisk.orchestration.home import layered_config
+from minrisk.planning.experiment import load_experiment
 from minrisk.steps.binarize import binarize
 from minrisk.steps.learn_subwords import learn_subwords
 from minrisk.steps.tokenize import tokenize
@@ -84,7 +84,7 @@ class Workload:
         """The test set, batched as `translate` does it. The first batch also warms up."""
         sources = self.split("test").sources
         order = np.argsort(-sources.lengths, kind="stable")
-        runs = runs_within(sources.lengths[order], Decoding().batch_tokens)
+        runs = slices_within_budget(sources.lengths[order], Decoding().batch_tokens)
         batches = [_plain(sources.select(order[run])) for run in (runs[0], *runs)]
         return self.training(TRANSFORMER, "float32") | {
             "batches": [[batch, []] for batch in batches],

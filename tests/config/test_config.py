@@ -7,9 +7,9 @@ import yaml
 
 from minrisk.config import corpora, datasets, models, objectives, presets, runs
 from minrisk.config.base import Settings, overlay
-from minrisk.config.experiment import Config, load_experiment
 from minrisk.errors import UserError
 from minrisk.orchestration.home import HOME, read_config
+from minrisk.planning.experiment import Config, load_experiment
 
 USER_FILE = """
 datasets:

@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from minrisk.config.base import overlay
-from minrisk.config.experiment import load_experiment
 from minrisk.errors import UserError
+from minrisk.planning.experiment import load_experiment
 from studies import CONFIG
 
 

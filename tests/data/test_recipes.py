@@ -12,12 +12,12 @@ import polib
 import pytest
 
 from minrisk.config.base import overlay
-from minrisk.config.experiment import load_experiment
 from minrisk.data.lines import read_lines
 from minrisk.data.splits import build_split
 from minrisk.data.subwords import SubwordNmt
 from minrisk.errors import UserError
 from minrisk.orchestration.home import HOME, read_config
+from minrisk.planning.experiment import load_experiment
 
 
 @pytest.fixture

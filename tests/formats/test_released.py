@@ -13,9 +13,9 @@ from minrisk.orchestration.identities import Identities
 from minrisk.orchestration.plan import load_plan
 from minrisk.run_state import RunState
 from minrisk.search.translate import translate
+from minrisk.shipping.model_folder import ModelFolder
 from minrisk.storage import read_json
 from minrisk.training import job
-from minrisk.training.model_folder import ModelFolder
 from minrisk.training.validation import Validator
 from studies import CONFIG
 

@@ -8,10 +8,11 @@ from torch import nn
 from minrisk.config.models import LstmSettings, TransformerSettings
 from minrisk.config.presets import Presets
 from minrisk.data.sequences import END
-from minrisk.models import build_model, deferred
-from minrisk.models.dropout import Dropout
-from minrisk.models.luong import LuongAttention
-from minrisk.models.recurrent import Recurrent
+from minrisk.models import build_model
+from minrisk.models.native import deferred
+from minrisk.models.native.dropout import Dropout
+from minrisk.models.native.luong import LuongAttention
+from minrisk.models.native.recurrent import Recurrent
 from toys import LSTM, MODELS, TRANSFORMER, sentences, take_gradient, token_log_probs, toy_model
 
 SOURCES, TARGETS = sentences([4, 1, 7, 3]), sentences([5, 2, 6, 3, 1, 4], seed=1)

@@ -11,7 +11,7 @@ from torch.nn import functional
 from minrisk.config.objectives import OBJECTIVE_KINDS
 from minrisk.data.sequences import END, Sequences
 from minrisk.objectives import build_objective
-from minrisk.objectives.base import Compute, Figures
+from minrisk.objectives.base import Compute, RunningMeans
 from toys import MODELS, all_outputs, batch_of, sentences, take_gradient, token_log_probs, toy_model
 
 BATCH = batch_of(sentences([4, 2, 6]), sentences([3, 5, 4], seed=1))
@@ -23,7 +23,7 @@ def objective_for(model, kind, chunk_tokens=1000, **settings):
 
 
 def gradient_of(model, objective, batch=BATCH):
-    objective.backward(model, batch, Figures())
+    objective.backward(model, batch, RunningMeans())
     return take_gradient(model)
 
 
@@ -35,8 +35,10 @@ def plain_mle(model, smoothing):
 
 def candidates_of(model, objective, batch=BATCH):
     """Each source, its reference, and the candidates that the objective will draw for it."""
-    found = objective.candidates(model, model.encode(batch.sources), batch, Figures())
-    groups = (found.sequences.select(np.flatnonzero(found.owners == i)) for i in range(len(batch)))
+    found = objective.candidates(model, model.encode(batch.sources), batch, RunningMeans())
+    groups = (
+        found.sequences.select(np.flatnonzero(found.source_index == i)) for i in range(len(batch))
+    )
     lists = (batch.sources.tolist(), batch.targets.tolist(), map(Sequences.tolist, groups))
     return zip(*lists, strict=True)
 
@@ -63,7 +65,7 @@ def test_mle_equals_torchs_cross_entropy(name, chunk_tokens):
 
 @pytest.mark.parametrize("settings", [{}, {"rdrop": 5}, {"simcut": 3}])
 def test_a_token_too_unlikely_for_float32_is_no_divergence(settings):
-    model, figures = toy_model("pre-norm").float(), Figures()
+    model, figures = toy_model("pre-norm").float(), RunningMeans()
     model.output_weight.data *= 1000
     torch.set_flush_denormal(True)  # as in a job
     objective_for(model, "mle", **settings).backward(model, BATCH, figures)
@@ -169,9 +171,9 @@ def test_the_mean_reinforce_gradient_is_the_exact_one(baseline, shaping):
 def test_shaped_gains_sum_to_the_whole_reward():
     model = toy_model()
     objective = objective_for(model, "reinforce", shaping=True)
-    found = objective.candidates(model, model.encode(BATCH.sources), BATCH, Figures())
-    returns = objective.returns(found, objective.rewarded(found, BATCH, Figures()), BATCH)
-    references = BATCH.targets.select(found.owners).tolist()
+    found = objective.candidates(model, model.encode(BATCH.sources), BATCH, RunningMeans())
+    returns = objective.returns(found, objective.rewarded(found, BATCH, RunningMeans()), BATCH)
+    references = BATCH.targets.select(found.source_index).tolist()
     for row, y, reference in zip(returns, found.sequences.tolist(), references, strict=True):
         gains = np.diff([sentence_gleu([reference], y[:t]) for t in range(len(y) + 1)])
         assert row[: len(y)] == pytest.approx(gains[::-1].cumsum()[::-1])
@@ -229,9 +231,9 @@ def test_no_pass_with_gradients_exceeds_the_budget_however_many_samples(monkeypa
     model, sizes = toy_model(), []
     decode = model.decode
 
-    def watched(memory, targets, owners):
+    def watched(memory, targets, source_index):
         sizes.append(len(targets) * targets.lengths.max())
-        return decode(memory, targets, owners)
+        return decode(memory, targets, source_index)
 
     monkeypatch.setattr(model, "decode", watched)
     gradient_of(model, objective_for(model, "mrt", 50, samples=100))
@@ -244,7 +246,7 @@ def test_mrt_raises_the_reward_on_a_task_it_can_learn():
     optimizer, rewards = torch.optim.Adam(model.parameters(), 0.01), []
     copies = Sequences.of([[2, END], [3, END], [4, END]] * 4)
     for step in range(80):
-        figures = Figures()
+        figures = RunningMeans()
         optimizer.zero_grad()
         objective.backward(model, batch_of(copies, copies, step), figures)
         optimizer.step()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from minrisk.config.runs import Decoding
+from minrisk.config.decoding import Decoding
 from minrisk.data.lengths import MAX_SOURCE_PIECES, cut_long
 from minrisk.data.sequences import END, Sequences
 from minrisk.search.beam import beam_search

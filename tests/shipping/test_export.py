@@ -9,16 +9,16 @@ import pytest
 import torch
 
 import minrisk
+from minrisk.config.decoding import Decoding
 from minrisk.config.models import TransformerSettings
-from minrisk.config.runs import Decoding
 from minrisk.data.codec import Codec
 from minrisk.data.sequences import END, Sequences
 from minrisk.models import build_model
 from minrisk.objectives.likelihood import sequence_log_probs
 from minrisk.shipping.export import export
 from minrisk.shipping.exported import Exported
+from minrisk.shipping.model_folder import ModelFolder
 from minrisk.storage import read_json
-from minrisk.training.model_folder import ModelFolder
 from toys import TRANSFORMER
 
 V1 = Path(__file__).parents[1] / "formats/v1"

@@ -7,7 +7,7 @@ import torch
 from minrisk.config.presets import Presets
 from minrisk.data.batching import Batches
 from minrisk.objectives import build_objective
-from minrisk.objectives.base import Compute, Figures
+from minrisk.objectives.base import Compute, RunningMeans
 from minrisk.training.learner import Learner
 from minrisk.training.parallel import Team
 from toys import sentences, take_gradient, toy_model
@@ -28,7 +28,7 @@ if __name__ == "__main__":
         objective = build_objective(run.objective, Compute(12), model, None).double()
         batches = Batches(sentences(range(2, 12)), sentences(range(12, 2, -1)), run, 1)
         learner = Learner(model, objective, batches, team)
-        learner.update(1, Figures())
+        learner.update(1, RunningMeans())
         gradients[name] = take_gradient(learner.trained)
     if team.leads:
         torch.save(gradients, sys.argv[1])

@@ -10,8 +10,8 @@ from safetensors.torch import load_file
 from minrisk import run_state
 from minrisk.config.presets import Presets
 from minrisk.errors import UserError
+from minrisk.shipping.devices import choose_device
 from minrisk.storage import read_json
-from minrisk.training.hardware import choose_device
 from minrisk.training.optimizers import learning_rate
 from toys import LSTM, TOY_DATASET, write_corpus
 

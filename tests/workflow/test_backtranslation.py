@@ -5,8 +5,8 @@ import re
 import pytest
 
 import studies
-from minrisk.config.experiment import load_experiment
 from minrisk.errors import UserError
+from minrisk.planning.experiment import load_experiment
 from minrisk.storage import read_json
 from studies import DATA
 from toys import write_corpus

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from serve import Round, Task, serve
 
+from minrisk.config.decoding import Decoding
 from minrisk.config.presets import Presets
-from minrisk.config.runs import Decoding
 from minrisk.data.sequences import END, Sequences
-from minrisk.objectives.base import Figures
+from minrisk.objectives.base import RunningMeans
 from minrisk.run_state import RunState
 from minrisk.search.translate import best_translations
-from minrisk.training.hardware import choose_device
+from minrisk.shipping.devices import choose_device
 from minrisk.training.job import Job, assemble
 
 
@@ -26,7 +26,7 @@ def prepare(task: Task) -> Round:
     if not task["beam"]:
 
         def update(index: int) -> None:
-            figures = Figures()
+            figures = RunningMeans()
             learner.update(index + 1, figures)
             print(figures.means())
 

@@ -1,20 +1,21 @@
 """`minrisk check`: reads a config and its data, reports on them, and writes nothing."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from itertools import chain, islice
+from pathlib import Path
 
 import numpy as np
 from tabulate import tabulate
 
 from minrisk.config.base import Entry, look_up
 from minrisk.config.datasets import Dataset
-from minrisk.config.experiment import Experiment, load_experiment
 from minrisk.config.files import monolingual_files, split_files
 from minrisk.data.lines import read_lines
 from minrisk.data.survey import SplitSurvey, Survey
 from minrisk.errors import UserError
-from minrisk.evaluation.metrics import bleu_tokenizer, check_tokenizer
+from minrisk.metrics.corpus import bleu_tokenizer, check_tokenizer
 from minrisk.orchestration.home import layered_config, read_config
+from minrisk.planning.experiment import Experiment, load_experiment
 
 HEADINGS = ("Split", "Pairs", "Source\nwords", "Target\nwords", "Duplicate\npairs")
 HEADINGS_OF_SOURCES = ("Target equals\nsource", "Source is\nin training")
@@ -68,6 +69,11 @@ def _report(dataset: Dataset) -> list[str]:
         *[f"WARNING: and {more} more such stretches."] * (more > 0),
         *["No sign of misalignment."] * (not survey.signs),
     ]
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("config", type=Path, metavar="CONFIG")
+    parser.add_argument("datasets", nargs="*", metavar="DATASET", help="default: those it uses")
 
 
 def main(arguments: Namespace) -> None:

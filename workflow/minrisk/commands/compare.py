@@ -1,13 +1,20 @@
 """`minrisk compare`: paired significance tests of any files against a baseline."""
 
 import json
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
-from minrisk.commands.scoring import read_output
-from minrisk.evaluation.metrics import bleu_metric
-from minrisk.evaluation.significance import compare
+from minrisk.commands.scoring import add_scoring_arguments, read_output
+from minrisk.metrics.corpus import bleu_metric
+from minrisk.metrics.significance import compare
 
 VERDICTS = {"helped": "better", "hurt": "worse", "cannot tell": "cannot tell"}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("baseline", type=Path, metavar="BASELINE")
+    parser.add_argument("hypotheses", type=Path, nargs="+", metavar="HYP")
+    add_scoring_arguments(parser)
 
 
 def main(arguments: Namespace) -> None:

@@ -1,7 +1,7 @@
 """`minrisk init`: a starter config and a Slurm profile. Files that exist are kept."""
 
 import shutil
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from minrisk.orchestration.home import HOME
@@ -10,6 +10,10 @@ FILES = {
     "config.yaml": Path(__file__).with_name("starter.yaml"),
     "slurm/config.yaml": HOME / "slurm/config.yaml",
 }
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR")
 
 
 def main(arguments: Namespace) -> None:

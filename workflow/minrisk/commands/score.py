@@ -1,15 +1,21 @@
 """`minrisk score`: BLEU and chrF of any file."""
 
 import json
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
-from minrisk.commands.scoring import read_output
-from minrisk.evaluation import metrics
+from minrisk.commands.scoring import add_scoring_arguments, read_output
+from minrisk.metrics import corpus
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("hypotheses", type=Path, metavar="HYP")
+    add_scoring_arguments(parser)
 
 
 def main(arguments: Namespace) -> None:
     output = read_output(arguments.hypotheses, arguments)
-    scores = metrics.score(output.lines, output.references, output.tokenize)
+    scores = corpus.score(output.lines, output.references, output.tokenize)
     if arguments.json:
         print(json.dumps(scores))
     else:

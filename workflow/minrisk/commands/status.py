@@ -1,6 +1,6 @@
 """`minrisk status`: each run of a study, as its folder shows it."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from datetime import timedelta
 from pathlib import Path
 
@@ -8,8 +8,8 @@ from tabulate import tabulate
 
 from minrisk.config import paths
 from minrisk.config.base import look_up
-from minrisk.config.experiment import load_experiment
 from minrisk.orchestration.home import layered_config, read_config
+from minrisk.planning.experiment import load_experiment
 from minrisk.run_state import RunState
 from minrisk.storage import read_json
 
@@ -30,6 +30,11 @@ def _recorded() -> dict[str, list[tuple[str, int]]]:
     """The studies begun in this folder, with whatever config file."""
     files = sorted(Path().glob(paths.study_runs("*")))
     return {file.parent.name: [(run, seed) for run, seed in read_json(file)] for file in files}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("studies", nargs="*", metavar="STUDY", help="default: those begun here")
+    parser.add_argument("--configfile", type=Path, nargs="+", default=[], action="extend")
 
 
 def main(arguments: Namespace) -> None:

@@ -1,10 +1,17 @@
 """`minrisk translate`: raw text in, raw text out, line for line."""
 
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from minrisk.data.lines import decode_lines
 from minrisk.shipping.translator import Translator
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL_DIR")
+    parser.add_argument("--beam", type=int, help="1 is greedy search; default: the run's")
+    parser.add_argument("--batch-tokens", type=int, help="source tokens in a batch")
 
 
 def main(arguments: Namespace) -> None:

@@ -3,21 +3,19 @@
 from typing import Annotated, Literal, Self
 
 from pydantic import (
-    BeforeValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    field_validator,
     model_validator,
 )
 
 from minrisk.config.base import Entry, Fraction, Name, Settings
+from minrisk.config.decoding import Beam, Decoding
 from minrisk.config.models import ModelSettings
-from minrisk.config.objectives import ObjectiveSettings, RewardSettings, Samples, spell_out
+from minrisk.config.objectives import ObjectiveSettings
 
-Beam = Annotated[int, Field(ge=1, le=1000)]
 PaperScale = Literal["pieces", "words", "spaces", "sacrebleu"]
 Precision = Literal["auto", "float32", "bfloat16"]
 
@@ -25,25 +23,6 @@ Precision = Literal["auto", "float32", "bfloat16"]
 OPERATIONAL = {"save_every", "gpus", "chunk_tokens", "compile"}
 # Of each pair, one is set. A layer of settings that gives one clears the other.
 ALTERNATIVES = (("steps", "epochs"), ("batch_tokens", "batch_sentences"))
-
-
-class Mbr(Settings):
-    samples: Samples = 32
-    epsilon: Fraction = 0.02
-    reward: Annotated[RewardSettings, BeforeValidator(spell_out)] = RewardSettings()
-
-
-class Decoding(Settings):
-    beam: Beam = 5
-    length_penalty: Literal["power", "gnmt"] = "power"
-    alpha: NonNegativeFloat = 1.0
-    batch_tokens: PositiveInt = 2048
-    mbr: Mbr | None = None
-
-    @field_validator("mbr", mode="before")
-    @classmethod
-    def _a_switch(cls, entry: object) -> object:
-        return {} if entry is True else None if entry is False else entry
 
 
 class Paper(Settings):
@@ -109,13 +88,3 @@ class Run(Training):
     reuse: Name | None = None
     decode: Decoding = Decoding()
     paper: Paper | None = None
-
-
-class Study(Settings):
-    runs: Annotated[list[Name], Field(min_length=1)]
-    seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], Field(min_length=1)] = [1]
-    controls: bool = False
-    baseline: Name | None = None
-    tests: list[str] = []
-    note: str = ""
-    cost: str = ""

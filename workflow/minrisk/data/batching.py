@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from minrisk.config.runs import Training
-from minrisk.data.sequences import Floats, Ints, Sequences, runs_within
+from minrisk.data.sequences import Floats, Ints, Sequences, slices_within_budget
 from minrisk.errors import UserError
 
 
@@ -31,7 +31,7 @@ class Batch:
     def chunks(self, tokens: int) -> list["Batch"]:
         """Parts of at most `tokens` tokens, to bound memory."""
         costs = _costs(self.sources.lengths, self.targets.lengths)
-        return [self.select(run) for run in runs_within(costs, tokens)]
+        return [self.select(run) for run in slices_within_budget(costs, tokens)]
 
     def noise(self, count: int, limits: Ints, stream: int) -> Floats:
         """Uniform numbers [sentences * count, longest limit] to sample with.

@@ -25,7 +25,7 @@ def spans(starts: Ints, lengths: Ints) -> Ints:
     return np.repeat(starts - starts_of(lengths), lengths) + np.arange(lengths.sum())
 
 
-def runs_within(costs: Ints, budget: int) -> list[slice]:
+def slices_within_budget(costs: Ints, budget: int) -> list[slice]:
     """Cut items into consecutive runs that cost at most `budget`, or hold a single item."""
     totals = np.concatenate([[0], np.cumsum(costs)])
     runs, start = [], 0
@@ -36,8 +36,8 @@ def runs_within(costs: Ints, budget: int) -> list[slice]:
     return runs
 
 
-def padded_runs_within(lengths: Ints, budget: int) -> list[slice]:
-    """`runs_within`, where a run costs its longest item's length for each of its items."""
+def padded_slices_within_budget(lengths: Ints, budget: int) -> list[slice]:
+    """`slices_within_budget`, where a run costs its longest item's length for each of its items."""
     runs, start = [], 0
     while start < len(lengths):
         longest = np.maximum.accumulate(lengths[start : start + budget])

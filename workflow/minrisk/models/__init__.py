@@ -2,8 +2,8 @@
 
 from minrisk.config.models import ModelSettings
 from minrisk.models.base import Model
-from minrisk.models.lstm import Lstm
-from minrisk.models.transformer import Transformer
+from minrisk.models.native.lstm import Lstm
+from minrisk.models.native.transformer import Transformer
 
 
 def build_model(settings: ModelSettings, source_size: int, target_size: int) -> Model:

@@ -1,7 +1,7 @@
 """The model interface. Search and the objectives know nothing else about a model.
 
 Tensors hold real tokens only, laid end to end as in `Sequences`. Several targets may share one
-source: `owners` gives each target's source, and never decreases.
+source: `source_index` gives each target's source, and never decreases.
 """
 
 from abc import ABC, abstractmethod
@@ -54,7 +54,7 @@ class Decoder(ABC):
 
     @abstractmethod
     def keep(self, rows: Ints) -> None:
-        """Go on with these rows, which may repeat. Their owners must stay in order."""
+        """Go on with these rows, which may repeat. Their source_index must stay in order."""
 
 
 class Embeddings(nn.Module):
@@ -100,11 +100,11 @@ class Model(nn.Module, ABC):
     def encode(self, sources: Sequences) -> Memory: ...
 
     @abstractmethod
-    def decode(self, memory: Memory, targets: Sequences, owners: Ints) -> Tensor:
+    def decode(self, memory: Memory, targets: Sequences, source_index: Ints) -> Tensor:
         """Teacher forcing. Returns [target tokens, width]: the state that predicts each token."""
 
     @abstractmethod
-    def start(self, memory: Memory, owners: Ints) -> Decoder: ...
+    def start(self, memory: Memory, source_index: Ints) -> Decoder: ...
 
     def compile_layers(self) -> None:
         """From now on, run training's passes through torch.compile, if the model gains by it."""

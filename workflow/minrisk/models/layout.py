@@ -97,19 +97,19 @@ class Grid:
 class SharedSources:
     """Padded tensors with one row a source, shared by the hypotheses that are still running."""
 
-    def __init__(self, tensors: list[Tensor], owners: Ints) -> None:
+    def __init__(self, tensors: list[Tensor], source_index: Ints) -> None:
         self.tensors = tensors
-        self._assign(owners)
+        self._assign(source_index)
 
     def keep(self, rows: Ints) -> None:
-        self._assign(self.owners[rows])
+        self._assign(self.source_index[rows])
 
-    def _assign(self, owners: Ints) -> None:
+    def _assign(self, source_index: Ints) -> None:
         device, sources = self.tensors[0].device, len(self.tensors[0])
-        live, renumbered = np.unique(owners, return_inverse=True)
+        live, renumbered = np.unique(source_index, return_inverse=True)
         if len(live) < 0.75 * sources:  # a copy costs as much as a step, so wait until it pays
             index = on_device(live, device)
             self.tensors = [tensor.index_select(0, index) for tensor in self.tensors]
-            owners, sources = renumbered, len(live)
-        self.owners = owners
-        self.grid = Grid(np.bincount(owners, minlength=sources), device)
+            source_index, sources = renumbered, len(live)
+        self.source_index = source_index
+        self.grid = Grid(np.bincount(source_index, minlength=sources), device)

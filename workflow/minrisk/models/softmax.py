@@ -23,7 +23,7 @@ def softmax(scores: Tensor) -> Tensor:
     return functional.pad(scores, (0, VECTOR - size), value=-torch.inf).softmax(-1)[..., :size]
 
 
-def odds_(logits: Tensor) -> Tensor:
+def unnormalized_probs_(logits: Tensor) -> Tensor:
     """Numbers proportional to each row's softmax, in place on a CPU. It has no gradient."""
     if logits.device.type != "cpu":
         return logits.softmax(-1)

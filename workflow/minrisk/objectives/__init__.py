@@ -2,6 +2,7 @@
 
 from minrisk.config.objectives import ObjectiveSettings
 from minrisk.data.codec import Side
+from minrisk.metrics.rewards import build_reward
 from minrisk.models.base import Model
 from minrisk.objectives.base import Compute, Objective
 from minrisk.objectives.consistency import Consistency
@@ -9,7 +10,6 @@ from minrisk.objectives.mixer import Mixer
 from minrisk.objectives.mle import Mle
 from minrisk.objectives.mrt import Mrt
 from minrisk.objectives.reinforce import Reinforce
-from minrisk.objectives.rewards import build_reward
 
 
 def build_objective(

@@ -21,7 +21,7 @@ class Compute:
         return torch.autocast(model.device.type, torch.bfloat16, enabled=self.bfloat16)
 
 
-class Figures:
+class RunningMeans:
     """Running means to log. Sums stay on their device until they are read."""
 
     def __init__(self) -> None:
@@ -42,7 +42,7 @@ class Objective(nn.Module, ABC):
         super().__init__()
         self.common, self.compute = settings, compute
 
-    def backward(self, model: Model, batch: Batch, figures: Figures) -> None:
+    def backward(self, model: Model, batch: Batch, figures: RunningMeans) -> None:
         """Add the batch's share of the update's gradient to the parameters' `grad`."""
         model.train(self.common.dropout)
         by_tokens = self.common.normalize == "tokens"
@@ -51,5 +51,5 @@ class Objective(nn.Module, ABC):
             self.add_gradient(model, chunk, scale, figures)
 
     @abstractmethod
-    def add_gradient(self, model: Model, batch: Batch, scale: float, figures: Figures) -> None:
+    def add_gradient(self, model: Model, batch: Batch, scale: float, figures: RunningMeans) -> None:
         """Backpropagate `scale` times the sum of the sentences' losses."""

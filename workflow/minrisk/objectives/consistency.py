@@ -14,7 +14,7 @@ from minrisk.config.objectives import MleSettings
 from minrisk.data.batching import Batch
 from minrisk.models.base import Model
 from minrisk.models.layout import on_device
-from minrisk.objectives.base import Compute, Figures, Objective
+from minrisk.objectives.base import Compute, Objective, RunningMeans
 from minrisk.objectives.likelihood import blocks
 
 
@@ -26,7 +26,7 @@ class Consistency(Objective):
         self.likelihoods = (0.5, 0.5) if settings.rdrop else (1.0, 0.0)
         self.divergences = (settings.rdrop / 4 + settings.simcut, settings.rdrop / 4)
 
-    def add_gradient(self, model: Model, batch: Batch, scale: float, figures: Figures) -> None:
+    def add_gradient(self, model: Model, batch: Batch, scale: float, figures: RunningMeans) -> None:
         passes = []
         for cutoff in (0.0, self.settings.cutoff):
             with self.compute.autocast(model), model.embeddings.cutting(cutoff):
@@ -45,7 +45,7 @@ class Consistency(Objective):
                 table_gradient += error.flatten(0, 1).T @ inputs[:, block].flatten(0, 1)
         torch.autograd.backward([states, table], [scale * state_gradient, scale * table_gradient])
 
-    def _logit_gradient(self, log_probs: Tensor, tokens: Tensor, figures: Figures) -> Tensor:
+    def _logit_gradient(self, log_probs: Tensor, tokens: Tensor, figures: RunningMeans) -> Tensor:
         """KL(P, Q) has the gradient P (log P - log Q - KL) in P's logits, and Q - P in Q's."""
         smoothing, size = self.settings.label_smoothing, log_probs.shape[2]
         figures.add("loss", -log_probs[0].gather(1, tokens).sum(), len(tokens))

@@ -10,7 +10,7 @@ from torch import Tensor
 from minrisk.data.sequences import Floats, Ints, Sequences
 from minrisk.models.base import Memory, Model
 from minrisk.models.layout import on_device
-from minrisk.models.softmax import odds_, products
+from minrisk.models.softmax import products, unnormalized_probs_
 
 
 def blocks(model: Model, tokens: int, passes: int = 1) -> list[slice]:
@@ -44,7 +44,9 @@ def backpropagate(
         )
         likelihoods = table.new_empty(len(tokens), 1)
         for block in blocks(model, len(tokens)):
-            error = odds_(products(inputs[block], matrix).to(exact))  # P, times its row's total
+            error = unnormalized_probs_(
+                products(inputs[block], matrix).to(exact)
+            )  # P, times its row's total
             totals, chosen = error.sum(1, keepdim=True), error.gather(1, targets[block])
             error = error.scatter_(1, targets[block], chosen - (1 - smoothing) * totals).to(fast)
             scales, likelihoods[block] = weights[block] / totals, chosen / totals

@@ -11,9 +11,9 @@ import numpy as np
 from minrisk.config.objectives import MixerSettings
 from minrisk.data.batching import Batch
 from minrisk.data.sequences import Sequences
+from minrisk.metrics.rewards import Reward
 from minrisk.objectives.base import Compute
 from minrisk.objectives.reinforce import Reinforce
-from minrisk.objectives.rewards import Reward
 
 
 class Mixer(Reinforce):

@@ -4,18 +4,18 @@ import numpy as np
 
 from minrisk.data.batching import Batch
 from minrisk.models.base import Memory, Model
-from minrisk.objectives.base import Figures, Objective
+from minrisk.objectives.base import Objective, RunningMeans
 from minrisk.objectives.likelihood import backpropagate
 
 
 class Mle(Objective):
-    def add_gradient(self, model: Model, batch: Batch, scale: float, figures: Figures) -> None:
+    def add_gradient(self, model: Model, batch: Batch, scale: float, figures: RunningMeans) -> None:
         with self.compute.autocast(model):
             memory = model.encode(batch.sources)
         self.add_likelihood(model, memory, batch, scale, figures)
 
     def add_likelihood(
-        self, model: Model, memory: Memory, batch: Batch, scale: float, figures: Figures
+        self, model: Model, memory: Memory, batch: Batch, scale: float, figures: RunningMeans
     ) -> None:
         with self.compute.autocast(model):
             states = model.decode(memory, batch.targets, np.arange(len(batch)))

@@ -14,21 +14,21 @@ import numpy as np
 from minrisk.config.objectives import MrtSettings
 from minrisk.data.batching import Batch
 from minrisk.data.sequences import Floats, Ints
+from minrisk.metrics.rewards import Reward
 from minrisk.models.base import Memory, Model
-from minrisk.objectives.base import Compute, Figures
+from minrisk.objectives.base import Compute, RunningMeans
 from minrisk.objectives.likelihood import sequence_log_probs
-from minrisk.objectives.rewards import Reward
 from minrisk.objectives.sequence import SequenceObjective
 from minrisk.search.hypotheses import Hypotheses
 
 
-def risk_gradient(log_probs: Floats, costs: Floats, owners: Ints, alpha: float) -> Floats:
+def risk_gradient(log_probs: Floats, costs: Floats, source_index: Ints, alpha: float) -> Floats:
     """d risk / d log P(y|x) for each candidate y."""
-    peaks = np.maximum.reduceat(log_probs, np.unique(owners, return_index=True)[1])
-    q = np.exp(alpha * (log_probs - peaks[owners]))
-    q /= np.bincount(owners, q)[owners]
-    risk = np.bincount(owners, q * costs)
-    gradient: Floats = alpha * q * (costs - risk[owners])
+    peaks = np.maximum.reduceat(log_probs, np.unique(source_index, return_index=True)[1])
+    q = np.exp(alpha * (log_probs - peaks[source_index]))
+    q /= np.bincount(source_index, q)[source_index]
+    risk = np.bincount(source_index, q * costs)
+    gradient: Floats = alpha * q * (costs - risk[source_index])
     return gradient
 
 
@@ -38,7 +38,7 @@ class Mrt(SequenceObjective):
         self.settings = settings
 
     def weigh(
-        self, model: Model, memory: Memory, batch: Batch, figures: Figures
+        self, model: Model, memory: Memory, batch: Batch, figures: RunningMeans
     ) -> tuple[Hypotheses, Floats]:
         found = self.candidates(model, memory, batch, figures)
         if self.settings.add_reference:
@@ -47,5 +47,5 @@ class Mrt(SequenceObjective):
             found = Hypotheses.join([found, references])
         found = found.distinct()
         costs = -self.rewarded(found, batch, figures)
-        gradient = risk_gradient(found.log_probs, costs, found.owners, self.settings.alpha)
+        gradient = risk_gradient(found.log_probs, costs, found.source_index, self.settings.alpha)
         return found, -gradient[found.sequences.rows]

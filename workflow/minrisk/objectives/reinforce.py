@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from minrisk.config.objectives import PolicyGradientSettings
 from minrisk.data.batching import Batch
 from minrisk.data.sequences import Floats
+from minrisk.metrics.rewards import Reward
 from minrisk.models.base import Memory, Model
-from minrisk.objectives.base import Compute, Figures
-from minrisk.objectives.rewards import Reward
+from minrisk.objectives.base import Compute, RunningMeans
 from minrisk.objectives.sequence import SequenceObjective
 from minrisk.search.hypotheses import Hypotheses
 
@@ -38,7 +38,7 @@ class Reinforce(SequenceObjective):
         if not self.settings.shaping:
             return np.broadcast_to(rewards[:, None], (len(found), positions))
         prefixes = sequences.select(sequences.rows, sequences.positions)
-        earned = self.reward(prefixes, batch.targets, found.owners[sequences.rows])
+        earned = self.reward(prefixes, batch.targets, found.source_index[sequences.rows])
         earned = np.where(sequences.positions == 0, 0.0, earned)
         returns = np.zeros((len(found), positions))
         returns[sequences.rows, sequences.positions] = rewards[sequences.rows] - earned
@@ -48,22 +48,24 @@ class Reinforce(SequenceObjective):
         self, model: Model, memory: Memory, batch: Batch, found: Hypotheses, returns: Floats
     ) -> Floats | float:
         """None of these depends on the sample that it is subtracted from, so none adds bias."""
-        kind, owners = self.settings.baseline, found.owners
+        kind, source_index = self.settings.baseline, found.source_index
         if kind == "leave-one-out":
-            totals = np.add.reduceat(returns, np.unique(owners, return_index=True)[1])
-            others = np.maximum(np.bincount(owners) - 1, 1)
-            return (totals[owners] - returns) / others[owners, None]
+            totals = np.add.reduceat(returns, np.unique(source_index, return_index=True)[1])
+            others = np.maximum(np.bincount(source_index) - 1, 1)
+            return (totals[source_index] - returns) / others[source_index, None]
         if kind in ("samples", "greedy"):
             count, stream = (self.settings.baseline_samples, 1) if kind == "samples" else (1, None)
             rivals = self.draw(model, memory, batch, count, stream)
-            rewards = self.reward(rivals.sequences, batch.targets, rivals.owners)
+            rewards = self.reward(rivals.sequences, batch.targets, rivals.source_index)
             return (
-                self.returns(rivals, rewards, batch).reshape(len(batch), count, -1).mean(1)[owners]
+                self.returns(rivals, rewards, batch)
+                .reshape(len(batch), count, -1)
+                .mean(1)[source_index]
             )
         return 0.0
 
     def weigh(
-        self, model: Model, memory: Memory, batch: Batch, figures: Figures
+        self, model: Model, memory: Memory, batch: Batch, figures: RunningMeans
     ) -> tuple[Hypotheses, Floats]:
         found = self.candidates(model, memory, batch, figures)
         returns = self.returns(found, self.rewarded(found, batch, figures), batch)

@@ -12,16 +12,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from minrisk.config.decoding import Decoding
 from minrisk.config.objectives import SequenceSettings
-from minrisk.config.runs import Decoding
 from minrisk.data.batching import Batch
-from minrisk.data.sequences import Floats, Ints, Sequences, padded_runs_within, runs_within
+from minrisk.data.sequences import (
+    Floats,
+    Ints,
+    Sequences,
+    padded_slices_within_budget,
+    slices_within_budget,
+)
+from minrisk.metrics.rewards import Reward
 from minrisk.models.base import Memory, Model
 from minrisk.models.layout import on_device
-from minrisk.objectives.base import Compute, Figures
+from minrisk.objectives.base import Compute, RunningMeans
 from minrisk.objectives.likelihood import backpropagate
 from minrisk.objectives.mle import Mle
-from minrisk.objectives.rewards import Reward
 from minrisk.search.beam import beam_search
 from minrisk.search.hypotheses import Hypotheses
 from minrisk.search.sampling import generate
@@ -37,7 +43,7 @@ class SequenceObjective(Mle):
 
     @abstractmethod
     def weigh(
-        self, model: Model, memory: Memory, batch: Batch, figures: Figures
+        self, model: Model, memory: Memory, batch: Batch, figures: RunningMeans
     ) -> tuple[Hypotheses, Floats]:
         """Steps 2 and 3: candidates, and a signal for each of their tokens."""
 
@@ -48,7 +54,7 @@ class SequenceObjective(Mle):
         """The weights of some tokens' -log P, from their signals and the decoder's states."""
         return signals * scale
 
-    def add_gradient(self, model: Model, batch: Batch, scale: float, figures: Figures) -> None:
+    def add_gradient(self, model: Model, batch: Batch, scale: float, figures: RunningMeans) -> None:
         batch = batch.select(np.argsort(batch.targets.lengths, kind="stable"))  # for less padding
         with self.compute.autocast(model):
             encoded = model.encode(batch.sources)
@@ -60,19 +66,21 @@ class SequenceObjective(Mle):
         encoded.backward(memory)
 
     def _rescore(
-        self, model: Model, memory: Memory, batch: Batch, figures: Figures, scale: float
+        self, model: Model, memory: Memory, batch: Batch, figures: RunningMeans, scale: float
     ) -> None:
         with torch.no_grad(), self.compute.autocast(model):
             candidates, signals = self.weigh(model, memory, batch, figures)
         sequences, given = candidates.sequences, self.prefixes(batch)
-        for run in padded_runs_within(sequences.lengths, self.compute.chunk_tokens):
+        for run in padded_slices_within_budget(sequences.lengths, self.compute.chunk_tokens):
             targets, start = sequences.select(run), sequences.starts[run.start]
-            sources, owners = np.unique(candidates.owners[run], return_inverse=True)
+            sources, source_index = np.unique(candidates.source_index[run], return_inverse=True)
             with self.compute.autocast(model):
-                states = model.decode(memory.select(sources), targets, owners)
+                states = model.decode(memory.select(sources), targets, source_index)
             tokens, chunk = targets.tokens, signals[start : start + len(targets.tokens)]
             if given is not None:  # the model answers only for the tokens that it chose
-                chosen = targets.positions >= given.lengths[candidates.owners[run]][targets.rows]
+                chosen = (
+                    targets.positions >= given.lengths[candidates.source_index[run]][targets.rows]
+                )
                 states = states[on_device(np.flatnonzero(chosen), model.device)]
                 tokens, chunk = tokens[chosen], chunk[chosen]
             weights = self.token_weights(states.detach(), on_device(chunk, model.device), scale)
@@ -84,11 +92,11 @@ class SequenceObjective(Mle):
         return stretched.astype(np.int64) + self.sampling.length_margin
 
     def candidates(
-        self, model: Model, memory: Memory, batch: Batch, figures: Figures
+        self, model: Model, memory: Memory, batch: Batch, figures: RunningMeans
     ) -> Hypotheses:
         """`samples` for each source. A beam may find fewer. How much they vary is logged."""
         found, given = self._search(model, memory, batch), self.prefixes(batch)
-        forced = 0 if given is None else int(given.lengths[found.owners].sum())
+        forced = 0 if given is None else int(given.lengths[found.source_index].sum())
         figures.add("entropy", -float(found.log_probs.sum()), len(found.sequences.tokens) - forced)
         figures.add("distinct", len(found.distinct()), len(batch))
         return found
@@ -98,12 +106,12 @@ class SequenceObjective(Mle):
         if self.sampling.candidates == "sample":
             return self.draw(model, memory, batch, count, stream=0)
         limits, parts = self.limits(batch), []
-        for run in runs_within(limits * count, self._cache_budget):
+        for run in slices_within_budget(limits * count, self._cache_budget):
             rows = np.arange(len(batch))[run]
             found = beam_search(
                 model, memory.select(rows), limits[run], Decoding(beam=count), count
             )
-            parts.append(Hypotheses(found.sequences, rows[found.owners], found.log_probs))
+            parts.append(Hypotheses(found.sequences, rows[found.source_index], found.log_probs))
         return Hypotheses.join(parts)
 
     def prefixes(self, batch: Batch) -> Sequences | None:
@@ -114,30 +122,30 @@ class SequenceObjective(Mle):
         self, model: Model, memory: Memory, batch: Batch, count: int, stream: int | None
     ) -> Hypotheses:
         """`count` samples a source from one of its random streams, or greedy output for None."""
-        owners, limits = np.repeat(np.arange(len(batch)), count), self.limits(batch)
+        source_index, limits = np.repeat(np.arange(len(batch)), count), self.limits(batch)
         given, parts = self.prefixes(batch), []
         noise = None if stream is None else batch.noise(count, limits, stream)
-        for run in runs_within(limits[owners], self._cache_budget):
-            sources, local = np.unique(owners[run], return_inverse=True)
+        for run in slices_within_budget(limits[source_index], self._cache_budget):
+            sources, local = np.unique(source_index[run], return_inverse=True)
             found = generate(
                 model,
                 memory.select(sources),
                 local,
-                limits[owners[run]],
+                limits[source_index[run]],
                 None if noise is None else noise[run],
-                None if given is None else given.select(owners[run]),
+                None if given is None else given.select(source_index[run]),
             )
-            parts.append(Hypotheses(found.sequences, owners[run], found.log_probs))
+            parts.append(Hypotheses(found.sequences, source_index[run], found.log_probs))
         return Hypotheses.join(parts)
 
     @property
     def _cache_budget(self) -> int:
         return CACHED_PER_SCORED_TOKEN * self.compute.chunk_tokens
 
-    def rewarded(self, candidates: Hypotheses, batch: Batch, figures: Figures) -> Floats:
+    def rewarded(self, candidates: Hypotheses, batch: Batch, figures: RunningMeans) -> Floats:
         """The candidates' rewards. Their mean and their length ratio are logged."""
-        rewards = self.reward(candidates.sequences, batch.targets, candidates.owners)
+        rewards = self.reward(candidates.sequences, batch.targets, candidates.source_index)
         figures.add("reward", float(rewards.sum()), len(rewards))
-        expected = int(batch.targets.lengths[candidates.owners].sum())
+        expected = int(batch.targets.lengths[candidates.source_index].sum())
         figures.add("length_ratio", len(candidates.sequences.tokens), expected)
         return rewards

@@ -59,3 +59,9 @@ def layered_config(given: Iterable[Path] = ()) -> Entry:
     """The shipped config, then the working folder's, then those given."""
     local = [LOCAL_CONFIG] if LOCAL_CONFIG.exists() else []
     return overlay(*map(read_config, [HOME / "config.yaml", *local, *given]))
+
+
+def workflow_config(workflow: Any) -> Entry:
+    """The config of a Snakemake run. Its own reader names no line, and lets a repeated key pass."""
+    given = workflow.config_settings
+    return overlay(layered_config(map(Path, given.configfiles)), given.config)

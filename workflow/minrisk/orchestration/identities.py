@@ -2,9 +2,9 @@
 
 import json
 
-from minrisk.config.studies import FOREIGN
 from minrisk.orchestration.plan import Plan, Wildcards
 from minrisk.orchestration.tabling import table_request
+from minrisk.planning.studies import FOREIGN
 
 
 def _identity(entry: object) -> str:

@@ -1,12 +1,12 @@
 """The files that each job reads."""
 
 from minrisk.config import paths
-from minrisk.config.backtranslation import SEED
 from minrisk.config.datasets import TEST_PREFIX
 from minrisk.config.files import monolingual_files, split_files
 from minrisk.errors import UserError
 from minrisk.orchestration.plan import Plan, Wildcards, stop
 from minrisk.orchestration.tabling import table_inputs, table_request
+from minrisk.planning.backtranslation import SEED
 
 
 class Inputs:

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Callable
 
 from minrisk.config.base import Entry
-from minrisk.config.studies import FOREIGN
 from minrisk.orchestration.plan import Plan, Wildcards
 from minrisk.orchestration.tabling import table_request
+from minrisk.planning.studies import FOREIGN
 
 
 class Jobs:

@@ -3,17 +3,16 @@
 import re
 import sys
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, NoReturn
 
 from minrisk.config import paths
 from minrisk.config.base import Entry, look_up
 from minrisk.config.datasets import TEST_PREFIX, Dataset, Monolingual
-from minrisk.config.experiment import Experiment, load_experiment
 from minrisk.config.runs import Run
-from minrisk.config.studies import FOREIGN
 from minrisk.errors import UserError, describe
-from minrisk.orchestration.home import LOCAL_CONFIG, read_config
+from minrisk.orchestration.home import workflow_config
+from minrisk.planning.experiment import Experiment, load_experiment
+from minrisk.planning.studies import FOREIGN
 
 Wildcards = Any  # Snakemake's, with one attribute a wildcard
 
@@ -24,11 +23,9 @@ def stop(error: UserError) -> NoReturn:
     raise SystemExit(1)
 
 
-def check_config_files(given: Iterable[str]) -> None:
-    """Snakemake's own reader names no line, and lets a repeated key pass."""
+def plan_of(workflow: Any) -> "Plan":
     try:
-        for path in (*LOCAL_CONFIG.parent.glob(LOCAL_CONFIG.name), *map(Path, given)):
-            read_config(path)
+        return load_plan(workflow_config(workflow))
     except UserError as error:
         stop(error)
 

@@ -3,13 +3,13 @@
 from minrisk.config import paths
 from minrisk.config.base import Entry
 from minrisk.config.datasets import TEST_PREFIX
-from minrisk.config.experiment import Experiment
+from minrisk.planning.experiment import Experiment
 
 _SHOWN = {"dataset", "init", "reuse", "decode", "paper"}
 
 
 def table_request(experiment: Experiment, study: str) -> Entry:
-    """An `evaluation.results.TableRequest`."""
+    """An `report.results.TableRequest`."""
     design, runs, datasets = experiment.designs[study], experiment.runs, experiment.datasets
     rows: list[Entry] = [
         {"run": run, "test": test, "seed": seed}

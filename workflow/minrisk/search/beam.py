@@ -5,7 +5,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from minrisk.config.runs import Decoding
+from minrisk.config.decoding import Decoding
 from minrisk.data.sequences import END, Floats, Ints, Sequences
 from minrisk.models.base import Memory, Model
 from minrisk.models.layout import on_device
@@ -68,11 +68,11 @@ def beam_search(
 
         ends = np.nonzero((tokens[:, :beam] == END) & np.isfinite(totals[:, :beam]))
         finished = np.column_stack([paths[rows[ends], 1:], tokens[ends]])
-        owners = sources[ends[0]]
-        sequences = Sequences(finished.ravel(), np.full(len(owners), length))
-        ended.append(Hypotheses(sequences, owners, totals[ends]))
-        np.add.at(ended_count, owners, 1)
-        np.maximum.at(best_score, owners, totals[ends] / penalty)
+        source_index = sources[ends[0]]
+        sequences = Sequences(finished.ravel(), np.full(len(source_index), length))
+        ended.append(Hypotheses(sequences, source_index, totals[ends]))
+        np.add.at(ended_count, source_index, 1)
+        np.maximum.at(best_score, source_index, totals[ends] / penalty)
 
         totals = np.where(tokens == END, -np.inf, totals)
         kept = np.argsort(-totals, axis=1, kind="stable")[:, :beam]
@@ -90,6 +90,6 @@ def beam_search(
 
 def _best(found: Hypotheses, settings: Decoding, count: int) -> Hypotheses:
     scores = found.log_probs / length_penalty(found.sequences.lengths, settings)
-    order = np.lexsort((-scores, found.owners))
-    ranks = np.arange(len(found)) - np.searchsorted(found.owners, found.owners)
+    order = np.lexsort((-scores, found.source_index))
+    ranks = np.arange(len(found)) - np.searchsorted(found.source_index, found.source_index)
     return found.select(order[ranks < count])

@@ -13,25 +13,29 @@ class Hypotheses:
     """Each ends with the end token, unless sampling reached its length limit."""
 
     sequences: Sequences
-    owners: Ints  # each hypothesis's source
+    source_index: Ints  # each hypothesis's source
     log_probs: Floats
 
     @staticmethod
     def join(parts: Sequence["Hypotheses"]) -> "Hypotheses":
         """One set, in the order of the sources."""
-        owners = np.concatenate([part.owners for part in parts])
+        source_index = np.concatenate([part.source_index for part in parts])
         log_probs = np.concatenate([part.log_probs for part in parts])
-        joined = Hypotheses(Sequences.join(part.sequences for part in parts), owners, log_probs)
-        return joined.select(np.argsort(owners, kind="stable"))
+        joined = Hypotheses(
+            Sequences.join(part.sequences for part in parts), source_index, log_probs
+        )
+        return joined.select(np.argsort(source_index, kind="stable"))
 
     def __len__(self) -> int:
-        return len(self.owners)
+        return len(self.source_index)
 
     def select(self, rows: Ints) -> "Hypotheses":
-        return Hypotheses(self.sequences.select(rows), self.owners[rows], self.log_probs[rows])
+        return Hypotheses(
+            self.sequences.select(rows), self.source_index[rows], self.log_probs[rows]
+        )
 
     def distinct(self) -> "Hypotheses":
         """Without the repeats among each source's hypotheses."""
-        keys = zip(self.owners.tolist(), map(tuple, self.sequences.tolist()), strict=True)
+        keys = zip(self.source_index.tolist(), map(tuple, self.sequences.tolist()), strict=True)
         rows = {key: row for row, key in enumerate(keys)}
         return self.select(np.fromiter(rows.values(), np.int64))

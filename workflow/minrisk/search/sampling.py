@@ -7,7 +7,7 @@ from torch import Tensor
 from minrisk.data.sequences import END, Floats, Ints, Sequences
 from minrisk.models.base import Memory, Model
 from minrisk.models.layout import on_device
-from minrisk.models.softmax import odds_
+from minrisk.models.softmax import unnormalized_probs_
 from minrisk.search.hypotheses import Hypotheses
 from minrisk.search.ranking import best_tokens, tokens_at
 
@@ -17,7 +17,7 @@ def _choose(logits: Tensor, noise: Floats | None, floor: float) -> tuple[Ints, F
     log-probability. Without noise, the likeliest token, whose probability nothing needs."""
     if noise is None:
         return best_tokens(logits, 1)[1][:, 0].cpu().numpy(), np.full(len(logits), np.nan)
-    odds = odds_(logits)
+    odds = unnormalized_probs_(logits)
     if floor:
         odds *= odds >= torch.minimum(floor * odds.sum(1, True), odds.amax(1, True))
     tokens = tokens_at(odds, on_device(noise[:, None], odds.device))
@@ -29,7 +29,7 @@ def _choose(logits: Tensor, noise: Floats | None, floor: float) -> tuple[Ints, F
 def generate(
     model: Model,
     memory: Memory,
-    owners: Ints,
+    source_index: Ints,
     limits: Ints,
     noise: Floats | None = None,
     prefixes: Sequences | None = None,
@@ -41,13 +41,13 @@ def generate(
     greedy, and its log-probabilities are NaN. A row starts with its prefix, which does not count
     towards its log-probability. No token less likely than `floor` is drawn, but for the likeliest.
     """
-    decoder = model.start(memory, owners)
-    output = np.full((len(owners), limits.max()), -1)  # -1: not chosen yet
+    decoder = model.start(memory, source_index)
+    output = np.full((len(source_index), limits.max()), -1)  # -1: not chosen yet
     if prefixes is not None:
         output[prefixes.rows, prefixes.positions] = prefixes.tokens
-    lengths, log_probs = np.zeros_like(owners), np.zeros(len(owners))
-    running = np.arange(len(owners))
-    tokens = np.full(len(owners), END)
+    lengths, log_probs = np.zeros_like(source_index), np.zeros(len(source_index))
+    running = np.arange(len(source_index))
+    tokens = np.full(len(source_index), END)
     for position in range(output.shape[1]):
         states = decoder.step(on_device(tokens, model.device))
         free = np.flatnonzero(output[running, position] < 0)
@@ -66,4 +66,4 @@ def generate(
             decoder.keep(going)
             running, tokens = running[going], tokens[going]
     sequences = Sequences(output[np.arange(output.shape[1]) < lengths[:, None]], lengths)
-    return Hypotheses(sequences, owners, log_probs)
+    return Hypotheses(sequences, source_index, log_probs)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from minrisk.config.runs import Decoding
+from minrisk.config.decoding import Decoding
 from minrisk.data.lengths import output_limits
-from minrisk.data.sequences import END, Ints, Sequences, runs_within
+from minrisk.data.sequences import END, Ints, Sequences, slices_within_budget
 from minrisk.models.base import Model
 from minrisk.search.beam import beam_search
 from minrisk.search.sampling import generate
@@ -41,7 +41,7 @@ def translate(
     # Beyond the usual beam of 5, batches shrink so that memory does not grow.
     width = max(5, settings.beam, settings.mbr.samples if settings.mbr else 0)
     budget = settings.batch_tokens * 5 // width
-    for run in runs_within(sources.lengths[order], budget):
+    for run in slices_within_budget(sources.lengths[order], budget):
         batch = sources.select(order[run])
         found = search(model, batch, output_limits(batch.lengths), settings)
         for row, ids in zip(order[run], found.tolist(), strict=True):

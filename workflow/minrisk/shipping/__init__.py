@@ -1,1 +1,1 @@
-"""Trained models in use: the Python API, and export to CTranslate2."""
+"""Trained models in use: model folders, devices, the Python API, and export."""

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from minrisk.config.runs import Decoding
+from minrisk.config.decoding import Decoding
 from minrisk.data.lengths import MAX_SOURCE_PIECES, output_limits
 from minrisk.errors import UserError
-from minrisk.models.transformer import Layer, Transformer, sinusoids
+from minrisk.models.native.transformer import Layer, Transformer, sinusoids
 from minrisk.shipping.exported import END_TOKEN, MANIFEST, UNKNOWN_TOKEN, runtime, vocabulary
+from minrisk.shipping.model_folder import ModelFolder
 from minrisk.storage import staged_folder, stamp, write_json
-from minrisk.training.model_folder import ModelFolder
 
 log = logging.getLogger(__name__)
 

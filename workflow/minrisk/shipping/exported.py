@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.config.runs import Decoding
+from minrisk.config.decoding import Decoding
 from minrisk.data.codec import Codec, Side
 from minrisk.data.lengths import output_limits
-from minrisk.data.sequences import END, Sequences, runs_within
+from minrisk.data.sequences import END, Sequences, slices_within_budget
 from minrisk.errors import UserError
 from minrisk.storage import read_stamped
 
@@ -50,7 +50,7 @@ class Exported:
         outputs: list[list[int]] = [[END] for _ in range(len(sources))]
         order = np.argsort(-sources.lengths, kind="stable")
         order, limits = order[sources.lengths[order] > 1], output_limits(sources.lengths)
-        for run in runs_within(sources.lengths[order], settings.batch_tokens):
+        for run in slices_within_budget(sources.lengths[order], settings.batch_tokens):
             rows = order[run]
             results = self._translator.translate_batch(
                 [[self._pieces[x] for x in ids[:-1]] for ids in sources.select(rows).tolist()],

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from minrisk.config.base import parse
-from minrisk.config.runs import Decoding
+from minrisk.config.decoding import Decoding
 from minrisk.data.lengths import cut_long
 from minrisk.data.lines import normalize
 from minrisk.data.sequences import Sequences
 from minrisk.shipping.exported import MANIFEST, Exported
 
 if TYPE_CHECKING:
-    from minrisk.training.model_folder import ModelFolder
+    from minrisk.shipping.model_folder import ModelFolder
 
 
 class Translator:
@@ -22,10 +22,10 @@ class Translator:
         if Path(folder, MANIFEST).exists():
             self._model = Exported(Path(folder))
         else:  # an export runs without torch
-            from minrisk.training import hardware, model_folder
+            from minrisk.shipping import devices, model_folder
 
             self._model = model_folder.ModelFolder.load(Path(folder))
-            self._model.model.to(hardware.choose_device(threads=None))
+            self._model.model.to(devices.choose_device(threads=None))
 
     def translate(
         self, sentences: Iterable[str], *, beam: int | None = None, batch_tokens: int | None = None

@@ -5,13 +5,13 @@ from argparse import Namespace
 from pathlib import Path
 
 from minrisk.config.base import parse
-from minrisk.config.runs import Decoding
+from minrisk.config.decoding import Decoding
 from minrisk.data.binary import BinarySplit
 from minrisk.data.lengths import cut_long
+from minrisk.shipping.devices import choose_device
+from minrisk.shipping.model_folder import ModelFolder
 from minrisk.steps.command import log, run_step, step_parser
 from minrisk.storage import write_lines
-from minrisk.training.hardware import choose_device
-from minrisk.training.model_folder import ModelFolder
 
 
 def decode(arguments: Namespace) -> None:

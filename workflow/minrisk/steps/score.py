@@ -8,7 +8,7 @@ from minrisk.config.runs import Paper
 from minrisk.data.binary import read_references
 from minrisk.data.codec import Codec
 from minrisk.data.lines import align, read_own_lines
-from minrisk.evaluation import metrics
+from minrisk.metrics import corpus
 from minrisk.steps.command import log, run_step, step_parser
 from minrisk.storage import sha256, write_json
 
@@ -22,14 +22,14 @@ def _read(hypotheses: Path, references: Path) -> list[list[str]]:
 def score(arguments: Namespace) -> None:
     codec, references = Codec(arguments.subwords), arguments.test / "reference.txt"
     text = _read(arguments.translations, references)
-    tokenize = metrics.bleu_tokenizer(codec.text.target)
-    scores = metrics.score(text[0], read_references(arguments.test), tokenize)
+    tokenize = corpus.bleu_tokenizer(codec.text.target)
+    scores = corpus.score(text[0], read_references(arguments.test), tokenize)
     if arguments.settings:
         scale = parse(Paper, arguments.settings, "settings").scale
         pieces = _read(
             *(path.with_suffix(".pieces") for path in (arguments.translations, references))
         )
-        scores["paper_bleu"] = metrics.paper_bleu(scale, text, pieces, codec.subwords.kind)
+        scores["paper_bleu"] = corpus.paper_bleu(scale, text, pieces, codec.subwords.kind)
     write_json(arguments.output, {**scores, "reference_sha256": sha256(references)})
     log.info("BLEU %.2f, chrF %.2f", scores["bleu"], scores["chrf"])
 

@@ -4,10 +4,10 @@ from argparse import Namespace
 from pathlib import Path
 
 from minrisk.config.base import parse
-from minrisk.evaluation import breakdowns, curves, plots, report, tables
-from minrisk.evaluation.comparisons import Comparison, compare_runs
-from minrisk.evaluation.results import Results, TableRequest
 from minrisk.provenance import environment
+from minrisk.report import breakdowns, curves, page, plots, tables
+from minrisk.report.comparisons import Comparison, compare_runs
+from minrisk.report.results import Results, TableRequest
 from minrisk.steps.command import log, run_step, step_parser
 from minrisk.storage import write_json, write_lines
 
@@ -38,7 +38,7 @@ def table(arguments: Namespace) -> None:
     record = {**environment(), "splits": splits, "rows": records}
     write_json(folder / "provenance.json", record)
     pictures = _plot(results, comparisons, folder)
-    write_lines(folder / "report.html", [report.render(results, comparisons, pictures, record)])
+    write_lines(folder / "report.html", [page.render(results, comparisons, pictures, record)])
     compared, findings = [x.row() for x in comparisons], [x.sentence for x in comparisons]
     write_lines(folder / "comparisons.tsv", tables.as_tsv(compared) if compared else [])
     write_lines(

@@ -15,7 +15,7 @@ from minrisk.data.lines import align, read_lines
 from minrisk.data.splits import Example, build_split, raw_pairs, tokenized
 from minrisk.data.tokenizers import Tokenizer, for_raw_text
 from minrisk.errors import UserError
-from minrisk.evaluation.metrics import bleu_tokenizer, check_tokenizer
+from minrisk.metrics.corpus import bleu_tokenizer, check_tokenizer
 from minrisk.steps.command import log, run_step, step_parser
 from minrisk.storage import staged_folder, write_json, write_lines
 

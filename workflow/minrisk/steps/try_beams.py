@@ -4,12 +4,12 @@ from argparse import Namespace
 from pathlib import Path
 
 from minrisk.config.base import parse
-from minrisk.config.runs import Decoding
+from minrisk.config.decoding import Decoding
 from minrisk.data.binary import BinarySplit
+from minrisk.shipping.devices import choose_device
+from minrisk.shipping.model_folder import ModelFolder
 from minrisk.steps.command import log, run_step, step_parser
 from minrisk.storage import write_json
-from minrisk.training.hardware import choose_device
-from minrisk.training.model_folder import ModelFolder
 from minrisk.training.validation import Sample
 
 SENTENCES = 300

@@ -1,6 +1,6 @@
 """The mean of the weights at a run's last validations, kept as a running sum."""
 
-from minrisk.training.tensors import Tensors
+from minrisk.shipping.tensors import Tensors
 
 
 class Average:

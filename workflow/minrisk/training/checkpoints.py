@@ -8,8 +8,8 @@ from typing import Any
 from minrisk.config.base import Entry, difference
 from minrisk.config.runs import Training
 from minrisk.errors import UserError
+from minrisk.shipping.tensors import Tensors, read_tensors, write_tensors
 from minrisk.storage import check_stamp, remove, stamp
-from minrisk.training.tensors import Tensors, read_tensors, write_tensors
 
 log = logging.getLogger(__name__)
 

@@ -1,9 +1,9 @@
 """Notices when fine-tuning ruins a model."""
 
-Figures = dict[str, float]
+MetricRow = dict[str, float]
 
 
-def collapse_signs(train: list[Figures], valid: list[Figures]) -> list[str]:
+def collapse_signs(train: list[MetricRow], valid: list[MetricRow]) -> list[str]:
     """The latest validation against the start's, and the latest samples against the first."""
     start, now, signs = valid[0], valid[-1], []
     if "bleu" in start:

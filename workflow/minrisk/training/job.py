@@ -21,11 +21,11 @@ from minrisk.objectives.base import Compute
 from minrisk.objectives.sequence import SequenceObjective
 from minrisk.provenance import environment
 from minrisk.run_state import RunState
+from minrisk.shipping.devices import choose_device, describe_device, peak_megabytes, use_bfloat16
+from minrisk.shipping.model_folder import WEIGHTS, ModelFolder
 from minrisk.storage import sha256
 from minrisk.training.checkpoints import Checkpoints
-from minrisk.training.hardware import choose_device, describe_device, peak_megabytes, use_bfloat16
 from minrisk.training.learner import Learner
-from minrisk.training.model_folder import WEIGHTS, ModelFolder
 from minrisk.training.parallel import Team
 from minrisk.training.progress import Progress
 from minrisk.training.trainer import Trainer

@@ -8,10 +8,10 @@ from torch import nn
 
 from minrisk.data.batching import Batches
 from minrisk.models.base import Model
-from minrisk.objectives.base import Figures, Objective
+from minrisk.objectives.base import Objective, RunningMeans
+from minrisk.shipping.tensors import Tensors, under
 from minrisk.training.optimizers import build_optimizer, learning_rate
 from minrisk.training.parallel import Team
-from minrisk.training.tensors import Tensors, under
 
 
 class Learner:
@@ -24,7 +24,7 @@ class Learner:
         self.optimizer = build_optimizer(list(self.weights.values()), settings)
         team.adopt(self.trained)
 
-    def update(self, step: int, figures: Figures) -> int:
+    def update(self, step: int, figures: RunningMeans) -> int:
         """Take one step. Returns the number of reference tokens in it."""
         entropy = np.random.SeedSequence([self.batches.seed, step, self.team.rank])
         torch.manual_seed(int(entropy.generate_state(1)[0]))

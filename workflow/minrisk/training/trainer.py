@@ -9,13 +9,13 @@ from typing import Any
 
 from minrisk.config.runs import Training
 from minrisk.errors import UserError
-from minrisk.objectives.base import Figures
+from minrisk.objectives.base import RunningMeans
+from minrisk.shipping.tensors import Tensors, under
 from minrisk.training.averaging import Average
 from minrisk.training.checkpoints import Checkpoints
 from minrisk.training.collapse import collapse_signs
 from minrisk.training.learner import Learner
 from minrisk.training.progress import Progress
-from minrisk.training.tensors import Tensors, under
 from minrisk.training.validation import Validator
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ class Trainer:
         self.learner, self.validator = learner, validator
         self.checkpoints, self.progress = checkpoints, progress
         self.settings: Training = learner.settings
-        self.history, self.figures = History(), Figures()
+        self.history, self.figures = History(), RunningMeans()
         self.best_weights: Tensors = {}
         by_epoch = self.settings.epochs and math.ceil(learner.batches.steps_per_epoch)
         default = by_epoch or min(max(math.ceil(learner.steps / 5), 10), 2000)
@@ -112,7 +112,7 @@ class Trainer:
         if step % max(steps // CURVE_POINTS, 1) == 0 or step == steps:
             self.history.train.append({"step": step, **self._means()})
             self.progress.plot("train", self.history.train[-1])
-            self.figures = Figures()
+            self.figures = RunningMeans()
         if step % self.validate_every == 0 or step == steps:
             self._validate()
         if step % self.settings.save_every == 0 or step == steps or self._out_of_patience():

@@ -4,15 +4,16 @@ import numpy as np
 import torch
 from sacrebleu.metrics.bleu import BLEUScore
 
-from minrisk.config.runs import Decoding, Training
+from minrisk.config.decoding import Decoding
+from minrisk.config.runs import Training
 from minrisk.data.binary import BinarySplit, read_references
 from minrisk.data.codec import Codec
 from minrisk.data.lengths import cut_long
-from minrisk.data.sequences import Sequences, runs_within
-from minrisk.evaluation.metrics import bleu_metric, bleu_tokenizer
+from minrisk.data.sequences import Sequences, slices_within_budget
+from minrisk.metrics.corpus import bleu_metric, bleu_tokenizer
+from minrisk.metrics.rewards import Reward
 from minrisk.models.base import Model
 from minrisk.objectives.likelihood import sequence_log_probs
-from minrisk.objectives.rewards import Reward
 from minrisk.search.translate import translate
 
 
@@ -49,7 +50,7 @@ class Validator(Sample):
         """Cross-entropy a token, in nats, without smoothing."""
         order, total = np.argsort(self.targets.lengths, kind="stable"), 0.0
         costs = np.maximum(self.sources.lengths, self.targets.lengths)[order]
-        for run in runs_within(costs, self.decoding.batch_tokens):
+        for run in slices_within_budget(costs, self.decoding.batch_tokens):
             memory = model.encode(self.sources.select(order[run]))
             total -= sequence_log_probs(model, memory, self.targets.select(order[run])).sum()
         return float(total / len(self.targets.tokens))

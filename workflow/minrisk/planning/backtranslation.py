@@ -2,8 +2,8 @@
 
 from minrisk.config.base import look_up
 from minrisk.config.datasets import Dataset
-from minrisk.config.registry import Registry
 from minrisk.errors import UserError
+from minrisk.planning.registry import Registry
 
 SEED = 1  # of the reverse run. All of a study's seeds share its translations.
 

@@ -8,8 +8,8 @@ from torch.nn import functional
 
 from minrisk.config.models import TransformerSettings
 from minrisk.models.base import Memory
-from minrisk.models.dropout import Dropout
 from minrisk.models.layout import Grid
+from minrisk.models.native.dropout import Dropout
 from minrisk.models.softmax import softmax
 
 

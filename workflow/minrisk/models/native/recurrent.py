@@ -6,9 +6,9 @@ from torch.nn import functional
 
 from minrisk.config.models import LstmSettings
 from minrisk.data.sequences import Ints
-from minrisk.models.deferred import DeferredWeightGradients
-from minrisk.models.dropout import Dropout
 from minrisk.models.layout import on_device
+from minrisk.models.native.deferred import DeferredWeightGradients
+from minrisk.models.native.dropout import Dropout
 
 State = tuple[Tensor, Tensor]  # h and c, each [rows, hidden]
 

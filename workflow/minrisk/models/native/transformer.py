@@ -10,10 +10,15 @@ from torch import Tensor, nn
 
 from minrisk.config.models import TransformerSettings
 from minrisk.data.sequences import Ints, Sequences
-from minrisk.models.attention import KeyValueCache, SelfAttention, SourceAttention, xavier_linear
 from minrisk.models.base import Decoder, Embeddings, Memory, Model
-from minrisk.models.dropout import Dropout
 from minrisk.models.layout import Grid, SharedSources, on_device
+from minrisk.models.native.attention import (
+    KeyValueCache,
+    SelfAttention,
+    SourceAttention,
+    xavier_linear,
+)
+from minrisk.models.native.dropout import Dropout
 
 Sublayer = Callable[[Tensor], Tensor]
 
@@ -92,10 +97,10 @@ class Transformer(Model):
             x = self.through(layer, x, attend)
         return Memory(self.encoder.norm(x), x.new_empty(len(sources), 0), sources.lengths)
 
-    def decode(self, memory: Memory, targets: Sequences, owners: Ints) -> Tensor:
+    def decode(self, memory: Memory, targets: Sequences, source_index: Ints) -> Tensor:
         sources = Grid(memory.lengths, self.device)
         grid = Grid(targets.lengths, self.device).indexed(self.heads, parts=3)
-        queries = np.bincount(owners[targets.rows], minlength=len(memory.lengths))
+        queries = np.bincount(source_index[targets.rows], minlength=len(memory.lengths))
         by_source = Grid(queries, self.device).indexed(self.heads, parts=1)
         x = self.embed("target", on_device(targets.shifted(), self.device), targets.positions)
         for layer in self.decoder.layers:
@@ -109,12 +114,12 @@ class Transformer(Model):
             )
         return self.decoder.norm(x)
 
-    def start(self, memory: Memory, owners: Ints) -> Decoder:
-        return TransformerDecoder(self, memory, owners)
+    def start(self, memory: Memory, source_index: Ints) -> Decoder:
+        return TransformerDecoder(self, memory, source_index)
 
 
 class TransformerDecoder(Decoder):
-    def __init__(self, model: Transformer, memory: Memory, owners: Ints) -> None:
+    def __init__(self, model: Transformer, memory: Memory, source_index: Ints) -> None:
         self.model, self.position = model, 0
         self.caches = [KeyValueCache() for _ in model.decoder.layers]
         grid = Grid(memory.lengths, model.device)
@@ -123,7 +128,7 @@ class TransformerDecoder(Decoder):
             for layer in model.decoder.layers
             for tensor in layer.source_attention.keys_and_values(memory, grid)
         ]
-        self.sources = SharedSources([grid.mask, *projected], owners)
+        self.sources = SharedSources([grid.mask, *projected], source_index)
 
     def step(self, tokens: Tensor) -> Tensor:
         x = self.model.embed("target", tokens, np.array([self.position]))

@@ -3,10 +3,10 @@
 import numpy as np
 import torch
 
-from minrisk.config.runs import Decoding
+from minrisk.config.decoding import Decoding
 from minrisk.data.sequences import Ints, Sequences
+from minrisk.metrics.rewards import Reward
 from minrisk.models.base import Model
-from minrisk.objectives.rewards import Reward
 from minrisk.search.sampling import generate
 from minrisk.search.translate import best_translations
 
@@ -14,8 +14,8 @@ from minrisk.search.translate import best_translations
 def least_risky(candidates: Sequences, samples: Sequences, reward: Reward) -> int:
     """The first candidate wins a tie."""
     rows = np.tile(np.arange(len(candidates)), len(samples))
-    owners = np.repeat(np.arange(len(samples)), len(candidates))
-    return int(np.bincount(rows, reward(candidates.select(rows), samples, owners)).argmax())
+    source_index = np.repeat(np.arange(len(samples)), len(candidates))
+    return int(np.bincount(rows, reward(candidates.select(rows), samples, source_index)).argmax())
 
 
 @torch.inference_mode()
@@ -29,9 +29,11 @@ def mbr_translations(
     for row, ids in enumerate(sources.tolist()):  # seeded by the source, so batching is irrelevant
         random = np.random.default_rng(ids)
         noise[row, :, : limits[row]] = random.random((count, limits[row]), np.float32)
-    owners = np.repeat(np.arange(len(sources)), count)
-    memory, noise = model.encode(sources), noise.reshape(len(owners), -1)
-    drawn = generate(model, memory, owners, limits[owners], noise, floor=settings.mbr.epsilon)
+    source_index = np.repeat(np.arange(len(sources)), count)
+    memory, noise = model.encode(sources), noise.reshape(len(source_index), -1)
+    drawn = generate(
+        model, memory, source_index, limits[source_index], noise, floor=settings.mbr.epsilon
+    )
     for row, best in enumerate(best_translations(model, sources, limits, settings).tolist()):
         samples = drawn.sequences.select(slice(row * count, (row + 1) * count))
         distinct = list(dict.fromkeys(map(tuple, [best, *samples.tolist()])))

@@ -13,17 +13,17 @@ from minrisk.config.objectives import RewardSettings
 from minrisk.data.codec import Side
 from minrisk.data.sequences import END, Floats, Ints, Sequences
 from minrisk.errors import UserError
-from minrisk.objectives import overlap
+from minrisk.metrics import overlap
 
 
 class Reward(Protocol):
-    def __call__(self, hypotheses: Sequences, references: Sequences, owners: Ints) -> Floats:
-        """A score for each hypothesis, against the reference that `owners` gives it."""
+    def __call__(self, hypotheses: Sequences, references: Sequences, source_index: Ints) -> Floats:
+        """A score for each hypothesis, against the reference that `source_index` gives it."""
 
 
 def build_reward(settings: RewardSettings, target: Side) -> Reward:
     if settings.name == "constant":
-        return lambda hypotheses, references, owners: np.full(len(hypotheses), settings.scale)
+        return lambda hypotheses, references, source_index: np.full(len(hypotheses), settings.scale)
     if ":" in settings.name:
         return UserReward(settings, target)
     return OverlapReward(settings, target)
@@ -58,10 +58,12 @@ class OverlapReward:
 
         return Sequences.of([spell(tuple(ids)) for ids in sequences.tolist()])
 
-    def __call__(self, hypotheses: Sequences, references: Sequences, owners: Ints) -> Floats:
+    def __call__(self, hypotheses: Sequences, references: Sequences, source_index: Ints) -> Floats:
         numbers: dict[str, int] = {}
         units = self._units(hypotheses, numbers), self._units(references, numbers)
-        return self.settings.scale * self.metric(overlap.count_overlap(*units, owners, self.order))
+        return self.settings.scale * self.metric(
+            overlap.count_overlap(*units, source_index, self.order)
+        )
 
 
 class UserReward:
@@ -79,15 +81,15 @@ class UserReward:
                 "folder where the command runs."
             ) from None
 
-    def __call__(self, hypotheses: Sequences, references: Sequences, owners: Ints) -> Floats:
+    def __call__(self, hypotheses: Sequences, references: Sequences, source_index: Ints) -> Floats:
         view = list if self.settings.unit == "ids" else self.target.text
         expected = [view(ids) for ids in references.tolist()]
         proposed = [view(ids) for ids in hypotheses.tolist()]
-        scores = np.asarray(self.function(proposed, [expected[owner] for owner in owners]))
-        numeric = scores.shape == owners.shape and scores.dtype.kind in "biuf"
+        scores = np.asarray(self.function(proposed, [expected[owner] for owner in source_index]))
+        numeric = scores.shape == source_index.shape and scores.dtype.kind in "biuf"
         if not numeric or not np.isfinite(scores).all():
             raise UserError(
                 f"reward {self.settings.name} must return one finite number for each of its "
-                f"{len(owners)} hypotheses."
+                f"{len(source_index)} hypotheses."
             )
         return self.settings.scale * scores.astype(float)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from nltk.translate.gleu_score import sentence_gleu
 
+from minrisk.config.decoding import Decoding
 from minrisk.config.objectives import RewardSettings
-from minrisk.config.runs import Decoding
-from minrisk.objectives.mbr import least_risky, mbr_translations
-from minrisk.objectives.rewards import build_reward
+from minrisk.metrics.rewards import build_reward
+from minrisk.search.mbr import least_risky, mbr_translations
 from minrisk.search.sampling import generate
 from minrisk.search.translate import translate
 from toys import sentences, token_log_probs, toy_model

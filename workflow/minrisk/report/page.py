@@ -7,11 +7,11 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from minrisk.evaluation import tables
-from minrisk.evaluation.comparisons import Comparison
-from minrisk.evaluation.costs import costs
-from minrisk.evaluation.examples import most_changed
-from minrisk.evaluation.results import Results
+from minrisk.report import tables
+from minrisk.report.comparisons import Comparison
+from minrisk.report.costs import costs
+from minrisk.report.examples import most_changed
+from minrisk.report.results import Results
 
 SWEEP_HEADINGS = {"run": "Run", "seed": "Seed", "values": "Settings", "score": "Validation"}
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minrisk.data.sequences import Floats, Ints, Sequences, padded_runs_within
+from minrisk.data.sequences import Floats, Ints, Sequences, padded_slices_within_budget
 
 TABLE_CELLS = 2**22  # a reference takes the square of its length
 
@@ -17,7 +17,9 @@ class Overlap(NamedTuple):
     expected: Ints  # in its reference
 
 
-def _as_places(hypotheses: Sequences, references: Sequences, owners: Ints) -> tuple[Ints, Ints]:
+def _as_places(
+    hypotheses: Sequences, references: Sequences, source_index: Ints
+) -> tuple[Ints, Ints]:
     """Each token of both as a place where its reference has it, from 1, or 0 if it has none."""
     size = int(max(hypotheses.tokens.max(initial=0), references.tokens.max(initial=0))) + 1
     kinds = np.flatnonzero(np.bincount(references.tokens))
@@ -26,14 +28,16 @@ def _as_places(hypotheses: Sequences, references: Sequences, owners: Ints) -> tu
     keys = references.rows * width + ranks[references.tokens]
     table = np.zeros(len(references) * width, np.int32)
     table[keys] = references.positions + 1
-    own_keys = np.repeat(owners * width, hypotheses.lengths) + ranks[hypotheses.tokens]
+    own_keys = np.repeat(source_index * width, hypotheses.lengths) + ranks[hypotheses.tokens]
     return table[own_keys], table[keys]
 
 
-def _matches(hypotheses: Sequences, references: Sequences, owners: Ints, order: int) -> Floats:
+def _matches(
+    hypotheses: Sequences, references: Sequences, source_index: Ints, order: int
+) -> Floats:
     """An n-gram is named by a place where it starts in its reference. A table leads from that
     name and the next token's to the (n+1)-gram's name, so nothing is sorted or searched."""
-    own_tokens, tokens = _as_places(hypotheses, references, owners)
+    own_tokens, tokens = _as_places(hypotheses, references, source_index)
     width = int(references.lengths.max()) + 1
     own_next, following = _following(own_tokens, hypotheses), _following(tokens, references)
     starts, grams, rows = np.arange(len(tokens)), tokens, references.rows * width
@@ -42,7 +46,7 @@ def _matches(hypotheses: Sequences, references: Sequences, owners: Ints, order: 
     matched = np.zeros((len(hypotheses), order))
     for n in range(order):
         allowed = np.bincount(rows + grams, minlength=len(references) * width)
-        names = (owners * width)[own_rows] + own_grams
+        names = (source_index * width)[own_rows] + own_grams
         cells = own_rows * width + own_grams
         counts = np.bincount(cells)[cells]
         # Each of an n-gram's occurrences gets its share of the clipped count.
@@ -69,19 +73,21 @@ def _following(places: Ints, sequences: Sequences) -> Ints:
 
 
 def count_overlap(
-    hypotheses: Sequences, references: Sequences, owners: Ints, order: int
+    hypotheses: Sequences, references: Sequences, source_index: Ints, order: int
 ) -> Overlap:
-    """`owners` gives each hypothesis's reference."""
+    """`source_index` gives each hypothesis's reference."""
     matched = np.zeros((len(hypotheses), order))
-    for run in padded_runs_within(np.maximum(references.lengths, 64) ** 2, TABLE_CELLS):
-        rows = np.flatnonzero((run.start <= owners) & (owners < run.stop))
-        some = hypotheses if len(rows) == len(owners) else hypotheses.select(rows)
-        matched[rows] = _matches(some, references.select(run), owners[rows] - run.start, order)
+    for run in padded_slices_within_budget(np.maximum(references.lengths, 64) ** 2, TABLE_CELLS):
+        rows = np.flatnonzero((run.start <= source_index) & (source_index < run.stop))
+        some = hypotheses if len(rows) == len(source_index) else hypotheses.select(rows)
+        matched[rows] = _matches(
+            some, references.select(run), source_index[rows] - run.start, order
+        )
     shorter_by = np.arange(order)
     return Overlap(
         matched,
         np.maximum(hypotheses.lengths[:, None] - shorter_by, 0),
-        np.maximum(references.lengths[owners, None] - shorter_by, 0),
+        np.maximum(references.lengths[source_index, None] - shorter_by, 0),
     )
 
 

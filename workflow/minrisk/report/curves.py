@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from minrisk.evaluation.plots import colours, legend_beside, panels
-from minrisk.evaluation.results import Result
+from minrisk.report.plots import colours, legend_beside, panels
+from minrisk.report.results import Result
 
 SPLIT_COLOURS = {"train": "tab:orange", "valid": "tab:blue"}
 DIAGNOSTICS = (

@@ -9,7 +9,7 @@ from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.significance import PairedTest
 
 from minrisk.data.sequences import Floats, Ints
-from minrisk.evaluation.metrics import References, bleu_metric
+from minrisk.metrics.corpus import References, bleu_metric
 
 RESAMPLES = 1000
 LEVEL = 0.05

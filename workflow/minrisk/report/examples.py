@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sacrebleu.metrics.chrf import CHRF
 
-from minrisk.evaluation.results import ComparisonRequest, Results
+from minrisk.report.results import ComparisonRequest, Results
 
 EACH_WAY = 3
 Marked = list[tuple[str, bool]]  # runs of words, and whether the other translation lacks them

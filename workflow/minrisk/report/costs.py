@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from minrisk.config import paths
-from minrisk.evaluation.results import Results
-from minrisk.evaluation.tables import Table, duration
+from minrisk.report.results import Results
+from minrisk.report.tables import Table, duration
 from minrisk.storage import read_json
 
 HEADINGS = {

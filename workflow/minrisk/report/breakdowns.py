@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from minrisk.data.sequences import Ints
-from minrisk.evaluation.comparisons import ROLES, Comparison
-from minrisk.evaluation.plots import colours, legend_beside, panels
-from minrisk.evaluation.results import Results
-from minrisk.evaluation.significance import bleu_of
+from minrisk.metrics.significance import bleu_of
+from minrisk.report.comparisons import ROLES, Comparison
+from minrisk.report.plots import colours, legend_beside, panels
+from minrisk.report.results import Results
 from minrisk.storage import read_json
 
 VERDICT_COLOURS = {"helped": "#1a7f37", "hurt": "#c0392b", "cannot tell": "#666666"}

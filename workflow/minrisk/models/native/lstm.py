@@ -7,10 +7,10 @@ from torch import Tensor
 from minrisk.config.models import LstmSettings
 from minrisk.data.sequences import Ints, Sequences
 from minrisk.models.base import Decoder, Embeddings, Memory, Model
-from minrisk.models.deferred import DeferredWeightGradients
 from minrisk.models.layout import Grid, SharedSources, on_device
-from minrisk.models.luong import LuongAttention
-from minrisk.models.recurrent import Recurrent, State
+from minrisk.models.native.deferred import DeferredWeightGradients
+from minrisk.models.native.luong import LuongAttention
+from minrisk.models.native.recurrent import Recurrent, State
 
 
 class Lstm(Model):
@@ -37,8 +37,8 @@ class Lstm(Model):
         dtype = self.output_weight.dtype
         return Memory(grid.pack(outputs).to(dtype), summaries.to(dtype), sources.lengths)
 
-    def first_states(self, memory: Memory, owners: Ints) -> list[State]:
-        summaries = memory.summaries.index_select(0, on_device(owners, self.device))
+    def first_states(self, memory: Memory, source_index: Ints) -> list[State]:
+        summaries = memory.summaries.index_select(0, on_device(source_index, self.device))
         return [(layer, layer) for layer in summaries.transpose(0, 1).contiguous()]
 
     def source_tensors(self, memory: Memory) -> list[Tensor]:
@@ -56,21 +56,21 @@ class Lstm(Model):
         context = self.attention.context(grid.pad(states), *sources)
         return self.attention(grid.pack(context), states)
 
-    def decode(self, memory: Memory, targets: Sequences, owners: Ints) -> Tensor:
+    def decode(self, memory: Memory, targets: Sequences, source_index: Ints) -> Tensor:
         if self.feeds_input:
-            return self._decode_stepwise(memory, targets, owners)
+            return self._decode_stepwise(memory, targets, source_index)
         grid = Grid(targets.lengths, self.device)
         x = grid.pad(self.embed("target", on_device(targets.shifted(), self.device)))
-        outputs, _ = self.decoder(x, targets.lengths, self.first_states(memory, owners))
-        queries = np.bincount(owners[targets.rows], minlength=len(memory.lengths))
+        outputs, _ = self.decoder(x, targets.lengths, self.first_states(memory, source_index))
+        queries = np.bincount(source_index[targets.rows], minlength=len(memory.lengths))
         by_source = Grid(queries, self.device)
         return self.attend(grid.pack(outputs), by_source, self.source_tensors(memory))
 
-    def _decode_stepwise(self, memory: Memory, targets: Sequences, owners: Ints) -> Tensor:
+    def _decode_stepwise(self, memory: Memory, targets: Sequences, source_index: Ints) -> Tensor:
         """Input feeding makes each step wait for the last one's attention, so nothing fuses."""
         by_time = np.argsort(targets.positions, kind="stable")
         inputs = self.embed("target", on_device(targets.shifted()[by_time], self.device))
-        decoder, lengths, outputs = LstmDecoder(self, memory, owners), targets.lengths, []
+        decoder, lengths, outputs = LstmDecoder(self, memory, source_index), targets.lengths, []
         with DeferredWeightGradients():
             for position, x in enumerate(inputs.split(np.bincount(targets.positions).tolist())):
                 if len(x) < len(lengths):
@@ -80,15 +80,15 @@ class Lstm(Model):
                 outputs.append(decoder.advance(x))
         return torch.cat(outputs).index_select(0, on_device(np.argsort(by_time), self.device))
 
-    def start(self, memory: Memory, owners: Ints) -> Decoder:
-        return LstmDecoder(self, memory, owners)
+    def start(self, memory: Memory, source_index: Ints) -> Decoder:
+        return LstmDecoder(self, memory, source_index)
 
 
 class LstmDecoder(Decoder):
-    def __init__(self, model: Lstm, memory: Memory, owners: Ints) -> None:
+    def __init__(self, model: Lstm, memory: Memory, source_index: Ints) -> None:
         self.model = model
-        self.sources = SharedSources(model.source_tensors(memory), owners)
-        self.states = model.first_states(memory, owners)
+        self.sources = SharedSources(model.source_tensors(memory), source_index)
+        self.states = model.first_states(memory, source_index)
         self.output = torch.zeros_like(self.states[0][0])
 
     def advance(self, embedded: Tensor) -> Tensor:

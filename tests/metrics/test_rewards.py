@@ -14,7 +14,7 @@ from minrisk.data.codec import Side
 from minrisk.data.sequences import END, Sequences
 from minrisk.data.subwords import SubwordNmt
 from minrisk.errors import UserError
-from minrisk.objectives.rewards import build_reward
+from minrisk.metrics.rewards import build_reward
 
 SIDE = Side(SimpleNamespace(detokenize=str), SubwordNmt, ["a@@", "b", "ab", "ça"])
 IDS = st.lists(st.integers(2, 5), max_size=12)

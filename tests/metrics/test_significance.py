@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from minrisk.evaluation.comparisons import Comparison
-from minrisk.evaluation.examples import marked
-from minrisk.evaluation.results import ComparisonRequest
-from minrisk.evaluation.significance import Difference, Output, compare
+from minrisk.metrics.significance import Difference, Output, compare
+from minrisk.report.comparisons import Comparison
+from minrisk.report.examples import marked
+from minrisk.report.results import ComparisonRequest
 from minrisk.storage import write_lines
 
 WORDS = [f"w{number}" for number in range(50)]

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from minrisk.config.base import Entry, look_up, overlay, parse
-from minrisk.config.controls import ControlKind, budget, control_identity, control_of
-from minrisk.config.inheritance import whole_run
 from minrisk.config.presets import Presets
 from minrisk.config.runs import Run
-from minrisk.config.sweeps import grid
 from minrisk.errors import UserError
+from minrisk.planning.controls import ControlKind, budget, control_identity, control_of
+from minrisk.planning.inheritance import whole_run
+from minrisk.planning.sweeps import grid
 
 
 class Registry:

@@ -1,7 +1,8 @@
 import pytest
 
 from minrisk.data.lines import read_lines
-from minrisk.evaluation import metrics, tables
+from minrisk.metrics import corpus
+from minrisk.report import tables
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def test_the_thesis_german_figures(score, real_data, system, on_pieces, on_words
     assert joined["bleu"] == pytest.approx(on_words, abs=0.01)
     lines = [list(read_lines(path)) for path in (output, pieces)]
     for scale, expected in (("pieces", on_pieces), ("words", on_words)):
-        assert metrics.paper_bleu(scale, [], lines, "subword-nmt") == pytest.approx(
+        assert corpus.paper_bleu(scale, [], lines, "subword-nmt") == pytest.approx(
             expected, abs=0.01
         )
 
@@ -53,7 +54,7 @@ def test_each_reference_counts(score, tmp_path):
     ("code", "name"), [("zh-CN", "zh"), ("cmn", "zh"), ("ja_JP", "ja-mecab"), ("ne", "13a")]
 )
 def test_bleu_takes_the_target_languages_tokenizer(code, name):
-    assert metrics.bleu_tokenizer(code) == name
+    assert corpus.bleu_tokenizer(code) == name
 
 
 ROW = dict.fromkeys([*tables.RESULT_HEADINGS, "collapsed_at"]) | {"run": "a_b", "test": "1.10"}

@@ -9,11 +9,12 @@ from typing import Any
 from minrisk.config import paths
 from minrisk.config.base import Settings
 from minrisk.config.datasets import TEST_PREFIX
-from minrisk.config.runs import Decoding, Paper
+from minrisk.config.decoding import Decoding
+from minrisk.config.runs import Paper
 from minrisk.data.binary import read_references
 from minrisk.data.lines import read_own_lines
-from minrisk.evaluation.metrics import bleu_tokenizer
-from minrisk.evaluation.significance import Output
+from minrisk.metrics.corpus import bleu_tokenizer
+from minrisk.metrics.significance import Output
 from minrisk.storage import read_json
 
 
@@ -106,8 +107,8 @@ class Results:
     @property
     def models(self) -> list[Result]:
         """One row for each model."""
-        owners = {(x.request.reuse or x.request.run, x.request.seed): x for x in self.rows[::-1]}
-        return [result for result in self.rows if any(result is x for x in owners.values())]
+        rows = {(x.request.reuse or x.request.run, x.request.seed): x for x in self.rows[::-1]}
+        return [result for result in self.rows if any(result is x for x in rows.values())]
 
     def _output(self, run: str, dataset: str, test: str, seed: int) -> Output:
         lines = list(read_own_lines(Path(paths.run_folder(run, seed), f"{test}.txt")))

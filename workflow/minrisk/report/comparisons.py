@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from minrisk.evaluation.results import ComparisonRequest, Results
-from minrisk.evaluation.significance import Difference, compare
+from minrisk.metrics.significance import Difference, compare
+from minrisk.report.results import ComparisonRequest, Results
 
 ROLES = {
     "start": "its start",

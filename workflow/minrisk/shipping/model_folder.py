@@ -6,17 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from minrisk.config.decoding import Decoding
 from minrisk.config.models import MODEL_KINDS, ModelSettings
-from minrisk.config.runs import Decoding
 from minrisk.data.codec import Codec
 from minrisk.data.sequences import Sequences
+from minrisk.metrics.rewards import build_reward
 from minrisk.models import build_model
 from minrisk.models.base import Model
-from minrisk.objectives.mbr import mbr_translations
-from minrisk.objectives.rewards import build_reward
+from minrisk.search.mbr import mbr_translations
 from minrisk.search.translate import translate
+from minrisk.shipping.tensors import read_tensors, write_tensors
 from minrisk.storage import read_stamped, staged_folder, stamp, write_json
-from minrisk.training.tensors import read_tensors, write_tensors
 
 MANIFEST = "model.json"
 WEIGHTS = "model.safetensors"

@@ -4,16 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 
-from minrisk.config.backtranslation import SEED, reverse_runs
 from minrisk.config.base import Entry, Name, Settings, look_up, parse
 from minrisk.config.corpora import Download
 from minrisk.config.datasets import Dataset
-from minrisk.config.inheritance import whole_dataset
+from minrisk.config.decoding import Beam
 from minrisk.config.presets import Presets
-from minrisk.config.registry import Registry
-from minrisk.config.runs import Beam, Run, Study
-from minrisk.config.studies import Design, design
+from minrisk.config.runs import Run
+from minrisk.config.studies import Study
 from minrisk.errors import UserError
+from minrisk.planning.backtranslation import SEED, reverse_runs
+from minrisk.planning.inheritance import whole_dataset
+from minrisk.planning.registry import Registry
+from minrisk.planning.studies import Design, design
 
 # A study is a target by its name, so it cannot share one with a rule.
 RULES = (

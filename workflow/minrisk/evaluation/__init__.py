@@ -1,1 +1,0 @@
-"""Scores, tables and plots. Nothing here imports torch."""

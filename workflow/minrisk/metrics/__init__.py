@@ -1,0 +1,1 @@
+"""Numbers for translations: rewards, test scores, and the significance of a difference."""

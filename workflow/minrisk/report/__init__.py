@@ -1,0 +1,1 @@
+"""A study's tables, plots and page."""
