@@ -29,6 +29,14 @@ def _settings(text: str) -> Entry:
     return entry
 
 
+def default_threads() -> int | None:
+    """OMP_NUM_THREADS where it is set, else the cores that this process may use."""
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()  # it may be a list
+    if outermost.isdecimal() and int(outermost) > 0:
+        return int(outermost)
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+
+
 def step_parser(description: str | None, settings: str | None) -> argparse.ArgumentParser:
     """`settings` says which part of a config the step takes, if any."""
     parser = argparse.ArgumentParser(description=description)
@@ -36,7 +44,8 @@ def step_parser(description: str | None, settings: str | None) -> argparse.Argum
         text = f"{settings}, as YAML or JSON"
         parser.add_argument("--settings", type=_settings, default={}, help=text)
     parser.add_argument("--output", type=Path, required=True)
-    parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--threads", type=int, default=default_threads())
+    parser.add_argument("--allow-cpu", action="store_true", help="go on if the GPU cannot be used")
     parser.add_argument("--log", type=Path, help="a file that gets the messages too")
     return parser
 
