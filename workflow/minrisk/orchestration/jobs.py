@@ -5,7 +5,7 @@ Snakemake does not track a command, because it depends on the job's threads.
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from minrisk.config.base import Entry
 from minrisk.orchestration.plan import Plan, Wildcards
@@ -13,27 +13,34 @@ from minrisk.orchestration.tabling import table_request
 from minrisk.planning.studies import FOREIGN
 
 
+def step_command(
+    name: str, threads: int, settings: Entry | None = None, options: Iterable[str] = ()
+) -> list[str]:
+    """The words that run the module `minrisk.steps.NAME`, without its inputs, output and log."""
+    words = [sys.executable, "-m", f"minrisk.steps.{name}", f"--threads={threads}", *options]
+    if settings:
+        words.append(f"--settings={json.dumps(settings, ensure_ascii=False)}")
+    return words
+
+
 class Jobs:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
 
     def step(self, name: str) -> Callable[[Wildcards, int], list[str]]:
-        def command(wildcards: Wildcards, threads: int) -> list[str]:
-            words = [sys.executable, "-m", f"minrisk.steps.{name}", f"--threads={threads}"]
-            if name == "download" and self.plan.experiment.config.mirror:
-                words.append(f"--mirror={self.plan.experiment.config.mirror}")
-            if name == "tokenize":
-                words.append(f"--split={self.plan.origin(wildcards)[1]}")
-                if FOREIGN in wildcards.split:
-                    own = self.plan.dataset(wildcards).text
-                    words.append(f"--for-text={json.dumps(own.chosen())}")
-            if name == "train" and (text := self.plan.monolingual(wildcards)):
-                words.append(f"--synthetic-ratio={text.ratio}")
-            if settings := self._settings(name, wildcards):
-                words.append(f"--settings={json.dumps(settings, ensure_ascii=False)}")
-            return words
+        return lambda wildcards, threads: step_command(
+            name, threads, self._settings(name, wildcards), self._options(name, wildcards)
+        )
 
-        return command
+    def _options(self, step: str, wildcards: Wildcards) -> Iterator[str]:
+        if step == "download" and self.plan.experiment.config.mirror:
+            yield f"--mirror={self.plan.experiment.config.mirror}"
+        if step == "tokenize":
+            yield f"--split={self.plan.origin(wildcards)[1]}"
+            if FOREIGN in wildcards.split:
+                yield f"--for-text={json.dumps(self.plan.dataset(wildcards).text.chosen())}"
+        if step == "train" and (text := self.plan.monolingual(wildcards)):
+            yield f"--synthetic-ratio={text.ratio}"
 
     def _settings(self, step: str, wildcards: Wildcards) -> Entry:
         match step:
