@@ -48,6 +48,10 @@ class Experiment:
     def runs(self) -> dict[str, Run]:
         return self.registry.runs
 
+    def data_of(self, run: str) -> str:
+        """The folder under results/data that holds the run's text, in the run's subwords."""
+        return str(self.runs[run].dataset)
+
     def trainings(self, study: str) -> list[tuple[str, int]]:
         """Each run and seed that a study trains."""
         planned = self.designs[study]
