@@ -12,6 +12,8 @@ from minrisk.orchestration.plan import Plan, Wildcards
 from minrisk.orchestration.tabling import table_request
 from minrisk.planning.studies import FOREIGN
 
+GPU_STEPS = ("train", "decode", "try_beams", "backtranslate")
+
 
 def step_command(
     name: str, threads: int, settings: Entry | None = None, options: Iterable[str] = ()
@@ -33,6 +35,8 @@ class Jobs:
         )
 
     def _options(self, step: str, wildcards: Wildcards) -> Iterator[str]:
+        if step in GPU_STEPS and self.plan.experiment.config.allow_cpu:
+            yield "--allow-cpu"
         if step == "download" and self.plan.experiment.config.mirror:
             yield f"--mirror={self.plan.experiment.config.mirror}"
         if step == "tokenize":
