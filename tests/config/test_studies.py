@@ -39,7 +39,7 @@ def test_a_control_is_shared_by_runs_of_one_budget_only():
         studies: {toy: {runs: [toy-mrt, own, same, faster], controls: true}}
         """
     ).designs["toy"]
-    assert design.baselines["same"] == design.baselines["toy-mrt"]
+    assert design.baselines["same"]["constant"] == "same.constant"
     assert design.baselines["same"]["more-mle"] == "own"
     assert design.baselines["faster"]["more-mle"] == "faster.more-mle"
 
@@ -110,7 +110,7 @@ def test_a_baseline_needs_the_same_test_sets(change):
     [
         (f"runs: {{toy-mrt: {{steps: {list(range(1, 300))}}}}}", "299 runs, and the limit is 256"),
         ("runs: {toy-mrt: {lr: []}}", "runs.toy-mrt.lr: the list is empty"),
-        ("runs: {toy-mrt: {decode: {beam: [1, 5]}}}", "takes one value"),
+        ("runs: {toy-mrt: {valid_beam: [1, 5]}}", "takes one value"),
         ("runs: {toy-mrt: {lr: [0.1, -1]}}", "runs.toy-mrt.lr: the value should be greater"),
         ("runs: {toy-mrt: {decode: {beam: 5000}}}", "beam: the value should be less than"),
         ("runs: {toy-mrt: {objective: {name: mrt, samples: 5000}}}", "samples: the value should"),

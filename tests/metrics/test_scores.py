@@ -51,7 +51,7 @@ def test_each_reference_counts(score, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("code", "name"), [("zh-CN", "zh"), ("cmn", "zh"), ("ja_JP", "ja-mecab"), ("ne", "13a")]
+    ("code", "name"), [("zh-CN", "zh"), ("cmn", "zh"), ("th_TH", "char"), ("ne", "13a")]
 )
 def test_bleu_takes_the_target_languages_tokenizer(code, name):
     assert corpus.bleu_tokenizer(code) == name

@@ -1,10 +1,11 @@
 """Settings of a study: the runs that it compares, and how."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
 from minrisk.config.base import Name, Settings
+from minrisk.config.metrics import Metric, metric_key
 
 
 class Study(Settings):
@@ -13,5 +14,22 @@ class Study(Settings):
     controls: bool = False
     baseline: Name | None = None
     tests: list[str] = []
+    metrics: list[Metric] = []
+    outside: dict[Name, Annotated[dict[str, str], Field(min_length=1)]] = {}  # files, by test set
+    ensembles: list[Name] = []
+    names: dict[str, str] = {}
     note: str = ""
     cost: str = ""
+
+    @field_validator("metrics", "ensembles", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, entry: object) -> object:
+        return [entry] if isinstance(entry, str | dict) else entry
+
+    @model_validator(mode="after")
+    def _one_metric_a_column(self) -> Self:
+        columns: dict[str, Metric] = {}
+        for metric in self.metrics:
+            if columns.setdefault(key := metric_key(metric), metric) != metric:
+                raise ValueError(f"`metrics` has two settings for the column '{key}'. Keep one.")
+        return self

@@ -3,50 +3,66 @@
 from typing import Literal
 
 from minrisk.config.base import Entry
+from minrisk.config.metrics import Metric, as_metric
 from minrisk.config.objectives import MleSettings, ReinforceSettings, RewardSettings
-from minrisk.config.runs import Run
+from minrisk.config.runs import OPERATIONAL, Run
 
-ControlKind = Literal["more-mle", "constant"]
+ControlKind = Literal["more-mle", "constant", "equal-compute"]
 CONTROL_KINDS: tuple[ControlKind, ...] = ("more-mle", "constant")
 
-_BUDGET = {
-    *("init", "steps", "epochs", "batch_tokens", "batch_sentences", "accumulate"),
-    *("optimizer", "lr", "schedule", "decode"),
-}
 _KEPT_BY_CONSTANT = {
     *("samples", "dropout", "normalize", "mle_weight", "label_smoothing"),
     *("length_ratio", "length_margin"),
 }
 
 
-def control_kind(run: Run) -> ControlKind | None:
-    if run.objective.kind == "mle":
-        return "more-mle"
-    return "constant" if run.objective.reward.name == "constant" else None
+def needs_controls(run: Run) -> bool:
+    """Whether the run fine-tunes a model on a reward."""
+    if run.model is not None or run.reuse or run.steps == 0 or run.objective.kind == "mle":
+        return False
+    return run.objective.reward.name != "constant"
 
 
-def budget(run: Run) -> str:
-    """Equal for a run and its controls."""
-    return run.model_dump_json(include=_BUDGET)
+def job_of(run: Run) -> str:
+    """Equal for two runs only if they train and decode alike."""
+    return run.model_dump_json(exclude={*OPERATIONAL, "paper"})
 
 
-def control_of(run: Run, start: Run, kind: ControlKind) -> Run:
+def selection_without_reward(run: Run) -> Metric:
+    """The run's `select`, in a form that holds for another objective too."""
+    if run.select == "reward" and run.objective.kind != "mle":
+        return as_metric(run.objective.reward)
+    return run.select
+
+
+def control_of(name: str, run: Run, start: Run | None, kind: ControlKind) -> Run:
+    """A control differs from its run in the objective alone, or also in when it stops."""
     objective: MleSettings | ReinforceSettings
-    if kind == "more-mle" and start.objective.kind == "mle":
-        objective = start.objective
-    elif kind == "more-mle":
-        objective = MleSettings(label_smoothing=start.objective.label_smoothing)
-    else:  # any baseline would cancel a constant
+    if kind == "constant":  # any baseline would cancel a constant
         kept = run.objective.model_dump(include=_KEPT_BY_CONSTANT)
         objective = ReinforceSettings(
             **kept, reward=RewardSettings(name="constant"), baseline="none"
         )
-    select = "bleu" if run.select == "reward" else run.select
-    return run.model_copy(update={"objective": objective, "select": select, "paper": None})
+    elif start and start.objective.kind == "mle":
+        objective = start.objective
+    else:
+        objective = MleSettings(label_smoothing=(start or run).objective.label_smoothing)
+    changes = {"objective": objective, "select": selection_without_reward(run), "paper": None}
+    if kind == "equal-compute":
+        changes["match_compute"] = name
+    return run.model_copy(update=changes)
 
 
 def control_identity(identity: Entry, kind: ControlKind) -> Entry:
-    """The run's, less what the control does not take from its objective."""
+    """A control's rerun key: its run's key, without the objective settings that it ignores."""
     keys = _KEPT_BY_CONSTANT if kind == "constant" else ()
     kept = {key: value for key, value in identity.get("objective", {}).items() if key in keys}
     return {**identity, "objective": kept, "control": kind}
+
+
+def control_values(values: Entry, kind: ControlKind) -> Entry:
+    """Those of a sweep point's values, by dotted key, that reach its control."""
+    if kind == "equal-compute":  # any of them may change the point's cost
+        return values
+    kept = {f"objective.{key}" for key in _KEPT_BY_CONSTANT if kind == "constant"}
+    return {key: x for key, x in values.items() if key in kept or not key.startswith("objective")}

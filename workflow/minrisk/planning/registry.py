@@ -3,12 +3,19 @@
 from collections.abc import Mapping
 
 from minrisk.config.base import Entry, look_up, overlay, parse
+from minrisk.config.decoding import Decoding
 from minrisk.config.presets import Presets
 from minrisk.config.runs import Run
 from minrisk.errors import UserError
-from minrisk.planning.controls import ControlKind, budget, control_identity, control_of
+from minrisk.planning.controls import (
+    ControlKind,
+    control_identity,
+    control_of,
+    control_values,
+    job_of,
+)
 from minrisk.planning.inheritance import whole_run
-from minrisk.planning.sweeps import grid
+from minrisk.planning.sweeps import decoding_grid, grid, lists_in
 
 
 class Registry:
@@ -21,6 +28,9 @@ class Registry:
         self.runs: dict[str, Run] = {}
         self.identities: dict[str, Entry] = {}  # see Presets.identity
         self.sweeps: dict[str, dict[str, Entry]] = {}  # each point's values
+        self.decodings: dict[str, list[Decoding]] = {}  # for a run with lists in its `decode`
+        self.ensembles: dict[str, list[int]] = {}  # each one's seeds
+        self._written_decode: dict[str, Entry] = {}  # whole, with its lists
         for name in entries:
             self._add(name, ())
 
@@ -31,9 +41,6 @@ class Registry:
     def trained(self, run: str) -> str:
         """The run whose folder holds its model."""
         return self.runs[run].reuse or run
-
-    def budgets(self, run: str) -> set[str]:
-        return {budget(self.runs[point]) for point in self.points(run)}
 
     def lineage(self, run: str) -> list[str]:
         """All that must be trained for the run, in order."""
@@ -53,23 +60,22 @@ class Registry:
             raise UserError(f"{path}.init: these go round in a circle: {list(after)}.")
         entry = whole_run(self.entries, name)
         if entry.get("reuse") is not None:
-            self.runs[name] = self._reusing(entry, path, (*after, name))
-            return self.runs[name]
+            return self._reusing(name, entry, (*after, name))
         points, inherited = grid(name, entry), {}
         if entry.get("init") is not None:
             look_up(entry["init"], self.entries, "run", f"{path}.init")
-            start = self._add(str(entry["init"]), (*after, name))
+            start = self._add(origin := str(entry["init"]), (*after, name))
             if "model" in entry or entry.get("dataset", start.dataset) != start.dataset:
                 raise UserError(
                     f"{path}: a run with `init` takes its dataset and model from that run. "
                     "Remove `dataset` and `model`."
                 )
-            inherited = {"dataset": start.dataset, "decode": start.decode.model_dump()}
+            inherited = {"dataset": start.dataset, "decode": self._written_decode[origin]}
         if not points:
-            self._resolve(name, overlay(inherited, entry), path)
+            self._resolve(name, overlay(inherited, entry), name)
             return self.runs[name]
         for label, point in points.items():
-            self._resolve(self._unused(label, path), overlay(inherited, point.entry), path)
+            self._resolve(self._unused(label, path), overlay(inherited, point.entry), name)
         if len({(self.runs[x].select == "loss", self.runs[x].valid_beam) for x in points}) > 1:
             raise UserError(
                 f"{path}: its presets validate differently. Set `select`, `valid_beam`."
@@ -77,40 +83,78 @@ class Registry:
         self._sweep(name, {label: point.values for label, point in points.items()})
         return self.runs[name]
 
-    def _reusing(self, entry: Entry, path: str, after: tuple[str, ...]) -> Run:
+    def _reusing(self, name: str, entry: Entry, after: tuple[str, ...]) -> Run:
         """Another run's model, decoded in another way."""
+        path = f"runs.{name}"
         look_up(entry["reuse"], self.entries, "run", f"{path}.reuse")
         if others := entry.keys() - {"reuse", "decode", "paper"}:
             raise UserError(f"{path}.{min(others)}: with `reuse`, give only `decode` and `paper`.")
-        origin = self._add(str(entry["reuse"]), after)
-        changed = overlay(origin.model_dump(), entry, {"reuse": self.trained(str(entry["reuse"]))})
-        return parse(Run, changed, path)
+        settings = self._add(origin := str(entry["reuse"]), after).model_dump()
+        inherited = {"decode": self._written_decode[origin]}
+        changed = overlay(settings, inherited, entry, {"reuse": self.trained(origin)})
+        searches = decoding_grid(name, changed["decode"])
+        runs = [parse(Run, changed | {"decode": search}, path) for search in searches]
+        return self._store(name, runs, changed["decode"])
+
+    def _store(self, name: str, runs: list[Run], written_decode: Entry) -> Run:
+        """`runs` differ in their decoding alone. The first stands for them all."""
+        self.runs[name] = runs[0]
+        self._written_decode[name] = overlay(runs[0].decode.model_dump(), lists_in(written_decode))
+        distinct = {run.decode.model_dump_json(): run.decode for run in runs}
+        if len(distinct) > 1:
+            self.decodings[name] = list(distinct.values())
+        return runs[0]
+
+    def _derive(self, name: str, settings: Run, origin: str) -> None:
+        """Add a run that tries the same decodings as `origin`."""
+        self.runs[name], self._written_decode[name] = settings, self._written_decode[origin]
+        if origin in self.decodings:
+            self.decodings[name] = self.decodings[origin]
 
     def _sweep(self, name: str, points: dict[str, Entry]) -> None:
-        self.sweeps[name], self.runs[name] = points, self.runs[next(iter(points))]
+        self.sweeps[name], first = points, next(iter(points))
+        self._derive(name, self.runs[first], first)
 
-    def _resolve(self, name: str, entry: Entry, path: str) -> None:
-        finetuning = entry.get("init") is not None
-        self.runs[name] = run = self._presets.resolve(entry, path, finetuning=finetuning)
+    def _resolve(self, name: str, entry: Entry, written_as: str) -> None:
+        path, finetuning = f"runs.{written_as}", entry.get("init") is not None
+        decode = entry.get("decode", {})
+        entries = [entry | {"decode": search} for search in decoding_grid(written_as, decode)]
+        runs = [self._presets.resolve(x, path, finetuning=finetuning) for x in entries]
+        run = self._store(name, runs, decode)
         if run.dataset is None:
             raise UserError(f"{path}: give a `dataset`, or `init` to fine-tune another run.")
         look_up(run.dataset, self._datasets, "dataset", f"{path}.dataset")
-        self.identities[name] = self._presets.identity(entry, finetuning=finetuning)
+        self.identities[name] = self._presets.identity(entries[0], finetuning=finetuning)
+
+    def _controls(self, run: str, kind: ControlKind) -> dict[str, Run]:
+        """The distinct jobs that a run's control is made of, by the points that they follow."""
+        init, distinct = self.runs[run].init, {}
+        for point in self.points(run):
+            control = control_of(point, self.runs[point], self.runs[init] if init else None, kind)
+            distinct.setdefault(job_of(control), (point, control))
+        return dict(distinct.values())
+
+    def is_control(self, other: str, run: str, kind: ControlKind) -> bool:
+        """Whether `other` is made of the very jobs that the run's control would be."""
+        jobs = {job_of(self.runs[point]) for point in self.points(other)}
+        alike = jobs == set(map(job_of, self._controls(run, kind).values()))
+        return alike and self.decodings.get(other) == self.decodings.get(run)
 
     def add_control(self, run: str, kind: ControlKind) -> str:
         """A swept run's control is swept over the same budgets, so it gets as fair a chance."""
-        name, settings = self._unused(f"{run}.{kind}", "`controls`"), self.runs[run]
-        if run not in self.sweeps:
-            self.runs[name] = control_of(settings, self.runs[str(settings.init)], kind)
-            self.identities[name] = control_identity(self.identities[run], kind)
-            return name
-        distinct: dict[str, str] = {}
-        for point in self.sweeps[run]:
-            distinct.setdefault(budget(self.runs[point]), point)
-        points = {}
-        for point in distinct.values():
-            values = self.sweeps[run][point].items()
-            own = {key: value for key, value in values if not key.startswith("objective")}
-            points[self.add_control(point, kind)] = own
-        self._sweep(name, points)
+        controls = self._controls(run, kind)
+        for point, control in controls.items():
+            self._derive(name := self._unused(f"{point}.{kind}", "`controls`"), control, point)
+            self.identities[name] = control_identity(self.identities[point], kind)
+        if run in self.sweeps:
+            points = {f"{x}.{kind}": control_values(self.sweeps[run][x], kind) for x in controls}
+            self._sweep(self._unused(f"{run}.{kind}", "`controls`"), points)
+        return f"{run}.{kind}"
+
+    def add_ensemble(self, run: str, seeds: list[int]) -> str:
+        """Named by its seeds, so that studies with other seeds do not share its translations."""
+        name = self._unused("-".join([f"{run}.ensemble", *map(str, seeds)]), "`ensembles`")
+        settings = self.runs[run].model_copy(update={"reuse": self.trained(run), "paper": None})
+        self._derive(name, settings, run)
+        self.ensembles[name] = seeds
         return name

@@ -1,108 +1,164 @@
 """What a study holds once its controls are added: runs, test sets, rows and comparisons."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from minrisk.config.base import look_up
-from minrisk.config.datasets import TEST_PREFIX, Dataset
+from minrisk.config.datasets import Dataset
 from minrisk.config.studies import Study
 from minrisk.errors import UserError
-from minrisk.planning.controls import CONTROL_KINDS, ControlKind, control_kind
+from minrisk.planning.controls import CONTROL_KINDS, needs_controls
 from minrisk.planning.registry import Registry
+from minrisk.planning.testsets import FOREIGN as FOREIGN
+from minrisk.planning.testsets import Assignment
 
-FOREIGN = "@"  # another dataset's test set is DATASET@TEST. No name holds this character.
+Baselines = dict[str, dict[str, str]]  # what each run is compared with, by role
+
+
+class Pairing(NamedTuple):
+    """One comparison. Each side has its own name for the test set."""
+
+    run: str
+    test: str
+    role: str
+    baseline: str
+    baseline_test: str
+
+
+class Outside(NamedTuple):
+    """Another system's translations, and a run that has the same test set."""
+
+    file: str
+    run: str
+    test: str
 
 
 @dataclass(frozen=True)
 class Design:
     runs: list[str]
+    ensembles: list[str]
     seeds: list[int]
-    tests: dict[str, list[str]]  # by run
-    baselines: dict[str, dict[str, str]]  # what each run is compared with, by role
+    tests: dict[str, list[str]]  # by run or ensemble
+    labels: dict[tuple[str, str], str]  # the study's name for each of those
+    outside: dict[tuple[str, str], Outside]  # by system and label
+    baselines: Baselines
+    pairings: list[Pairing]
+
+    def seeds_of(self, system: str) -> list[int]:
+        """An ensemble, or another system, is one output. It stands under the first seed."""
+        single = system in self.ensembles or any(system == name for name, _ in self.outside)
+        return self.seeds[:1] if single else self.seeds
 
     @property
     def rows(self) -> list[tuple[str, str, int]]:
-        return [(run, test, s) for run in self.runs for test in self.tests[run] for s in self.seeds]
+        runs = self.runs + self.ensembles
+        return [
+            (x, test, seed) for x in runs for test in self.tests[x] for seed in self.seeds_of(x)
+        ]
 
 
-def _find_control(run: str, kind: ControlKind, among: list[str], registry: Registry) -> str | None:
-    among = [x for x in among if not registry.runs[x].reuse]
-    fitting = (x for x in among if registry.budgets(x) == registry.budgets(run))
-    return next((x for x in fitting if control_kind(registry.runs[x]) == kind), None)
-
-
-def _foreign_tests(path: str, study: Study, datasets: dict[str, Dataset]) -> list[tuple[str, str]]:
-    tests = []
-    for written in dict.fromkeys(study.tests):
-        name, _, test = written.partition("/")
-        dataset = look_up(name, datasets, "dataset", f"{path}.tests")
-        if test:
-            look_up(test, dataset.tests, f"test set of {name}", f"{path}.tests")
-        tests += [(name, each) for each in ([test] if test else dataset.tests)]
-    return tests
-
-
-def _tests(
-    path: str, study: Study, own: dict[str, str], datasets: dict[str, Dataset]
-) -> dict[str, list[str]]:
-    """Each run's test sets. `own` gives its dataset."""
-    tests = {run: list(datasets[name].tests) for run, name in own.items()}
-    for name, test in dict.fromkeys(_foreign_tests(path, study, datasets)):
-        languages = datasets[name].languages
-        fitting = [run for run in own if datasets[own[run]].languages == languages]
-        if not fitting:
-            raise UserError(f"{path}.tests: {name} is {'-'.join(languages)}, and no run here is.")
-        for run in fitting:
-            if own[run] != name:
-                tests[run].append(f"{name}{FOREIGN}{test}")
-    return tests
-
-
-def _against_baseline(
-    path: str, study: Study, registry: Registry, datasets: dict[str, Dataset]
-) -> list[str]:
-    """The study's other written runs. A paired test needs them to share its test sets."""
-
-    def tests(run: str) -> list[object]:
-        dataset = datasets[str(registry.runs[run].dataset)]
-        return [(x, dataset.split_identity(TEST_PREFIX + x)) for x in sorted(dataset.tests)]
-
-    if study.baseline is None:
-        return []
-    look_up(study.baseline, dict.fromkeys(study.runs), "run of this study", f"{path}.baseline")
-    others = [run for run in study.runs if run != study.baseline]
-    for run in others:
-        if tests(run) != tests(study.baseline):
-            raise UserError(
-                f"{path}.baseline: {run} and {study.baseline} differ in their test sets, or in how "
-                "those are prepared. Compare their translations with `minrisk compare`."
-            )
-    return others
-
-
-def design(name: str, study: Study, registry: Registry, datasets: dict[str, Dataset]) -> Design:
-    """A control that the study already has, written or added for another run, is used again."""
-    path, runs, baselines = f"studies.{name}", list(dict.fromkeys(study.runs)), {}
-    for run in runs:
-        look_up(run, registry.entries, "run", f"{path}.runs")
+def _with_controls(study: Study, registry: Registry) -> tuple[list[str], Baselines]:
+    """A run that the study already has serves as a control only if it is the very same job."""
+    runs, baselines = list(dict.fromkeys(study.runs)), {}
     for run in list(runs):
         settings = registry.runs[run]
-        if settings.reuse:
-            baselines[run] = {"decoding": settings.reuse}
-        if settings.init is None or settings.reuse:
+        start = {"start": settings.init} if settings.init else {}
+        baselines[run] = {"decoding": settings.reuse} if settings.reuse else dict(start)
+        if not any(needs_controls(registry.runs[point]) for point in registry.points(run)):
             continue
-        baselines[run] = {"start": settings.init}
         place = runs.index(run)
-        for kind in () if control_kind(settings) else CONTROL_KINDS:
-            control = _find_control(run, kind, runs, registry)
+        for kind in CONTROL_KINDS:
+            control = next((x for x in runs if registry.is_control(x, run, kind)), None)
             if control is None and study.controls:
                 place += 1
                 runs.insert(place, control := registry.add_control(run, kind))
-                baselines[control] = {"start": settings.init}
+                baselines[control] = dict(start)
             if control:
                 baselines[run][kind] = control
-    for run in _against_baseline(path, study, registry, datasets):
-        if study.baseline not in baselines.setdefault(run, {}).values():
-            baselines[run]["baseline"] = str(study.baseline)
-    own = {run: str(registry.runs[run].dataset) for run in runs}
-    seeds = list(dict.fromkeys(study.seeds))
-    return Design(runs, seeds, _tests(path, study, own, datasets), baselines)
+    return runs, baselines
+
+
+def _ensembles(path: str, study: Study, seeds: list[int], registry: Registry) -> dict[str, str]:
+    """The run of each, by its name."""
+    for run in study.ensembles:
+        look_up(run, dict.fromkeys(study.runs), "run of this study", path)
+        if len(seeds) < 2:
+            raise UserError(f"{path}: an ensemble needs two `seeds` or more.")
+    return {registry.add_ensemble(run, sorted(seeds)): run for run in study.ensembles}
+
+
+def _outside(
+    path: str, study: Study, labels: dict[tuple[str, str], str], registry: Registry
+) -> dict[tuple[str, str], Outside]:
+    """A test set is named as in the study's tables, or as DATASET/TEST."""
+    places: dict[str, tuple[str, str]] = {}
+    for (run, test), label in labels.items():
+        whole = test if FOREIGN in test else f"{registry.runs[run].dataset}{FOREIGN}{test}"
+        for name in (label, whole):
+            places.setdefault(name, (run, test))
+    found = {}
+    for system, files in study.outside.items():
+        if system in registry.runs:
+            raise UserError(f"{path}.{system}: a run has this name. Choose another.")
+        for name, file in files.items():
+            place = look_up(name.replace("/", FOREIGN), places, "test set", f"{path}.{system}")
+            found[system, labels[place]] = Outside(file, *place)
+    return found
+
+
+def _paired(path: str, run: str, against: dict[str, str], tests: Assignment) -> Iterator[Pairing]:
+    """A paired test needs both runs to have translated the same text."""
+    shared = [
+        Pairing(run, test, role, other, counterpart)
+        for test in tests.of(run)
+        for role, other in against.items()
+        if (counterpart := tests.counterpart(run, test, other))
+    ]
+    if "baseline" in against and not any(pairing.role == "baseline" for pairing in shared):
+        raise UserError(
+            f"{path}.baseline: {run} and {against['baseline']} differ in their test sets, or in "
+            "`lowercase`. Name a test set for both under `tests`, or compare their translations "
+            "with `minrisk compare`."
+        )
+    yield from shared
+
+
+def design(name: str, study: Study, registry: Registry, datasets: dict[str, Dataset]) -> Design:
+    path, seeds = f"studies.{name}", list(dict.fromkeys(study.seeds))
+    for run in study.runs:
+        look_up(run, registry.entries, "run", f"{path}.runs")
+    runs, baselines = _with_controls(study, registry)
+    ensembles = _ensembles(f"{path}.ensembles", study, seeds, registry)
+    baselines |= {ensemble: {"members": run} for ensemble, run in ensembles.items()}
+    written, systems = [*dict.fromkeys(study.runs), *ensembles], [*runs, *ensembles]
+
+    tests = Assignment(registry, datasets)
+    for named in study.tests:
+        tests.give_named(named, systems, f"{path}.tests")
+    # What a run is compared with translates whatever the run does, so descendants go first.
+    depths = {run: (len(registry.lineage(run)), bool(registry.runs[run].reuse)) for run in systems}
+    for run in sorted(systems, key=depths.__getitem__, reverse=True):
+        for other in baselines[run].values():
+            tests.share(run, other)
+    labels = tests.labels(systems)
+    outside = _outside(f"{path}.outside", study, labels, registry)
+
+    if study.baseline is not None:
+        known = dict.fromkeys([*study.runs, *study.outside])
+        look_up(study.baseline, known, "run of this study", f"{path}.baseline")
+        for run in written if study.baseline in study.runs else ():
+            if study.baseline not in (run, *baselines[run].values()):
+                baselines[run]["baseline"] = study.baseline
+    pairings = [x for run in systems for x in _paired(path, run, baselines[run], tests)]
+    pairings += [
+        Pairing(run, test, "outside", system, label)
+        for (run, test), own_label in labels.items()
+        for system, label in outside
+        if run in written and label == own_label
+    ]
+    for system in study.names:
+        look_up(system, dict.fromkeys([*systems, *study.outside]), "row", f"{path}.names")
+    names = {run: list(tests.of(run)) for run in systems}
+    baselines = {run: against for run, against in baselines.items() if against}
+    return Design(runs, list(ensembles), seeds, names, labels, outside, baselines, pairings)

@@ -1,0 +1,56 @@
+"""The names of metrics, as a study's `metrics`, a run's `select` and `--metric` take them."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from minrisk.config.objectives import REWARDS, RewardSettings
+from minrisk.errors import suggestion
+
+# The metrics that score a whole corpus. Any other is a reward's mean over the sentences.
+TITLES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++", "ter": "TER", "length": "Length fit"}
+
+
+def _checked(entry: Any, also: tuple[str, ...] = ()) -> str | RewardSettings:
+    if isinstance(entry, dict) and entry.keys() == {"name"}:
+        entry = entry["name"]
+    if isinstance(entry, dict | RewardSettings):
+        return RewardSettings.model_validate(entry)
+    if not isinstance(entry, str):
+        raise ValueError(f"give a metric's name, or a reward's settings, not {entry!r}.")
+    if ":" in entry:
+        return RewardSettings(name=entry).name
+    if entry.lower() not in (names := {*TITLES, *REWARDS, *also}):
+        hint = suggestion(entry.lower(), names)
+        raise ValueError(f"unknown metric '{entry}'. {hint} Name your own as module:function.")
+    return entry.lower()
+
+
+Metric = Annotated[str | RewardSettings, BeforeValidator(_checked)]
+Selection = Annotated[
+    str | RewardSettings, BeforeValidator(lambda entry: _checked(entry, ("loss", "reward")))
+]
+
+
+def metric_key(metric: Metric) -> str:
+    """What a metric is called in columns and in JSON."""
+    if isinstance(metric, str):
+        return metric
+    return f"sentence_{metric.name}" if metric.name in TITLES else metric.name
+
+
+def metric_title(key: str) -> str:
+    """What a metric is called in headings and in sentences."""
+    return (TITLES | {"gleu": "GLEU"}).get(key, key)
+
+
+def better_sign(key: str) -> int:
+    """1 where a higher score is better, and -1 where a lower one is."""
+    return -1 if key in ("ter", "loss") else 1
+
+
+def as_metric(reward: RewardSettings) -> Metric:
+    """The metric that stands for a reward outside training, where only text is at hand."""
+    if reward.name == "constant" or (":" in reward.name and reward.unit == "ids"):
+        return "bleu"
+    return reward if reward.chosen(exclude={"name", "scale"}) else reward.name

@@ -1,0 +1,153 @@
+"""Every metric in one form: a row of statistics for each sentence, and a score from their sum.
+
+So the score of any sample of sentences follows without scoring them again.
+"""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+from sacrebleu.metrics.base import Metric as SacreMetric
+from sacrebleu.metrics.bleu import BLEU
+from sacrebleu.metrics.chrf import CHRF
+from sacrebleu.metrics.ter import TER
+
+from minrisk.config.metrics import Metric, metric_key, metric_title
+from minrisk.config.objectives import RewardSettings
+from minrisk.data.sequences import Floats
+from minrisk.errors import UserError
+from minrisk.metrics.corpus import References, bleu_metric, without_blanks
+from minrisk.metrics.eval_set import EvalSet
+
+LENGTH_TOLERANCE = 0.1
+
+
+class Scorer(ABC):
+    def __init__(self, key: str, text: EvalSet) -> None:
+        self.key, self.text = key, text
+
+    @abstractmethod
+    def statistics(self, hypotheses: list[str]) -> Floats:
+        """[sentences, statistics]"""
+
+    def scores(self, totals: Floats) -> Floats:
+        """[samples, statistics] -> [samples]. By default, a sum and a count give a mean."""
+        return totals[:, 0] / totals[:, 1]
+
+    def sentence_scores(self, statistics: Floats) -> Floats:
+        return self.scores(statistics)
+
+    @property
+    def signature(self) -> str | None:
+        return None
+
+
+class SacreScorer(Scorer):
+    """Through the two methods that sacreBLEU's own significance tests are built on."""
+
+    def __init__(self, key: str, text: EvalSet) -> None:
+        super().__init__(key, text)
+        if not text.references:
+            raise UserError(f"{metric_title(key)} needs references, and there are none.")
+        self._known: dict[tuple[int, str], list[float]] = {}  # systems share many of their lines
+
+    @cached_property
+    def _metric(self) -> SacreMetric:
+        if self.key == "bleu":
+            return bleu_metric(self.text.bleu_tokenizer, self.text.references)
+        references = without_blanks(self.text.references)
+        if self.key == "ter":
+            split = self.text.unspaced
+            return TER(normalized=split, asian_support=split, references=references)
+        return CHRF(word_order=2 * (self.key == "chrf++"), references=references)
+
+    def statistics(self, hypotheses: list[str]) -> Floats:
+        metric = self._metric
+        for line, hypothesis in enumerate(hypotheses):
+            if (line, hypothesis) not in self._known:
+                self._known[line, hypothesis] = metric._compute_segment_statistics(
+                    metric._preprocess_segment(hypothesis), metric._ref_cache[line]
+                )
+        return np.array([self._known[place] for place in enumerate(hypotheses)], float)
+
+    def scores(self, totals: Floats) -> Floats:
+        return np.array([self._metric._compute_score_from_stats(x).score for x in totals.tolist()])
+
+    def sentence_scores(self, statistics: Floats) -> Floats:
+        if self.key != "bleu":
+            return self.scores(statistics)
+        metric = BLEU(effective_order=True)  # a short sentence has no 4-grams
+        return np.array([metric._compute_score_from_stats(x).score for x in statistics.tolist()])
+
+    @property
+    def signature(self) -> str:
+        return str(self._metric.get_signature())
+
+
+def _to_average(values: Floats) -> Floats:
+    return np.stack([values, np.ones(len(values))], 1)
+
+
+class LengthScorer(Scorer):
+    """The percentage of lines within 10% of their source's characters, spaces not counted."""
+
+    def statistics(self, hypotheses: list[str]) -> Floats:
+        if self.text.sources is None:
+            raise UserError("the metric `length` needs the source text. Name it with --source.")
+        own, asked = (
+            np.array([len("".join(line.split())) for line in lines])
+            for lines in (hypotheses, self.text.sources)
+        )
+        return _to_average(100.0 * (abs(own - asked) <= np.round(LENGTH_TOLERANCE * asked, 6)))
+
+
+class RewardScorer(Scorer):
+    """A reward's mean, each sentence against the reference that suits it best.
+
+    A built-in reward is given in percent, like the other metrics, and a user's as it is.
+    """
+
+    def __init__(self, key: str, text: EvalSet, settings: RewardSettings) -> None:
+        super().__init__(key, text)
+        self.settings = settings.model_copy(update={"scale": 100.0 if in_percent(key) else 1.0})
+
+    def statistics(self, hypotheses: list[str]) -> Floats:
+        from minrisk.metrics.rewards import text_reward
+
+        reward, text = text_reward(self.settings, self.text.language), self.text
+        if not text.references:
+            return _to_average(np.asarray(reward(text.sources, hypotheses, None), float))
+        pairs = [(line, x) for line in range(len(hypotheses)) for x in text.expected(line) or [""]]
+        lines = [line for line, _ in pairs]
+        sources = text.sources and [text.sources[line] for line in lines]
+        rewards = reward(sources, [hypotheses[line] for line in lines], [x for _, x in pairs])
+        best = np.full(len(hypotheses), -np.inf)
+        np.maximum.at(best, lines, rewards)
+        return _to_average(best)
+
+
+def in_percent(key: str) -> bool:
+    """Whether a metric runs from 0 to about 100. A user's function has a scale of its own."""
+    return ":" not in key
+
+
+def build_scorer(metric: Metric, text: EvalSet) -> Scorer:
+    key = metric_key(metric)
+    if metric in ("bleu", "chrf", "chrf++", "ter"):
+        return SacreScorer(key, text)
+    if metric == "length":
+        return LengthScorer(key, text)
+    settings = RewardSettings(name=metric) if isinstance(metric, str) else metric
+    return RewardScorer(key, text, settings)
+
+
+def corpus_score(
+    metric: Metric,
+    language: str,
+    sources: list[str] | None,
+    hypotheses: list[str],
+    references: References | None,
+) -> float:
+    """`references` holds a list of lines for each translator."""
+    scorer = build_scorer(metric, EvalSet(language, sources, references or []))
+    return float(scorer.scores(scorer.statistics(hypotheses).sum(0, keepdims=True))[0])
