@@ -339,7 +339,7 @@ datasets:
         - wagtail-8.1.1-py3-none-any.whl
     valid: {hold_out: 300}
     tests: {test: {hold_out: 500}}
-    tokenizer: none  # Moses would pull placeholders such as %(name)s apart
+    tokenizer: none
     clean: {max_length: 60}
     subwords: {size: 2000}
 
@@ -352,14 +352,36 @@ datasets:
       test2016: {downloads: [test_2016_flickr.de.gz, test_2016_flickr.en.gz]}
     subwords: {kind: sentencepiece, size: 4000}
     published_sizes: {train: 29000, valid: 1014, test-test2016: 1000}
-  multi30k-en-de:
-    {like: multi30k, source: en, target: de, lowercase: true, subwords: {kind: subword-nmt}}
+  multi30k-en-de:  # as published: lowercased, and scored on Moses's words
+    like: multi30k
+    source: en
+    target: de
+    tokenizer: moses
+    moses_was_default: true
+    lowercase: true
+    subwords: {kind: subword-nmt}
   multi30k-5k:
     {like: multi30k, clean: {max_pairs: 5000}, subwords: {size: 2000}}
   multi30k-5k-en-de: {like: multi30k-5k, source: en, target: de}
   multi30k-5k-bt:
     like: multi30k-5k
     monolingual: {downloads: train.en.gz, run: multi30k-5k-reverse, ratio: 2, shards: 2}
+
+  chat:  # customer service, from BConTrasT
+    source: en
+    target: de
+    train: {format: chat, downloads: [train.json]}
+    valid: {format: chat, downloads: [dev.json]}
+    tests:
+      chat: {format: chat, downloads: [test1_corpus-with_gold_references.json]}
+
+  ntrex:  # only a test set, for a study's `tests`
+    source: en
+    target: de
+    tests:
+      news:
+        downloads: [newstest2019-src.eng.txt, newstest2019-ref.deu.txt]
+        languages: [en, de]
 
   iwslt14:
     source: de
@@ -407,6 +429,7 @@ datasets:
         downloads: [bible-corpus-1.2.1.tar.gz]
         parts: ["ne:Nepali", "en:English", "en:English-WEB"]
       - format: treebank
+        optional: true
         downloads:
           - NepaliTaggedCorpus.zip
           - nepali-penn-treebank.en.patch
@@ -450,7 +473,8 @@ datasets:
     train: {format: opus, downloads: [Ubuntu.en-ne.txt.zip]}
     subwords: {size: 2000}
 
-# Each is named by its file name, which is also its name in `mirror`.
+# Each is named by its file name, which is also its name in `mirror`. Several addresses are
+# tried in order.
 downloads:
   django-5.2.20-py3-none-any.whl:
     pip: django==5.2.20
@@ -481,12 +505,31 @@ downloads:
     url: https://github.com/multi30k/dataset/raw/a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw/test_2016_flickr.en.gz
     sha256: 611d361c6334bc7246101d48097c13cf5c4413c5befc793cc629934359d532d9
 
+  train.json:
+    url: https://github.com/Unbabel/BConTrasT/raw/96f33050c704eea1c10da6e8effcfb5495539e74/train.json
+    sha256: 9bfef7e7f7cf4f80dd766ed1396e80e5b3535b71bc8052e0b9adcbf753f40a4d
+  dev.json:
+    url: https://github.com/Unbabel/BConTrasT/raw/96f33050c704eea1c10da6e8effcfb5495539e74/dev.json
+    sha256: b4b001dd093b5b1719d83bd2b6ad367bb7ed2c2793feb4ce751c3d1ff4485f72
+  test1_corpus-with_gold_references.json:
+    url: https://github.com/Unbabel/BConTrasT/raw/96f33050c704eea1c10da6e8effcfb5495539e74/test1_corpus-with_gold_references.json
+    sha256: fc07d22a8fee7172539e8cb3f83bee7eb0ebc949d0d4abae11e0791ff0c2f2a8
+
+  newstest2019-src.eng.txt:
+    url: https://github.com/MicrosoftTranslator/NTREX/raw/8561f6a622db9edad1217683e5c83daefd8bb2bf/NTREX-128/newstest2019-src.eng.txt
+    sha256: 389e8f5796c66db4f646dfad33e1ec622d74767af5ef112b42a1f2cd814df3cc
+  newstest2019-ref.deu.txt:
+    url: https://github.com/MicrosoftTranslator/NTREX/raw/8561f6a622db9edad1217683e5c83daefd8bb2bf/NTREX-128/newstest2019-ref.deu.txt
+    sha256: 259d7406a07b63e6b5b9c4a22fb76b85e2578a3fa0a4e541a50f4f7348e5c1b2
+
   de-en.tgz:
     url: https://dl.fbaipublicfiles.com/fairseq/data/iwslt14/de-en.tgz
     sha256: 2c0e4d19e99384ffc7a395d6639297f98fd86a424b02a2ac1f52cd1ff85cf275
 
   wikipedia_en_ne_si_test_sets.tgz:
-    url: https://github.com/facebookresearch/flores/raw/main/previous_releases/floresv1/data/wikipedia_en_ne_si_test_sets.tgz
+    url:
+      - https://github.com/facebookresearch/flores/raw/3f26fb0757fdb89f98dfdfe6d2fc07a40fcb8592/previous_releases/floresv1/data/wikipedia_en_ne_si_test_sets.tgz
+      - https://github.com/facebookresearch/flores/raw/main/previous_releases/floresv1/data/wikipedia_en_ne_si_test_sets.tgz
     sha256: 7a0245bb29fd03b46a1129831c183dfba0efc8452a9739d962759f25141aa648
   GNOME.en-ne.txt.zip:
     url: https://object.pouta.csc.fi/OPUS-GNOME/v1/moses/en-ne.txt.zip

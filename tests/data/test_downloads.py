@@ -3,15 +3,19 @@ import tarfile
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 import yaml
 
 import studies
 from minrisk.config.corpora import Download
+from minrisk.config.datasets import Dataset, with_optional
 from minrisk.data import downloads
-from minrisk.data.downloads import fetch
+from minrisk.data.downloads import fetch, locate
 from minrisk.errors import UserError
+from minrisk.storage import read_json
+from toys import TOY_DATASET
 
 
 @pytest.fixture
@@ -80,3 +84,56 @@ def test_a_faulty_archive_leaves_nothing(served, tmp_path, fault, message):
     archive.write_bytes(faulty[fault])
     download = Download(url=f"{address}/corpus.tgz")
     refused(download, tmp_path / "out/corpus.tgz", rf"{address}/corpus\.tgz is {message}")
+
+
+def test_addresses_are_tried_until_one_gives_the_right_file(served, tmp_path):
+    folder, address = served
+    (folder / "stale").write_bytes(b"Hello\n")
+    (folder / "right").write_bytes(b"Hallo\n")
+    output, digest = tmp_path / "out/a.de", hashlib.sha256(b"Hallo\n").hexdigest()
+    urls = [f"{address}/{name}" for name in ("gone", "stale", "right")]
+    message = r"gone: 404.*stale has the SHA-256.*save it as a\.de"
+    refused(Download(url=urls[:2], sha256=digest), output, message)
+    fetch(Download(url=urls, sha256=digest), output, None)
+    assert output.read_bytes() == b"Hallo\n"
+    assert Download(url=urls).identity == Download(url=urls[0]).chosen()
+
+
+def test_a_file_without_a_hash_is_held_to_its_first(served, tmp_path):
+    folder, address = served
+    download, output = Download(url=f"{address}/a"), tmp_path / "out/a.de"
+    (folder / "a").write_bytes(b"Hallo\n")
+    for _ in range(2):
+        fetch(download, output, None)
+        output.unlink()
+    for name in ("a", "b", "a.de"):
+        (folder / name).write_bytes(b"Hello\n")
+    for mirror in (None, folder):
+        with pytest.raises(UserError, match=r"its first download had.*a\.de\.sha256\.json"):
+            fetch(download, output, mirror)
+    assert not output.exists()
+    fetch(Download(url=f"{address}/b"), output, None)
+    assert output.read_bytes() == b"Hello\n"
+
+
+def test_a_download_is_located_without_being_saved(served):
+    folder, address = served
+    download = Download(url=[f"{address}/gone", f"{address}/there"])
+    with pytest.raises(UserError, match=r"gone does not answer: 404.*save it as a\.de"):
+        locate("a.de", download, folder)
+    (folder / "there").write_bytes(b"Hallo\n")
+    assert locate("a.de", download, folder) == f"{address}/there"
+    assert locate("there", download, folder) == str(folder / "there")
+
+
+def test_optional_corpora_may_be_missing_and_are_then_named(served, corpora, prepare):
+    spare = [{"downloads": "gone.tsv", "optional": True}, {"prefix": "absent", "optional": True}]
+    settings = TOY_DATASET | {"train": ["data/train", *spare]}
+    entries = {"gone.tsv": Download(url=f"{served[1]}/gone")}
+    download = with_optional(entries, [Dataset(**settings)])["gone.tsv"]
+    fetch(download, Path("results/downloads/gone.tsv"), None)
+    manifest = read_json(prepare(settings) / "train/binary.json")
+    assert manifest["missing"] == ["gone.tsv", "absent.de"]
+    assert manifest["pairs"] == len(Path("data/train.de").read_text().splitlines())
+    needs_it = Dataset(**TOY_DATASET | {"train": {"downloads": "gone.tsv"}})
+    assert not with_optional(entries, [Dataset(**settings), needs_it])["gone.tsv"].optional

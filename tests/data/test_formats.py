@@ -197,7 +197,6 @@ def test_a_catalogue_gives_its_finished_messages_and_their_plurals():
         ("a.mo", b"", r"a\.mo is not a whole \.mo file"),
         ("a.zip", b"<html>", r"a\.zip is not a whole archive"),
         ("a.tsv", b"a\tb\n" + b"x" * 1_000_001, r"a\.tsv, line 2: over the limit"),
-        ("a.csv", b"a,b\n", r"format: tsv, files: a\.csv"),
     ],
     ids=lambda value: str(value)[:20],
 )

@@ -12,8 +12,8 @@ import polib
 import pytest
 
 from minrisk.config.base import overlay
-from minrisk.data.lines import read_lines
-from minrisk.data.splits import build_split
+from minrisk.data.lines import read_aligned, read_lines
+from minrisk.data.splits import build_split, raw_pairs
 from minrisk.data.subwords import SubwordNmt
 from minrisk.errors import UserError
 from minrisk.orchestration.home import HOME, read_config
@@ -159,3 +159,20 @@ def test_gettext_gives_each_singular_pair_once(downloads):
     valid = {"corpora": corpus, "hold_out": None}
     assert split_of("demo", "valid", valid=valid)[0][:2] == ("Grünes Licht", "Green light")
     assert len(split_of("demo", "valid", valid=valid)) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "split", "lines"),
+    [
+        ("chat", "train", "chat-en-de/train"),
+        ("chat", "valid", "chat-en-de/valid"),
+        ("chat", "test-chat", "chat-en-de/test"),
+        ("ntrex", "test-news", "ntrex/news"),
+    ],
+)
+def test_the_originals_give_the_known_lines(real_data, downloads, name, split, lines):
+    downloads.rmdir()
+    downloads.symlink_to(real_data / "mirror")
+    dataset = load_experiment(read_config(HOME / "config.yaml")).datasets[name]
+    expected = read_aligned(real_data / f"{lines}.en", real_data / f"{lines}.de")
+    assert list(raw_pairs(dataset, split, Counter())) == list(expected)

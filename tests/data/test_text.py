@@ -99,7 +99,7 @@ def test_escaped_output_is_detokenised():
 
 
 def test_moses_keeps_the_word_that_it_uses_for_an_ellipsis():
-    tokenizer = Tokenizer(Text(source="de", target="en-GB"), "en-GB")
+    tokenizer = Tokenizer(Text(source="de", target="en-GB", tokenizer="moses"), "en-GB")
     assert tokenizer.tokenize("DOTMULTI, DOTMULTQI...") == "DOTMULTI , DOTMULTQI ..."
 
 
@@ -149,7 +149,7 @@ def test_binarised_text_comes_back_and_control_tokens_in_it_are_text(corpora, pr
     stored = BinarySplit(folder / "train", codec).targets.tolist()
     assert [codec.target.text(ids) for ids in stored] == targets
     assert all(ids.count(END) == 1 and UNKNOWN not in ids for ids in stored)
-    assert len(codec.target) < 200  # the size that the text can reach
+    assert len(codec.target) < 200 + 256  # the size that the text can reach, and the bytes
 
 
 def test_rare_words_become_unknown(corpora, prepare):
@@ -161,7 +161,9 @@ def test_rare_words_become_unknown(corpora, prepare):
 
 
 def test_a_size_below_the_alphabet_is_raised_and_reported(corpora, prepare, caplog):
-    target = Codec(prepare(TOY_DATASET | {"subwords": {"size": 5}}) / "subwords").target
+    target = Codec(
+        prepare(TOY_DATASET | {"subwords": {"size": 5, "byte_fallback": False}}) / "subwords"
+    ).target
     assert target.words(target.encode("one two")) == "one two"
     assert f"subwords.size is {len(target) - 1}" in caplog.text
 

@@ -1,5 +1,6 @@
 """Outputs that appear whole or not at all, and the versions of the stored formats."""
 
+import errno
 import hashlib
 import json
 import os
@@ -7,12 +8,13 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from minrisk.errors import UserError
 
 # Raise a number only together with a migration from the one before, tested on tests/formats/.
-FORMAT_VERSIONS = {"binary": 1, "checkpoint": 1, "codec": 1, "export": 1, "model": 1}
+FORMAT_VERSIONS = {"binary": 1, "checkpoint": 1, "codec": 2, "export": 1, "model": 1}
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def remove(path: Path) -> None:
@@ -33,6 +35,12 @@ def staged(path: Path) -> Iterator[Path]:
         if path.is_dir():
             shutil.rmtree(path)
         scratch.replace(path)
+    except OSError as error:  # a failed write names no file, or only the scratch one
+        if error.filename:
+            error.filename = str(error.filename).replace(scratch.name, path.name)
+        elif error.errno in _NO_ROOM:
+            error.filename = str(path)
+        raise
     finally:
         remove(scratch)
 
@@ -47,8 +55,12 @@ def staged_folder(path: Path, marker: str) -> Iterator[Path]:
         yield scratch
 
 
+def writing(path: Path) -> TextIO:
+    return path.open("w", encoding="utf-8", newline="\n")
+
+
 def write_lines(path: Path, lines: Iterable[str]) -> None:
-    with staged(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
+    with staged(path) as scratch, writing(scratch) as file:
         file.writelines(f"{line}\n" for line in lines)
 
 

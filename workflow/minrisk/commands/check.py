@@ -48,7 +48,7 @@ def _monolingual(dataset: Dataset) -> list[str]:
     return [f"Monolingual text: {sum(map(bool, lines)):,} lines."]
 
 
-def _report(dataset: Dataset) -> list[str]:
+def report(dataset: Dataset) -> list[str]:
     files = [file for split in dataset.splits for file in split_files(dataset, split)]
     if not all(file.exists() for file in files):
         return ["Not checked, as it is not downloaded yet: minrisk run STUDY --until download"]
@@ -82,4 +82,4 @@ def main(arguments: Namespace) -> None:
     for name in arguments.datasets or _used(read_config(arguments.config), experiment):
         dataset = look_up(name, experiment.datasets, "dataset", "check")
         print(f"\n{name}: {dataset.source} to {dataset.target}", flush=True)
-        print(*_report(dataset), sep="\n")
+        print(*report(dataset), sep="\n")

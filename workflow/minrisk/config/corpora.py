@@ -3,26 +3,41 @@
 import hashlib
 import re
 from pathlib import PurePosixPath
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from minrisk.config.base import Name, Settings
+from minrisk.config.base import Entry, Name, Settings
 
-# YAML reads Norwegian's code, `no`, as false.
+# Where YAML 1.1 was read or written on the way, Norwegian's code `no` arrives as false.
 Language = Annotated[Name, BeforeValidator(lambda code: "no" if code is False else code)]
-Format = Literal["text", "tsv", "tmx", "gettext", "opus", "iwslt", "flores", "bible", "treebank"]
+TableFormat = Literal["tsv", "csv", "jsonl", "parquet", "xlsx"]
+Format = Literal[
+    "text", TableFormat, "tmx", "gettext", "opus", "iwslt", "flores", "bible", "treebank", "chat"
+]
 
 COMPRESSIONS = ("", ".gz", ".bz2", ".xz")
 _FORMAT_OF_ENDING = {
     ".tsv": "tsv",
+    ".csv": "csv",
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    ".parquet": "parquet",
+    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
     ".tmx": "tmx",
     ".po": "gettext",
     ".mo": "gettext",
     ".zip": "opus",
 }
-_KEYS_OF_FORMAT = {"tsv": ("columns", "header", "quoted"), "gettext": ("plurals",)}
+_FORMATS_OF_KEY = {
+    "columns": get_args(TableFormat),
+    "header": ("tsv", "csv", "xlsx"),
+    "quoted": ("tsv", "csv"),
+    "delimiter": ("csv",),
+    "sheet": ("xlsx",),
+    "plurals": ("gettext",),
+    "languages": ("text",),
+}
 
 
 def is_address(place: str) -> bool:
@@ -45,19 +60,32 @@ def listed(entry: Any) -> Any:
     return entry if isinstance(entry, list) else [entry]
 
 
+# A label for each column in order, or for each language its column's heading or number.
+Columns = list[Language] | dict[Language, str]
 Places = Annotated[list[str], BeforeValidator(listed)]
 
 
 class Download(Settings):
-    url: str | None = None
+    url: str | Annotated[list[str], Field(min_length=1)] | None = None
     pip: str | None = None
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None = None
+    optional: bool = False  # if it cannot be had, a placeholder takes its place
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
         if (self.url is None) == (self.pip is None):
             raise ValueError("give either `url` or `pip`.")
         return self
+
+    @property
+    def origins(self) -> list[str]:
+        """Its addresses in order, or its requirement."""
+        return listed(self.url or self.pip)
+
+    @property
+    def identity(self) -> Entry:
+        """Where it comes from. Further addresses are copies of the first, so they rerun nothing."""
+        return {"url": self.origins[0]} if self.url else {"pip": self.pip}
 
 
 class Corpus(Settings):
@@ -69,10 +97,14 @@ class Corpus(Settings):
     sides: dict[Language, str] = {}
     downloads: Places = []
     parts: list[str] = []
-    columns: list[Language] = []
+    languages: list[Language] = []
+    columns: Columns = []
     header: bool | None = None
     quoted: bool | None = None
+    delimiter: Annotated[str, Field(pattern='^[^"\r\n]$')] | None = None
+    sheet: str | None = None
     plurals: bool = True
+    optional: bool = False
 
     @model_validator(mode="wrap")
     @classmethod
@@ -92,9 +124,11 @@ class Corpus(Settings):
             raise ValueError(f"the format {self.format} takes `files` or `downloads`.")
         if self.format in ("iwslt", "flores") and not self.parts:
             raise ValueError(f"the format {self.format} needs `parts`.")
-        for format_, keys in _KEYS_OF_FORMAT.items():
-            if self.format != format_ and (given := self.model_fields_set.intersection(keys)):
-                raise ValueError(f"`{given.pop()}` needs `format: {format_}`.")
+        for key, formats in _FORMATS_OF_KEY.items():
+            if key in self.model_fields_set and self.format not in formats:
+                raise ValueError(f"`{key}` needs `format: {' or '.join(formats)}`.")
+        if self.languages and len(self.languages) != len(self.files + self.downloads):
+            raise ValueError("`languages` needs one code for each of `files` or `downloads`.")
         return self
 
     def places(self, languages: tuple[str, str]) -> list[str]:

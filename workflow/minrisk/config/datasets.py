@@ -1,5 +1,6 @@
 """Settings of a dataset: where its text is, and how it becomes pieces."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -11,6 +12,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic_core import PydanticCustomError
 
 from minrisk.config.base import Entry, Name, Settings
 from minrisk.config.corpora import (
@@ -25,6 +27,8 @@ from minrisk.config.corpora import (
 from minrisk.config.languages import base_language
 
 TokenizerKind = Literal["auto", "moses", "indic", "pretokenized", "none"]
+# `generic` is Unicode's own rule for all languages, which is wrong for Turkish I.
+Lowercase = Annotated[bool | Literal["generic"], Field(union_mode="left_to_right")]
 TEST_PREFIX = "test-"
 
 
@@ -81,6 +85,14 @@ class Subwords(Settings):
     algorithm: Literal["bpe", "unigram"] = "bpe"
     character_coverage: Annotated[float, Field(ge=0.98, le=1)] = 1.0
     nfkc: bool = False
+    byte_fallback: bool | None = None
+    split_punctuation: bool | None = None
+
+    @model_validator(mode="after")
+    def _bytes_need_subwords(self) -> Self:
+        if self.byte_fallback and self.kind == "words":
+            raise ValueError("`byte_fallback` needs sentencepiece or subword-nmt.")
+        return self
 
     @property
     def shared(self) -> bool:
@@ -111,7 +123,7 @@ class Text(Settings):
     source: Language
     target: Language
     tokenizer: dict[Language, TokenizerKind] = {}
-    lowercase: bool = False
+    lowercase: Lowercase = False
     escape: bool = False
 
     @field_validator("tokenizer", mode="before")
@@ -130,7 +142,7 @@ class Text(Settings):
 
 
 class Dataset(Text):
-    train: Annotated[Corpora, Field(min_length=1)]
+    train: Corpora = []  # without any, the dataset is only test sets for others
     valid: AnySplit = Split(hold_out="auto")
     tests: Annotated[dict[Name, AnySplit], Field(min_length=1)] = {"test": Split(hold_out="auto")}
     split_seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
@@ -138,6 +150,15 @@ class Dataset(Text):
     subwords: Subwords = Subwords()
     monolingual: Monolingual | None = None
     published_sizes: dict[str, PositiveInt] = {}
+    moses_was_default: bool = False  # so spelling out `tokenizer: moses` reruns nothing
+
+    @model_validator(mode="after")
+    def _has_text(self) -> Self:
+        if not self.train and not all(test.corpora for test in self.tests.values()):
+            raise PydanticCustomError("key", "this key is required.", {"key": "train"})
+        if any(c.optional for split in [self.valid, *self.tests.values()] for c in split.corpora):
+            raise ValueError("only a training corpus can be `optional`: a test set must be whole.")
+        return self
 
     @model_validator(mode="after")
     def _every_is_for_validation(self) -> Self:
@@ -148,8 +169,8 @@ class Dataset(Text):
     @model_validator(mode="after")
     def _corpora_name_the_pair(self) -> Self:
         for corpus in (corpus for split in self.splits.values() for corpus in split.corpora):
-            for key, codes in (("sides", corpus.sides), ("columns", corpus.columns)):
-                if codes and not set(codes) >= set(self.codes):
+            for key in ("sides", "languages", "columns"):
+                if (codes := getattr(corpus, key)) and not set(codes) >= set(self.codes):
                     raise ValueError(f"`{key}` must name both {self.source} and {self.target}.")
         return self
 
@@ -170,14 +191,30 @@ class Dataset(Text):
         places += self.monolingual.files if self.monolingual else []
         return {download_name(x): Download(url=x) for x in places if is_address(x)}
 
+    def downloads(self, optional: bool) -> set[str]:
+        """The names of the downloads that it can, or cannot, go without."""
+        corpora = [c for x in self.splits.values() for c in x.corpora if c.optional == optional]
+        places = [place for corpus in corpora for place in corpus.places(self.codes)]
+        names = {name for corpus in corpora for name in corpus.downloads}
+        if not optional:
+            places += [place for split in self.splits.values() for place in split.references]
+            places += self.monolingual.files if self.monolingual else []
+            names |= set(self.monolingual.downloads if self.monolingual else ())
+        return names | {download_name(place) for place in places if is_address(place)}
+
     @property
     def text(self) -> Text:
         return Text(**{key: getattr(self, key) for key in Text.model_fields})
+
+    def with_text(self, text: Text) -> Self:
+        return self.model_copy(update=dict(text))
 
     @property
     def splits(self) -> dict[str, Split]:
         """Every split by the name of its folder: train, valid, test-NAME."""
         tests = {TEST_PREFIX + name: test for name, test in sorted(self.tests.items())}
+        if not self.train:
+            return ({"valid": self.valid} if self.valid.corpora else {}) | tests
         return {"train": Split(corpora=self.train), "valid": self.valid, **tests}
 
     def is_from_training(self, split: str) -> bool:
@@ -188,8 +225,10 @@ class Dataset(Text):
 
     def split_identity(self, split: str) -> Entry:
         """All that decides a split's tokenised text."""
-        corpora = [corpus.chosen() for corpus in self.corpora(split)]
+        corpora = [corpus.chosen(exclude={"optional"}) for corpus in self.corpora(split)]
         identity: Entry = {"text": self.text.chosen(), "corpora": corpora}
+        if self.moses_was_default and self.tokenizer == dict.fromkeys(self.codes, "moses"):
+            del identity["text"]["tokenizer"]
         if self.is_from_training(split):
             taken = {name: x.chosen() for name, x in self.splits.items() if not x.corpora}
             identity |= {"taken": taken, "clean": self.clean.chosen()}
@@ -198,3 +237,17 @@ class Dataset(Text):
         if references := self.splits[split].references:
             identity["references"] = references
         return identity
+
+
+def with_optional(
+    downloads: dict[str, Download], datasets: Iterable[Dataset]
+) -> dict[str, Download]:
+    """The downloads, with those that only optional corpora name marked as optional."""
+    spare, needed = set[str](), set[str]()
+    for dataset in datasets:
+        spare |= dataset.downloads(optional=True)
+        needed |= dataset.downloads(optional=False)
+    return {
+        name: download.model_copy(update={"optional": name in spare - needed})
+        for name, download in downloads.items()
+    }

@@ -8,6 +8,7 @@ from babel.core import get_global
 from babel.localedata import exists
 
 UNSPACED_LANGUAGES = frozenset(("zh", "yue", "ja", "th", "km", "lo", "my", "bo"))
+DOTLESS_I_LANGUAGES = frozenset(("tr", "az", "crh", "gag"))
 
 
 @cache

@@ -1,24 +1,28 @@
-"""A binarised split: memory-mapped ids, and for validation and test sets the reference text.
+"""A binarised split: memory-mapped ids, and for validation and test sets their raw text.
 
 SIDE.ids holds all sentences' ids, each with its end token, and SIDE.lengths their lengths. Both
 are raw little-endian int32.
 """
 
 import shutil
+from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import count, takewhile
 from pathlib import Path
 
 import numpy as np
 
+from minrisk.config.datasets import Text
 from minrisk.data.codec import SIDES, Codec
 from minrisk.data.lines import read_own_lines
 from minrisk.data.sequences import UNKNOWN, Sequences
+from minrisk.data.tokenizers import Tokenizer, for_raw_text
 from minrisk.data.workers import map_chunks
 from minrisk.errors import UserError
 from minrisk.storage import read_json, read_stamped, sha256, stamp, write_json, write_lines
 
 MANIFEST = "binary.json"
+RAW_SOURCES = "raw-source.txt"
 DTYPE = "<i4"
 CHUNK_LINES = 10_000
 
@@ -44,11 +48,39 @@ def read_references(folder: Path) -> list[list[str]]:
     return [list(read_own_lines(file)) for file in _reference_files(folder)]
 
 
+def read_sources(folder: Path) -> list[str]:
+    """A validation or test set's sources as raw text, given its binarised folder.
+
+    Version 1 kept only tokenised sources, in the dataset's folder, so those are detokenised.
+    """
+    if (folder / RAW_SOURCES).exists():
+        return list(read_own_lines(folder / RAW_SOURCES))
+    dataset = folder.resolve().parents[1]
+    codec = Codec(dataset / "subwords")
+    if (words := dataset / "tokenized" / folder.name / "source.txt").exists():
+        return list(map(codec.source.tokenizer.detokenize, read_own_lines(words)))
+    return list(map(codec.source.text, BinarySplit(folder, codec).sources.tolist()))
+
+
+def _words(tokenized: Path, side: str, codec: Codec) -> Iterator[str]:
+    """One side's lines as the codec expects them. Other tokenising is undone and redone."""
+    lines = read_own_lines(tokenized / f"{side}.txt")
+    recorded = read_json(tokenized / "counts.json").get("text")
+    texts = [for_raw_text(x) for x in (Text.model_validate(recorded or codec.text), codec.text)]
+    used, wanted = (Tokenizer(text, getattr(text, side)) for text in texts)
+    if len({(x.kind, x.text.lowercase, x.text.escape) for x in (used, wanted)}) == 1:
+        return lines
+    raw = tokenized / (RAW_SOURCES if side == "source" else reference_name(1))
+    return map(
+        wanted.tokenize, read_own_lines(raw) if raw.exists() else map(used.detokenize, lines)
+    )
+
+
 def binarize(tokenized: Path, codec: Codec, folder: Path, threads: int) -> None:
     manifest = {**stamp("binary"), **read_json(tokenized / "counts.json"), "codec": codec.digest}
     for side in SIDES:
         encode = partial(_encode, folder=codec.folder, digest=codec.digest, side=side)
-        lines = read_own_lines(tokenized / f"{side}.txt")
+        lines = _words(tokenized, side, codec)
         tokens = unknown = 0
         with (
             (folder / f"{side}.ids").open("wb") as ids,
@@ -62,9 +94,9 @@ def binarize(tokenized: Path, codec: Codec, folder: Path, threads: int) -> None:
         digest = sha256(folder / f"{side}.ids")
         manifest[side] = {"tokens": tokens, "unknown": unknown, "sha256": digest}
     if (tokenized / "reference.txt").exists():
-        for file in _reference_files(tokenized):
+        for file in [*_reference_files(tokenized), *tokenized.glob(RAW_SOURCES)]:
             shutil.copyfile(file, folder / file.name)
-        pieces = map(codec.target.segmenter.split, read_own_lines(tokenized / "target.txt"))
+        pieces = map(codec.target.segmenter.split, _words(tokenized, "target", codec))
         write_lines(folder / "reference.pieces", map(" ".join, pieces))
     write_json(folder / MANIFEST, manifest)
 

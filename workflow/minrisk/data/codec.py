@@ -8,11 +8,13 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+from minrisk.config.base import Entry
 from minrisk.config.datasets import Subwords, Text
+from minrisk.data.defaults import FIRST, resolved_subwords, resolved_text, tokenized_with
 from minrisk.data.lines import read_own_lines
 from minrisk.data.sequences import END, UNKNOWN
-from minrisk.data.subwords import SEGMENTERS, Segmenter
-from minrisk.data.tokenizers import Tokenizer, resolved
+from minrisk.data.subwords import Segmenter, learn_segmenter, open_segmenter
+from minrisk.data.tokenizers import Tokenizer
 from minrisk.data.workers import map_chunks
 from minrisk.storage import read_stamped, sha256, stamp, write_json
 
@@ -51,12 +53,18 @@ class Codec:
         manifest = read_stamped(folder / MANIFEST, "codec")
         self.folder = folder
         self.digest = sha256(folder / MANIFEST)
-        self.text = Text.model_validate(manifest["text"])
+        self.text = resolved_text(
+            Text.model_validate(manifest["text"]), manifest.get("defaults", FIRST)
+        )
         self.subwords = Subwords.model_validate(manifest["subwords"])
         self.source, self.target = (
             Side(
                 Tokenizer(self.text, getattr(self.text, side)),
-                SEGMENTERS[self.subwords.kind](_model_file(folder, side, self.subwords)),
+                open_segmenter(
+                    _model_file(folder, side, self.subwords),
+                    self.subwords,
+                    manifest["pieces"][side],
+                ),
                 manifest["pieces"][side],
             )
             for side in SIDES
@@ -74,15 +82,16 @@ def learn_codec(
     tokenized: Path, text: Text, settings: Subwords, folder: Path, threads: int
 ) -> None:
     """Learn subwords and vocabularies from a tokenised training split, into `folder`."""
-    kind = SEGMENTERS[settings.kind]
+    used, defaults = tokenized_with(tokenized, text)
+    settings = resolved_subwords(settings, text, defaults)
     words = {side: _count_words(tokenized / f"{side}.txt", threads) for side in SIDES}
     for sides in [SIDES] if settings.joint else [(side,) for side in SIDES]:
         together = sum((words[side] for side in sides), Counter[str]())
-        kind.learn(together, settings, _model_file(folder, sides[0], settings), threads)
+        learn_segmenter(together, settings, _model_file(folder, sides[0], settings), threads)
 
     counts = {}
     for side in SIDES:
-        segmenter = kind(_model_file(folder, side, settings))
+        segmenter = open_segmenter(_model_file(folder, side, settings), settings)
         counts[side] = _count_pieces(words[side], segmenter)
         if settings.shared or not settings.joint:
             counts[side].update(dict.fromkeys(segmenter.inventory(), 1))
@@ -92,8 +101,18 @@ def learn_codec(
         side: [piece for piece, count in counted.most_common() if count >= settings.min_count]
         for side, counted in counts.items()
     }
-    manifest = {"text": resolved(text).model_dump(), "subwords": settings.model_dump()}
-    write_json(folder / MANIFEST, {**stamp("codec"), **manifest, "pieces": pieces})
+    if settings.byte_fallback:
+        pieces = {side: [*dict.fromkeys([*x, *segmenter.BYTES])] for side, x in pieces.items()}
+    write_json(folder / MANIFEST, {**_settings_entry(used, settings, defaults), "pieces": pieces})
+
+
+def _settings_entry(text: Text, subwords: Subwords, defaults: int) -> Entry:
+    """A codec that version 1 would give is written as it did: its models know it by its hash."""
+    entry = {**stamp("codec"), "text": text.model_dump(), "subwords": subwords.model_dump()}
+    newer = {"byte_fallback", "split_punctuation"}
+    if defaults > FIRST or text.lowercase == "generic" or any(map(entry["subwords"].get, newer)):
+        return entry | {"defaults": defaults}
+    return entry | {"format_version": 1, "subwords": subwords.model_dump(exclude=newer)}
 
 
 def _words_of(lines: list[str]) -> Counter[str]:

@@ -18,12 +18,12 @@ from minrisk.errors import UserError
 Pair = tuple[str, str]
 
 MAX_LINE_BYTES = 1_000_000
-# A noncharacter, which `normalize` removes. Subword models put it in place of their own marker
-# wherever a user's text holds that marker.
-STAND_IN = "\ufdd0"
+# Two noncharacters, which `normalize` removes, so that no user's text holds them.
+STAND_IN = "\ufdd0"  # for a subword model's own marker, wherever a text holds that marker
+JOINER = "\ufdd1"  # on the side where split-off punctuation touched its neighbour
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_INVISIBLE = re.compile(f"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufeff{STAND_IN}]")
+_INVISIBLE = re.compile(f"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufeff{STAND_IN}{JOINER}]")
 _BREAKS = re.compile("[\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 
 

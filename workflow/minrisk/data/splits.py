@@ -21,7 +21,7 @@ Item = TypeVar("Item")
 class Example(NamedTuple):
     source: str  # tokenised
     target: str  # tokenised
-    raw_target: str
+    raw: Pair
 
 
 def build_split(
@@ -96,7 +96,7 @@ def _tokenizers(settings: str) -> tuple[Tokenizer, Tokenizer]:
 
 def _tokenize_chunk(pairs: list[Pair], settings: str) -> list[Example]:
     first, second = _tokenizers(settings)
-    return [Example(first.tokenize(src), second.tokenize(tgt), tgt) for src, tgt in pairs]
+    return [Example(first.tokenize(pair[0]), second.tokenize(pair[1]), pair) for pair in pairs]
 
 
 def tokenized(pairs: Iterable[Pair], text: Text, threads: int) -> Iterator[Example]:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from minrisk.config.datasets import Text
-from minrisk.config.languages import base_language
+from minrisk.config.languages import DOTLESS_I_LANGUAGES, base_language
 from minrisk.errors import UserError
 
 # Languages written with spaces for which Moses has rules and keeps words whole.
@@ -14,25 +14,26 @@ MOSES_LANGUAGES = frozenset(
 )
 
 
-def resolved(text: Text) -> Text:
-    """The settings with `auto` decided, so that a stored model does not depend on the list."""
-    kinds = {code: Tokenizer(text, code).kind for code in (text.source, text.target)}
-    return text.model_copy(update={"tokenizer": kinds})
-
-
 def for_raw_text(text: Text) -> Text:
     """The settings that bring raw text into the form of this dataset's own."""
     kinds = {code: "moses" if x == "pretokenized" else x for code, x in text.tokenizer.items()}
     return text.model_copy(update={"tokenizer": kinds})
 
 
+def has_dotless_i(text: Text) -> bool:
+    return not DOTLESS_I_LANGUAGES.isdisjoint(map(base_language, (text.source, text.target)))
+
+
 class Tokenizer:
+    """By default it changes nothing: the subword model reads raw text, and gives it back."""
+
     def __init__(self, text: Text, language: str) -> None:
         self.text = text
         self.language = base_language(language)
-        self.kind = text.tokenizer.get(language, "auto")
-        if self.kind == "auto":
-            self.kind = "moses" if self.language in MOSES_LANGUAGES else "none"
+        asked = text.tokenizer.get(language, "auto")
+        self.kind = asked
+        if asked == "auto":  # escapes are Moses's, so `escape` asks for it
+            self.kind = "moses" if text.escape and self.language in MOSES_LANGUAGES else "none"
 
     def tokenize(self, line: str) -> str:
         if self.kind == "moses":
@@ -44,7 +45,7 @@ class Tokenizer:
             line = line.replace(f"{mask}I", "DOTMULTI")
         elif self.kind == "indic":
             line = " ".join(self._indic[0](line).split())
-        return line.lower() if self.text.lowercase else line
+        return self._cased(line)
 
     def detokenize(self, words: str) -> str:
         if self.kind in ("moses", "pretokenized"):
@@ -59,7 +60,15 @@ class Tokenizer:
 
     def reference(self, line: str) -> str:
         """What a detokenised translation is scored against, given the corpus's own line."""
-        line = self.plain(line)
+        if self.kind == "indic":  # it drops joiners and respells, so no translation could match
+            return self.detokenize(self.tokenize(line))
+        return self._cased(self.plain(line))
+
+    def _cased(self, line: str) -> str:
+        if self.text.lowercase is True and has_dotless_i(self.text):
+            line = line.replace("\u0130", "i")  # on both sides, so that a name is spelled alike
+            if self.language in DOTLESS_I_LANGUAGES:
+                line = line.replace("I", "\u0131")
         return line.lower() if self.text.lowercase else line
 
     # The libraries take a second to import, so they are loaded only for a language that uses them.

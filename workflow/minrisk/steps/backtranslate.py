@@ -65,6 +65,8 @@ def _pairs(dataset: Dataset, arguments: Namespace, dropped: Counter[str]) -> Ite
 def backtranslate(arguments: Namespace) -> None:
     torch.set_num_threads(arguments.threads)
     dataset, dropped = parse(Dataset, arguments.settings, "settings"), Counter[str]()
+    codec = Codec(arguments.subwords)
+    dataset = dataset.with_text(codec.text)
     pairs = list(_pairs(dataset, arguments, dropped))
     reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.items()) or "none"
     if not pairs:
@@ -76,7 +78,7 @@ def backtranslate(arguments: Namespace) -> None:
         for side, lines in zip(SIDES, zip(*pairs, strict=True), strict=True):
             write_lines(folder / f"text/{side}.txt", lines)
         write_json(folder / "text/counts.json", {"pairs": len(pairs), "dropped": dropped})
-        binary.binarize(folder / "text", Codec(arguments.subwords), folder, threads=1)
+        binary.binarize(folder / "text", codec, folder, threads=1)
     log.info("%d pairs; dropped: %s", len(pairs), reasons)
 
 

@@ -12,6 +12,7 @@ import yaml
 
 from minrisk.config import paths
 from minrisk.config.base import Entry
+from minrisk.config.datasets import TEST_PREFIX
 from minrisk.errors import UserError, describe
 from minrisk.provenance import host_megabytes
 from minrisk.storage import write_json
@@ -75,9 +76,17 @@ def log_to_file(path: Path) -> None:
     log.addHandler(handler)
 
 
+def _label(output: Path) -> str:
+    """What a job's lines begin with: its output, where the folder test-news is `test news`."""
+    *folders, name = output.parts[2:] or output.parts or (".",)
+    if name.startswith(TEST_PREFIX) and folders[-1:] in (["tokenized"], ["binary"]):
+        name = f"test {name.removeprefix(TEST_PREFIX)}".removesuffix(" test")
+    return "/".join([*folders, name])
+
+
 def run_step(step: Callable[[argparse.Namespace], None], parser: argparse.ArgumentParser) -> None:
     arguments = parser.parse_args()
-    log_to_terminal("/".join(arguments.output.parts[2:] or arguments.output.parts))
+    log_to_terminal(_label(arguments.output))
     if os.environ.get("RANK", "0") != "0":  # under torchrun, the first process speaks for all
         log.setLevel(logging.ERROR)
     try:

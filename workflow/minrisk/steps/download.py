@@ -1,16 +1,16 @@
 """Fetch one file and check its hash."""
 
 from argparse import Namespace
-from pathlib import Path
 
 from minrisk.config.base import parse
 from minrisk.config.corpora import Download
+from minrisk.config.files import expanded
 from minrisk.data.downloads import fetch
 from minrisk.steps.command import run_step, step_parser
 
 
 def download(arguments: Namespace) -> None:
-    mirror = Path(arguments.mirror).expanduser() if arguments.mirror else None
+    mirror = expanded(arguments.mirror) if arguments.mirror else None
     fetch(parse(Download, arguments.settings, "settings"), arguments.output, mirror)
 
 

@@ -9,30 +9,31 @@ from pathlib import Path
 
 from minrisk.config.base import look_up, parse
 from minrisk.config.datasets import Dataset, Text
-from minrisk.config.files import find
-from minrisk.data.binary import reference_name
+from minrisk.config.files import find, missing_corpora
+from minrisk.data.binary import RAW_SOURCES, reference_name
+from minrisk.data.defaults import folder_defaults, record, resolved_text
 from minrisk.data.lines import align, read_lines
 from minrisk.data.splits import Example, build_split, raw_pairs, tokenized
 from minrisk.data.tokenizers import Tokenizer, for_raw_text
 from minrisk.errors import UserError
 from minrisk.metrics.corpus import bleu_tokenizer, check_tokenizer
 from minrisk.steps.command import log, run_step, step_parser
-from minrisk.storage import staged_folder, write_json, write_lines
+from minrisk.storage import staged_folder, write_json, write_lines, writing
 
 
-def _write(examples: Iterable[Example], target: Tokenizer | None, folder: Path) -> int:
-    """With a `target`, references are written too. Returns the number of pairs."""
-    names, pairs = ["source", "target"] + ["reference"] * bool(target), 0
+def _write(examples: Iterable[Example], text: Text, with_raw: bool, folder: Path) -> int:
+    """`with_raw` adds the raw sources and the references. Returns the number of pairs."""
+    names = ["source.txt", "target.txt"] + [RAW_SOURCES, reference_name(1)] * with_raw
+    source, target, pairs = Tokenizer(text, text.source), Tokenizer(text, text.target), 0
     with ExitStack() as stack:
-        files = [
-            stack.enter_context((folder / f"{n}.txt").open("w", encoding="utf-8")) for n in names
-        ]
+        files = [stack.enter_context(writing(folder / name)) for name in names]
         for example in examples:
             pairs += 1
-            print(example.source, file=files[0])
-            print(example.target, file=files[1])
-            if target:
-                print(target.reference(example.raw_target), file=files[2])
+            lines = [example.source, example.target]
+            if with_raw:
+                lines += [source.plain(example.raw[0]), target.reference(example.raw[1])]
+            for line, file in zip(lines, files, strict=True):
+                file.write(f"{line}\n")
     return pairs
 
 
@@ -40,17 +41,20 @@ def tokenize(arguments: Namespace) -> None:
     dataset, split = parse(Dataset, arguments.settings, "settings"), arguments.split
     references = look_up(split, dataset.splits, "split", "--split").references
     check_tokenizer(bleu_tokenizer(dataset.target))  # now, rather than after training
-    dropped: Counter[str] = Counter()
-    text, own = dataset.text, [Tokenizer(dataset.text, code) for code in dataset.codes]
-    if foreign := getattr(arguments, "for_text", None):
-        text = for_raw_text(parse(Text, foreign, "--for-text"))
+    foreign = getattr(arguments, "for_text", None)
+    asked = parse(Text, foreign, "--for-text") if foreign else dataset.text
+    defaults = folder_defaults(arguments.output.parent, asked)
+    text, dropped = resolved_text(asked, defaults), Counter[str]()
+    own = [Tokenizer(dataset.text, code) for code in dataset.codes]
+    if foreign:
+        text = for_raw_text(text)
         plain = ((own[0].plain(a), own[1].plain(b)) for a, b in raw_pairs(dataset, split, dropped))
         examples = tokenized(plain, text, arguments.threads)
     else:
-        examples = build_split(dataset, split, dropped, arguments.threads)
-    target = Tokenizer(text, text.target)
+        examples = build_split(dataset.with_text(text), split, dropped, arguments.threads)
+    target, missing = Tokenizer(text, text.target), missing_corpora(dataset, split)
     with staged_folder(arguments.output, "counts.json") as folder:
-        pairs = _write(examples, None if split == "train" else target, folder)
+        pairs = _write(examples, text, split != "train", folder)
         reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.items()) or "none"
         if not pairs:
             raise UserError(f"no {split} pairs are left (dropped: {reasons}). Check `clean`.")
@@ -59,8 +63,11 @@ def tokenize(arguments: Namespace) -> None:
             lines = (x for x, _ in align(read_lines(file), numbers, (file, f"the set {split}")))
             lines = (own[1].plain(line) for line in lines) if foreign else lines
             write_lines(folder / reference_name(number), map(target.reference, lines))
-        write_json(folder / "counts.json", {"pairs": pairs, "dropped": dropped})
+        counts = {"pairs": pairs, "dropped": dropped, "missing": missing}
+        write_json(folder / "counts.json", counts | record(text, defaults))
     log.info("%d pairs; dropped: %s", pairs, reasons)
+    for name in missing:
+        log.warning("going on without an optional corpus, as %s is missing", name)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from minrisk.config.corpora import Corpus
 from minrisk.config.datasets import Dataset
-from minrisk.config.files import corpus_files
-from minrisk.data.formats import aligned, bible, gettext, iwslt, tmx, treebank, tsv
+from minrisk.config.files import corpus_files, missing_files
+from minrisk.data.formats import aligned, bible, chat, gettext, iwslt, tmx, treebank, tsv
 from minrisk.data.lines import Pair
 from minrisk.errors import UserError
 
@@ -20,11 +20,14 @@ READERS: dict[str, Callable[[list[Path], Pair, Corpus], Iterator[Pair]]] = {
     "iwslt": iwslt.read,
     "bible": bible.read,
     "treebank": treebank.read,
+    "chat": chat.read,
 }
 
 
 def read_corpus(corpus: Corpus, dataset: Dataset) -> Iterator[Pair]:
     """A corpus's normalised pairs, source first. One that gives none is an error."""
+    if missing_files(corpus, dataset):
+        return
     files = corpus_files(corpus, dataset)
     pairs = READERS[corpus.format](files, dataset.codes, corpus)
     first = next(pairs, None)

@@ -21,6 +21,8 @@ def _file_of(language: str, files: list[Path]) -> Path:
 def read_text(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:
     if corpus.prefix or corpus.sides:
         return read_aligned(*files)
+    if corpus.languages:
+        return read_aligned(*(files[corpus.languages.index(code)] for code in languages))
     if len(files) != 2:
         raise UserError(f"{files[0]}: aligned text is two files. For another kind, set `format`.")
     return read_aligned(_file_of(languages[0], files), _file_of(languages[1], files))

@@ -1,0 +1,71 @@
+"""What `tokenizer: auto` and the unset subword settings mean, and meant in version 1.
+
+A dataset's folder keeps the defaults that it was begun with. So a test set that is added to a
+study of version 1 is tokenised as its models expect, and nothing is retrained.
+"""
+
+from pathlib import Path
+
+from minrisk.config.base import Entry
+from minrisk.config.datasets import Subwords, Text
+from minrisk.config.languages import base_language
+from minrisk.data.tokenizers import MOSES_LANGUAGES, Tokenizer, has_dotless_i
+from minrisk.storage import read_json
+
+FIRST, LATEST = 1, 2
+
+
+def resolved_text(text: Text, defaults: int) -> Text:
+    """The settings with `auto` decided, so that what is stored does not depend on a default."""
+
+    def kind(code: str) -> str:
+        auto = text.tokenizer.get(code, "auto") == "auto"
+        if auto and defaults == FIRST and base_language(code) in MOSES_LANGUAGES:
+            return "moses"
+        return Tokenizer(text, code).kind
+
+    changes: Entry = {"tokenizer": {code: kind(code) for code in (text.source, text.target)}}
+    if defaults == FIRST and text.lowercase and has_dotless_i(text):
+        changes["lowercase"] = "generic"
+    return text.model_copy(update=changes)
+
+
+def resolved_subwords(subwords: Subwords, text: Text, defaults: int) -> Subwords:
+    """A recipe that names a word tokenizer gets the subword library as it is published."""
+    kinds = {text.tokenizer.get(code, "auto") for code in (text.source, text.target)}
+    lossless = defaults > FIRST and kinds <= {"auto", "none"} and not text.escape
+    chosen = {
+        "byte_fallback": lossless and subwords.kind != "words",
+        # sentencepiece keeps punctuation apart from letters by itself
+        "split_punctuation": lossless and "auto" in kinds and subwords.kind != "sentencepiece",
+    }
+    unset = {key: value for key, value in chosen.items() if getattr(subwords, key) is None}
+    return subwords.model_copy(update=unset)
+
+
+def record(text: Text, defaults: int) -> Entry:
+    """The keys of counts.json that say how a split was tokenised."""
+    return {"text": text.model_dump(), "defaults": defaults}
+
+
+def _recorded(file: Path, asked: Text) -> tuple[Text, int]:
+    """What a split's counts.json or a codec.json says. Version 1 left these keys out."""
+    stored = read_json(file) if file.exists() else {"defaults": LATEST}
+    defaults = stored.get("defaults", FIRST if stored.get("format_version", 1) == 1 else LATEST)
+    return resolved_text(Text.model_validate(stored.get("text", asked)), defaults), defaults
+
+
+def tokenized_with(split: Path, asked: Text) -> tuple[Text, int]:
+    """The resolved settings that made a tokenised split, and the version of their defaults."""
+    return _recorded(split / "counts.json", asked)
+
+
+def folder_defaults(tokenized: Path, asked: Text) -> int:
+    """The defaults for a new split among those in the folder `tokenized`.
+
+    Other text settings remake every split and the codec, so they also bring the latest defaults.
+    """
+    codec = tokenized.parent / "subwords/codec.json"
+    stored = [codec] if codec.exists() else tokenized.glob("[!.]*/counts.json")
+    first = (resolved_text(asked, FIRST), FIRST)
+    return FIRST if any(_recorded(file, asked) == first for file in stored) else LATEST
