@@ -1,36 +1,39 @@
 """Where outputs go. With `{wildcards}` for names, these are the rules' too."""
 
+import os
 from pathlib import Path
 
+# `minrisk doctor` sends its trial runs elsewhere.
+RESULTS = os.environ.get("MINRISK_RESULTS", "results")
 SWEEP = "sweep.json"  # in the model folder of a swept run
 
 
 def download(name: str) -> str:
-    return f"results/downloads/{name}"
+    return f"{RESULTS}/downloads/{name}"
 
 
 def tokenized(dataset: str, split: str) -> str:
-    return f"results/data/{dataset}/tokenized/{split}"
+    return f"{RESULTS}/data/{dataset}/tokenized/{split}"
 
 
 def subwords(dataset: str) -> str:
-    return f"results/data/{dataset}/subwords"
+    return f"{RESULTS}/data/{dataset}/subwords"
 
 
 def binary(dataset: str, split: str) -> str:
-    return f"results/data/{dataset}/binary/{split}"
+    return f"{RESULTS}/data/{dataset}/binary/{split}"
 
 
 def synthetic(dataset: str, shard: int | str) -> str:
-    return f"results/data/{dataset}/synthetic/shard-{shard}"
+    return f"{RESULTS}/data/{dataset}/synthetic/shard-{shard}"
 
 
 def run_folder(run: str, seed: int | str) -> str:
-    return f"results/runs/{run}/seed-{seed}"
+    return f"{RESULTS}/runs/{run}/seed-{seed}"
 
 
 def log(rule: str, *job: str) -> str:
-    return f"results/logs/{rule}/{'/'.join(job)}.log"
+    return f"{RESULTS}/logs/{rule}/{'/'.join(job)}.log"
 
 
 def usage(log_file: Path) -> Path:
@@ -39,7 +42,7 @@ def usage(log_file: Path) -> Path:
 
 
 def study_folder(study: str) -> str:
-    return f"results/studies/{study}"
+    return f"{RESULTS}/studies/{study}"
 
 
 def study_runs(study: str) -> str:

@@ -86,5 +86,6 @@ class Run(Training):
     dataset: Name | None = None
     init: Name | None = None
     reuse: Name | None = None
+    match_compute: Name | None = None
     decode: Decoding = Decoding()
     paper: Paper | None = None

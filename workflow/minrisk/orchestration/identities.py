@@ -18,7 +18,7 @@ class Identities:
     def download(self, wildcards: Wildcards) -> str:
         """A file with a hash is the same file wherever it comes from."""
         download = self.plan.experiment.downloads[wildcards.name]
-        return download.sha256 or _identity(download.chosen())
+        return download.sha256 or _identity(download.identity)
 
     def tokenize(self, wildcards: Wildcards) -> str:
         dataset, split = self.plan.origin(wildcards)

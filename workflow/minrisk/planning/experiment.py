@@ -6,7 +6,7 @@ from itertools import product
 
 from minrisk.config.base import Entry, Name, Settings, look_up, parse
 from minrisk.config.corpora import Download
-from minrisk.config.datasets import Dataset
+from minrisk.config.datasets import Dataset, with_optional
 from minrisk.config.decoding import Beam
 from minrisk.config.presets import Presets
 from minrisk.config.runs import Run
@@ -21,6 +21,8 @@ from minrisk.planning.studies import Design, design
 RULES = (
     *("all", "download", "tokenize", "learn_subwords", "binarize", "pretrain", "finetune"),
     *("backtranslate", "choose", "decode", "try_beams", "score", "table"),
+    *("fetch_model", "borrow_subwords", "tune_decoding", "copy_model", "score_metrics"),
+    "import_outside",
 )
 
 
@@ -76,6 +78,7 @@ def load_experiment(written: Mapping[str, object]) -> Experiment:
             for download in text.downloads:
                 look_up(download, config.downloads, "download", path)
         downloads |= dataset.addresses
+    downloads = with_optional(downloads, datasets.values())
     presets = Presets({"model": config.models, "objective": config.objectives})
     for what, own in presets.own.items():
         for name in own:

@@ -8,6 +8,7 @@ import signal
 import sys
 from argparse import Namespace
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 from threading import Event
 
@@ -40,6 +41,8 @@ def train(arguments: Namespace) -> None:
             if state.model.exists():  # asked to train what is finished
                 state.discard_checkpoints()
             state.begin()
+        if os.environ.get("MINRISK_TRIAL"):  # `minrisk doctor` times a few steps
+            return import_module("minrisk.training.trial").run(work)
         finished = job.train(work, stop.is_set)
     if not finished:
         log.warning("interrupted; saved step %s to resume from", state.status().get("step"))

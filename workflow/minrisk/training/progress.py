@@ -13,6 +13,7 @@ from minrisk.storage import remove
 log = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_LINES = 10
+SECONDS_BETWEEN_STATUSES = 2
 
 
 def _listed(figures: Mapping[str, float]) -> str:
@@ -24,7 +25,7 @@ class Progress:
     def __init__(self, state: RunState, select: str) -> None:
         self.state, self.select = state, select
         self.first_step = self.steps = self.tokens = 0
-        self.started = self.shown = time.monotonic()
+        self.started = self.shown = self.updated = time.monotonic()
         self.board: SummaryWriter | None = None
 
     def open_board(self, train: list[dict[str, float]], valid: list[dict[str, float]]) -> None:
@@ -57,13 +58,16 @@ class Progress:
     def advance(self, step: int, tokens: int, means: Callable[[], dict[str, float]]) -> None:
         self.tokens += tokens
         now = time.monotonic()
-        if now - self.shown < SECONDS_BETWEEN_LINES and self.first_step + 1 < step < self.steps:
-            return
         left = round((now - self.started) / (step - self.first_step) * (self.steps - step))
+        first_or_last = not self.first_step + 1 < step < self.steps
+        if first_or_last or now - self.updated >= SECONDS_BETWEEN_STATUSES:
+            self.state.update({"step": step, "seconds_left": left})
+            self.updated = now
+        if not first_or_last and now - self.shown < SECONDS_BETWEEN_LINES:
+            return
         speed = f"{self.tokens / (now - self.shown):,.0f} tokens/s"
         line = f"step {step}/{self.steps}  {_listed(means())}  {speed}"
         log.info("%s  %s left", line, timedelta(seconds=left))
-        self.state.update({"step": step, "seconds_left": left})
         self.tokens, self.shown = 0, now
 
     def validated(self, scores: dict[str, float], best: dict[str, float]) -> None:
