@@ -13,7 +13,7 @@ from typing import Any, TextIO
 from minrisk.errors import UserError
 
 # Raise a number only together with a migration from the one before, tested on tests/formats/.
-FORMAT_VERSIONS = {"binary": 1, "checkpoint": 1, "codec": 2, "export": 1, "model": 1}
+FORMAT_VERSIONS = {"binary": 1, "checkpoint": 1, "codec": 2, "export": 1, "model": 1, "record": 1}
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
