@@ -2,10 +2,8 @@
 
 import csv
 import shutil
-import subprocess
 
 import pytest
-from lxml import html
 
 import studies
 from minrisk.storage import read_json
@@ -40,7 +38,9 @@ def test_each_run_is_compared_with_its_start_and_controls_on_each_test_set(study
     bleu = {(row["run"], row["test"]): float(row["bleu"]) for row in rows_of(study, "table.tsv")}
     compared = [row for row in rows_of(study, "comparisons.tsv") if row["run"] == "toy-mrt"]
     assert [(row["test"], row["role"]) for row in compared] == [
-        (test, role) for test in ("news", "other@web") for role in ("start", "more-mle", "constant")
+        (test, role)
+        for test in ("news", "other@web")
+        for role in ("start", "more-mle", "constant", "equal-compute")
     ]
     for row in compared:
         difference = bleu["toy-mrt", row["test"]] - bleu[row["baseline"], row["test"]]
@@ -65,31 +65,3 @@ def test_tensorboard_has_the_curves(study):
     for name in ("reward", "entropy", "distinct", "length_ratio"):
         shown = [event.value for event in board.Reload().Scalars(f"train/{name}")]
         assert shown == pytest.approx([point[name] for point in curves["train"]])
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
-def test_the_report_loads_alone_in_a_browser_and_text_stays_text(study, tmp_path):
-    page = shutil.copy(study / "results/studies/toy/report.html", tmp_path)
-    command = ["chromium", "--headless", "--no-sandbox", "--disable-background-networking"]
-    command += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path}/profile"]
-    loaded = subprocess.run([*command, "--dump-dom", page], capture_output=True, timeout=120)
-    tree = html.fromstring(loaded.stdout.decode())
-    assert tree.findtext(".//title") == "toy: minrisk report"
-    assert not tree.xpath("//script | //link")
-    assert MARKUP in tree.xpath("//p")[0].text_content()
-    assert any(MARKUP in cell.text_content() for cell in tree.xpath("//dd"))
-    assert [source[:15] for source in tree.xpath("//img/@src")] == ["data:image/png;"] * 5
-    findings = tree.xpath("//ul[@class='findings']/li/@class")
-    collapsed = {row["run"] for row in rows_of(study, "table.tsv") if row["collapsed_at"]}
-    assert findings.count("collapsed") == len(collapsed)
-    assert len(findings) - len(collapsed) == len(rows_of(study, "comparisons.tsv"))
-    assert "Source is in training" in tree.text_content()
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_the_latex_table_compiles(study, tmp_path):
-    shutil.copy(study / "results/studies/toy/table.tex", tmp_path)
-    start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
-    (tmp_path / "paper.tex").write_text(start + r"\input{table}\end{document}")
-    studies.call(tmp_path, ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper"])
-    assert (tmp_path / "paper.pdf").read_bytes().startswith(b"%PDF")

@@ -3,37 +3,82 @@
 import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from statistics import fmean
+from typing import Any
 
-from minrisk.commands.scoring import add_scoring_arguments, read_output
-from minrisk.metrics.corpus import bleu_metric
-from minrisk.metrics.significance import compare
-
-VERDICTS = {"helped": "better", "hurt": "worse", "cannot tell": "cannot tell"}
+from minrisk.commands.scoring import add_scoring_arguments, named_metrics, read_outputs
+from minrisk.config.metrics import metric_title
+from minrisk.errors import UserError
+from minrisk.metrics.resampling import Measured
+from minrisk.metrics.scorers import Scorer, build_scorer, shown
+from minrisk.metrics.significance import Difference, compare, corrected, family_size, scope
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("baseline", type=Path, metavar="BASELINE")
     parser.add_argument("hypotheses", type=Path, nargs="+", metavar="HYP")
+    parser.add_argument(
+        "--seeds", type=int, default=1, metavar="N", help="N files in a row are one system's seeds"
+    )
     add_scoring_arguments(parser)
 
 
+def _test(found: Difference) -> dict[str, Any]:
+    """With one seed, `p_value` is sacreBLEU's own. The verdict always goes by `p_corrected`."""
+    return {
+        "low": found.low,
+        "high": found.high,
+        "interval": [found.low, found.high],
+        "by_seed": found.by_seed,
+        "p_value": found.p_value if len(found.by_seed) > 1 else found.bootstrap_p_values[0],
+        "p_uncorrected": found.p_value,
+        "p_corrected": found.corrected_p,
+        "verdict": found.outcome,
+        "advice": found.advice,
+    }
+
+
+def _scores(scorer: Scorer, before: float, after: float) -> dict[str, Any]:
+    key = scorer.key
+    scores = {key: after, f"baseline_{key}": before, f"{key}_difference": after - before}
+    return scores | ({f"{key}_signature": scorer.signature} if scorer.signature else {})
+
+
+def _line(files: list[Path], found: Difference) -> str:
+    after, before = (shown(found.metric, x) for x in (found.score, found.baseline_score))
+    opening = f"{', '.join(map(str, files))}: {metric_title(found.metric)} {after} against {before}"
+    if found.identical:
+        return f"{opening}, with the same translations: {found.outcome}"
+    return f"{opening}, {found.figures}: {'. '.join(filter(None, (found.outcome, found.advice)))}"
+
+
 def main(arguments: Namespace) -> None:
-    baseline = read_output(arguments.baseline, arguments)
-    systems = [read_output(path, arguments) for path in arguments.hypotheses]
-    signature = str(bleu_metric(baseline.tokenize, baseline.references).get_signature())
-    rows = []
-    for path, system in zip(arguments.hypotheses, systems, strict=True):
-        found = compare([(baseline, system)])
-        rows.append(
-            {"file": str(path), "bleu": found.bleu, "baseline_bleu": found.baseline_bleu}
-            | {"bleu_difference": found.mean, "interval": [found.low, found.high]}
-            | {"p_value": found.p_values[0], "verdict": VERDICTS[found.verdict]}
-            | {"bleu_signature": signature}
+    paths, seeds = [arguments.baseline, *arguments.hypotheses], arguments.seeds
+    if seeds < 1 or len(paths) % seeds or len(paths) < 2 * seeds:
+        raise UserError(
+            f"--seeds {seeds} does not fit {len(paths)} files. Give that many for the baseline, "
+            "then as many for each system."
         )
+    metrics = named_metrics(arguments) or ["bleu"]
+    outputs, text = read_outputs(paths, arguments)
+    groups = [slice(first, first + seeds) for first in range(0, len(paths), seeds)]
+    scorers = {x: build_scorer(x, text) for x in [*metrics, *["bleu"] * bool(text.references)]}
+    measured = {
+        x: [Measured.of(lines, scorer) for lines in outputs] for x, scorer in scorers.items()
+    }
+    tested = corrected(
+        [compare(measured[x][groups[0]], measured[x][own]) for own in groups[1:] for x in metrics]
+    )
+    note, results = scope(seeds, family_size(tested)), []
+    for place, own in enumerate(groups[1:]):
+        found = tested[place * len(metrics) : (place + 1) * len(metrics)]
+        result = {"file": str(paths[own][0]), "files": list(map(str, paths[own]))} | _test(found[0])
+        for metric, scorer in scorers.items():
+            means = (fmean(x.score for x in measured[metric][side]) for side in (groups[0], own))
+            result |= _scores(scorer, *means)
+        by_metric = {x.metric: {"difference": x.mean} | _test(x) for x in found}
+        results.append(result | {"metric": found[0].metric, "metrics": by_metric, "note": note})
         if not arguments.json:
-            print(
-                f"{path}: BLEU {found.bleu:.2f} against {found.baseline_bleu:.2f}, "
-                f"{found.mean:+z.2f} (95% interval {found.low:+z.2f} to {found.high:+z.2f}), "
-                f"p = {found.p_values[0]:.3f}: {VERDICTS[found.verdict]}"
-            )
-    print(json.dumps(rows) if arguments.json else signature)
+            print(*(_line(paths[own], x) for x in found), sep="\n")
+    signatures = filter(None, (scorers[metric].signature for metric in metrics))
+    print(json.dumps(results) if arguments.json else "\n".join([note, *signatures]))

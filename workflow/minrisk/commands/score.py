@@ -1,11 +1,14 @@
-"""`minrisk score`: BLEU and chrF of any file."""
+"""`minrisk score`: BLEU, chrF and any other metric of a file."""
 
 import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from minrisk.commands.scoring import add_scoring_arguments, read_output
+from minrisk.commands.scoring import add_scoring_arguments, named_metrics, read_outputs
+from minrisk.config.metrics import metric_key, metric_title
 from minrisk.metrics import corpus
+from minrisk.metrics.resampling import Measured
+from minrisk.metrics.scorers import build_scorer, shown
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,10 +17,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    output = read_output(arguments.hypotheses, arguments)
-    scores = corpus.score(output.lines, output.references, output.tokenize)
+    metrics = named_metrics(arguments)
+    (lines,), text = read_outputs([arguments.hypotheses], arguments)
+    scores = corpus.score(lines, text.references, text.bleu_tokenizer) if text.references else {}
+    keys = dict.fromkeys([*(("bleu", "chrf") if scores else ()), *map(metric_key, metrics)])
+    for scorer in [build_scorer(x, text) for x in metrics if metric_key(x) not in scores]:
+        scores[scorer.key] = Measured.of(lines, scorer).score
+        if scorer.signature:
+            scores[f"{scorer.key}_signature"] = scorer.signature
     if arguments.json:
         print(json.dumps(scores))
-    else:
-        print(f"BLEU {scores['bleu']:6.2f}  {scores['bleu_signature']}")
-        print(f"chrF {scores['chrf']:6.2f}  {scores['chrf_signature']}")
+        return
+    width = max(len(metric_title(key)) for key in keys)
+    for key in keys:
+        signature = scores.get(f"{key}_signature", "")
+        print(f"{metric_title(key):{width}} {shown(key, scores[key]):>6}  {signature}".rstrip())

@@ -2,13 +2,14 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, ValidationError
 
 from minrisk.config.objectives import REWARDS, RewardSettings
-from minrisk.errors import suggestion
+from minrisk.errors import UserError, suggestion
 
 # The metrics that score a whole corpus. Any other is a reward's mean over the sentences.
 TITLES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++", "ter": "TER", "length": "Length fit"}
+QUICK = ("bleu", "chrf", "length")  # the table computes these itself. Others get jobs of their own.
 
 
 def _checked(entry: Any, also: tuple[str, ...] = ()) -> str | RewardSettings:
@@ -30,6 +31,15 @@ Metric = Annotated[str | RewardSettings, BeforeValidator(_checked)]
 Selection = Annotated[
     str | RewardSettings, BeforeValidator(lambda entry: _checked(entry, ("loss", "reward")))
 ]
+
+
+def parse_metric(name: str, path: str) -> Metric:
+    try:
+        return _checked(name)
+    except ValidationError as error:
+        raise UserError(f"{path}: {error.errors()[0]['ctx']['error']}") from None
+    except ValueError as error:
+        raise UserError(f"{path}: {error}") from None
 
 
 def metric_key(metric: Metric) -> str:

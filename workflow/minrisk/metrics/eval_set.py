@@ -1,17 +1,21 @@
 """The text that translations are judged against."""
 
+import unicodedata
+from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from minrisk.config.datasets import Text
 from minrisk.config.languages import UNSPACED_LANGUAGES, base_language
-from minrisk.data.binary import read_references
-from minrisk.data.lines import read_own_lines
-from minrisk.data.tokenizers import Tokenizer
+from minrisk.data.binary import read_references, read_sources
 from minrisk.metrics.corpus import References, bleu_tokenizer
 from minrisk.storage import read_json
 
-RAW_SOURCE = "raw-source.txt"
+SCRIPT_LANGUAGES = {  # by the first word of a letter's Unicode name
+    **{"CJK": "zh", "HIRAGANA": "ja", "KATAKANA": "ja", "THAI": "th"},
+    **{"KHMER": "km", "LAO": "lo", "MYANMAR": "my", "TIBETAN": "bo"},
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,15 +45,28 @@ class EvalSet:
         return EvalSet(self.language, sources, references, self.tokenize)
 
 
+def _language_of(character: str) -> str | None:
+    return SCRIPT_LANGUAGES.get(unicodedata.name(character, "").partition(" ")[0])
+
+
+def unspaced_language(lines: list[str]) -> str | None:
+    """The language of text that is mostly in a script without spaces, going by its letters.
+
+    Text that someone has already split into words counts as spaced.
+    """
+    sample = lines[:: len(lines) // 500 + 1]
+    counts = Counter(map(_language_of, filter(str.isalpha, "".join(sample))))
+    alphabetic = counts.pop(None, 0)  # about three of these say as much as one of the others
+    gaps = (pair for line in sample for pair in pairwise(line.split()))
+    spaces = sum(bool(_language_of(left[-1]) and _language_of(right[0])) for left, right in gaps)
+    if not max(alphabetic / 3, spaces * 7) < counts.total():
+        return None
+    return "ja" if counts["ja"] * 10 > counts["zh"] else counts.most_common(1)[0][0]
+
+
 def text_settings(subwords: Path) -> Text:
     return Text.model_validate(read_json(subwords / "codec.json")["text"])
 
 
-def read_eval_set(tokenized: Path, text: Text) -> EvalSet:
-    """From a tokenised split. Version 1 stored no raw sources, so its own are detokenised."""
-    if (tokenized / RAW_SOURCE).exists():
-        sources = list(read_own_lines(tokenized / RAW_SOURCE))
-    else:
-        detokenize = Tokenizer(text, text.source).detokenize
-        sources = list(map(detokenize, read_own_lines(tokenized / "source.txt")))
-    return EvalSet(text.target, sources, read_references(tokenized))
+def read_eval_set(binary: Path, language: str) -> EvalSet:
+    return EvalSet(language, read_sources(binary), read_references(binary))

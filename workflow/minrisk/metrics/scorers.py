@@ -5,6 +5,7 @@ So the score of any sample of sentences follows without scoring them again.
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from sacrebleu.metrics.base import Metric as SacreMetric
@@ -19,6 +20,7 @@ from minrisk.errors import UserError
 from minrisk.metrics.corpus import References, bleu_metric, without_blanks
 from minrisk.metrics.eval_set import EvalSet
 
+SACREBLEU_METRICS = ("bleu", "chrf", "chrf++", "ter")
 LENGTH_TOLERANCE = 0.1
 
 
@@ -62,7 +64,7 @@ class SacreScorer(Scorer):
         return CHRF(word_order=2 * (self.key == "chrf++"), references=references)
 
     def statistics(self, hypotheses: list[str]) -> Floats:
-        metric = self._metric
+        metric: Any = self._metric
         for line, hypothesis in enumerate(hypotheses):
             if (line, hypothesis) not in self._known:
                 self._known[line, hypothesis] = metric._compute_segment_statistics(
@@ -131,9 +133,19 @@ def in_percent(key: str) -> bool:
     return ":" not in key
 
 
+def shown(metric: str, value: float, sign: str = "") -> str:
+    """A score, or with the sign "+" a difference, to the digits that it deserves."""
+    return f"{value:{sign}z.2f}" if in_percent(metric) else f"{value:{sign}z.4g}"
+
+
+def usable(metrics: list[Metric], text: EvalSet) -> list[Metric]:
+    """A test set without references goes without the metrics that need them."""
+    return [x for x in metrics if text.references or x not in (*SACREBLEU_METRICS, "gleu")]
+
+
 def build_scorer(metric: Metric, text: EvalSet) -> Scorer:
     key = metric_key(metric)
-    if metric in ("bleu", "chrf", "chrf++", "ter"):
+    if metric in SACREBLEU_METRICS:
         return SacreScorer(key, text)
     if metric == "length":
         return LengthScorer(key, text)

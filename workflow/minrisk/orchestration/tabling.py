@@ -1,44 +1,92 @@
 """What a study's table step is asked for, and the files that it reads."""
 
-from minrisk.config import paths
+from collections.abc import Iterator
+
+from minrisk.config import evaluation_paths, paths
 from minrisk.config.base import Entry
 from minrisk.config.datasets import TEST_PREFIX
+from minrisk.config.metrics import QUICK, metric_key
 from minrisk.planning.experiment import Experiment
 
-_SHOWN = {"dataset", "init", "reuse", "decode", "paper"}
+_SHOWN = {"init", "reuse", "decode", "paper"}
+
+
+def _rows(experiment: Experiment, study: str) -> Iterator[Entry]:
+    design, registry = experiment.designs[study], experiment.registry
+    for run, test, seed in design.rows:
+        row = {"run": run, "test": test, "seed": seed, "dataset": experiment.data_of(run)}
+        row |= registry.runs[run].model_dump(mode="json", include=_SHOWN, exclude_none=True)
+        extras = {
+            "test_set": design.labels[run, test],
+            "select": metric_key(registry.runs[run].select),
+            "tuned": run in registry.decodings,
+            "members": registry.ensembles.get(run),
+        }
+        yield row | {key: value for key, value in extras.items() if value}
+    for (system, label), outside in design.outside.items():
+        yield {
+            **{"run": system, "test": outside.test, "seed": design.seeds[0], "test_set": label},
+            **{"dataset": experiment.data_of(outside.run), "outside": True},
+        }
+
+
+def _splits(experiment: Experiment, study: str) -> list[Entry]:
+    sizes = {
+        (experiment.data_of(run), split): experiment.datasets[str(experiment.runs[run].dataset)]
+        for run, test, _ in experiment.designs[study].rows
+        for split in ("train", "valid", TEST_PREFIX + test)
+    }
+    return [
+        {"dataset": folder, "split": split, "published": dataset.published_sizes.get(split)}
+        for (folder, split), dataset in sizes.items()
+    ]
 
 
 def table_request(experiment: Experiment, study: str) -> Entry:
-    """An `report.results.TableRequest`."""
-    design, runs, datasets = experiment.designs[study], experiment.runs, experiment.datasets
-    rows: list[Entry] = [
-        {"run": run, "test": test, "seed": seed}
-        | runs[run].model_dump(include=_SHOWN, exclude_none=True)
-        for run, test, seed in design.rows
-    ]
-    splits = dict.fromkeys(
-        (row["dataset"], split)
-        for row in rows
-        for split in ("train", "valid", TEST_PREFIX + row["test"])
-    )
+    """A `report.request.TableRequest`."""
+    design, settings = experiment.designs[study], experiment.config.studies[study]
     comparisons = [
-        {"run": run, "baseline": baseline, "role": role}
-        | {"dataset": runs[run].dataset, "test": test, "seeds": design.seeds}
-        for run in design.runs
-        for test in design.tests[run]
-        for role, baseline in design.baselines.get(run, {}).items()
+        pairing._asdict()
+        | {"dataset": experiment.data_of(pairing.run), "seeds": design.seeds_of(pairing.run)}
+        | {"baseline_seeds": design.seeds_of(pairing.baseline)}
+        for pairing in design.pairings
     ]
     return {
         "study": study,
-        "note": experiment.config.studies[study].note,
-        "rows": rows,
-        "splits": [
-            {"dataset": x, "split": split, "published": datasets[x].published_sizes.get(split)}
-            for x, split in splits
-        ],
+        "rows": list(_rows(experiment, study)),
+        "splits": _splits(experiment, study),
         "comparisons": comparisons,
         "beams": experiment.config.beams,
+        **settings.model_dump(mode="json", include={"note", "metrics", "names", "baseline"}),
     }
+
+
+def _judged(request: Entry, system: str, seed: int, test: str, outside: bool) -> Iterator[str]:
+    """One system's translations, and their statistics if a metric is too slow for the table."""
+    if outside:
+        yield evaluation_paths.outside(request["study"], system, test)
+    else:
+        yield evaluation_paths.translations(system, seed, test)
+    if any(metric not in QUICK for metric in request["metrics"]):
+        yield evaluation_paths.statistics(request["study"], system, seed, test)
+
+
+def _row_inputs(request: Entry, row: Entry) -> Iterator[str]:
+    run, seed, outside = row["run"], row["seed"], "outside" in row
+    yield paths.subwords(row["dataset"])
+    yield from _judged(request, run, seed, row["test_set" if outside else "test"], outside)
+    if outside:
+        return
+    folder = paths.run_folder(run, seed)
+    yield f"{folder}/{row['test']}.score.json"
+    for member in row.get("members", [seed]):
+        yield f"{paths.run_folder(row.get('reuse') or run, member)}/model"
+    if "tuned" in row:
+        yield evaluation_paths.tuning(run, seed)
+    if "members" not in row:
+        yield f"{folder}/model"
+        if request["beams"] and seed == request["rows"][0]["seed"]:
+            yield f"{folder}/beams.json"
 
 
 def table_inputs(request: Entry) -> list[str]:
@@ -47,14 +95,10 @@ def table_inputs(request: Entry) -> list[str]:
         for split in request["splits"]
         for stage in (paths.tokenized, paths.binary)
     ]
-    for row in request["rows"]:
-        folder = paths.run_folder(row["run"], row["seed"])
-        trained = paths.run_folder(row.get("reuse", row["run"]), row["seed"])
-        files += [paths.subwords(row["dataset"]), f"{trained}/model"]
-        files += [f"{folder}/{row['test']}.txt", f"{folder}/{row['test']}.score.json"]
-        if request["beams"] and row["seed"] == request["rows"][0]["seed"]:
-            files.append(f"{folder}/beams.json")
+    files += (file for row in request["rows"] for file in _row_inputs(request, row))
     for asked in request["comparisons"]:
-        folders = (paths.run_folder(asked["baseline"], seed) for seed in asked["seeds"])
-        files += [f"{folder}/{asked['test']}.txt" for folder in folders]
+        baseline, outside = asked["baseline"], asked["role"] == "outside"
+        for seed in asked["baseline_seeds"]:
+            files += _judged(request, baseline, seed, asked["baseline_test"], outside)
+            files += [] if outside else [f"{paths.run_folder(baseline, seed)}/model"]
     return list(dict.fromkeys(files))

@@ -8,7 +8,7 @@ from minrisk.config.objectives import MleSettings, ReinforceSettings, RewardSett
 from minrisk.config.runs import OPERATIONAL, Run
 
 ControlKind = Literal["more-mle", "constant", "equal-compute"]
-CONTROL_KINDS: tuple[ControlKind, ...] = ("more-mle", "constant")
+CONTROL_KINDS: tuple[ControlKind, ...] = ("more-mle", "constant", "equal-compute")
 
 _KEPT_BY_CONSTANT = {
     *("samples", "dropout", "normalize", "mle_weight", "label_smoothing"),

@@ -93,7 +93,7 @@ def _outside(
 ) -> dict[tuple[str, str], Outside]:
     """A test set is named as in the study's tables, or as DATASET/TEST."""
     places: dict[str, tuple[str, str]] = {}
-    for (run, test), label in labels.items():
+    for (run, test), label in sorted(labels.items(), key=lambda item: FOREIGN in item[0][1]):
         whole = test if FOREIGN in test else f"{registry.runs[run].dataset}{FOREIGN}{test}"
         for name in (label, whole):
             places.setdefault(name, (run, test))

@@ -77,7 +77,7 @@ class Assignment:
         """Equal where translations are scored against the same references."""
         origin = self.of(run)[test]
         first = self._datasets[self._dataset(self._registry.lineage(run)[0])]
-        return _text_key(self._datasets[origin.dataset], origin.test), first.lowercase
+        return _text_key(self._datasets[origin.dataset], origin.test), bool(first.lowercase)
 
     def counterpart(self, run: str, test: str, other: str) -> str | None:
         """What `other` calls one of the run's test sets, if it has it."""

@@ -1,76 +1,88 @@
-"""Plots of the scores: gains with their intervals, and BLEU by length and by beam size."""
+"""Plots of the scores: gains with their intervals, and scores against compute and beam size."""
 
-import numpy as np
 from matplotlib.figure import Figure
 
-from minrisk.data.sequences import Ints
-from minrisk.metrics.significance import bleu_of
-from minrisk.report.comparisons import ROLES, Comparison
+from minrisk.config.metrics import metric_title
+from minrisk.report.comparisons import CONTROLS, ROLES, Comparison, Finding
 from minrisk.report.plots import colours, legend_beside, panels
-from minrisk.report.results import Results
+from minrisk.report.results import Result, Results
+from minrisk.report.splits import dataset_name
 from minrisk.storage import read_json
 
-VERDICT_COLOURS = {"helped": "#1a7f37", "hurt": "#c0392b", "cannot tell": "#666666"}
-LENGTH_GROUPS = 5
+OUTCOME_COLOURS = {"better": "#1a7f37", "worse": "#c0392b", "cannot tell": "#666666"}
 
 
-def plot_gains(comparisons: list[Comparison]) -> Figure | None:
-    if not comparisons:
+def plot_gains(findings: list[Finding]) -> Figure | None:
+    """A panel for each metric. The controls' own comparisons are left to the tables."""
+    by_metric: dict[str, list[Comparison]] = {}
+    for finding in (x for x in findings if not x.is_control):
+        for comparison in (x for x in finding.comparisons if not x.unlike_seeds):
+            by_metric.setdefault(finding.metric, []).append(comparison)
+    if not by_metric:
         return None
-    page, (axes,) = panels(1, 1, (9, 0.9 + 0.3 * len(comparisons)))
-    axes.axvline(0, color="black", linewidth=0.8)
-    labels = []
-    for place, comparison in enumerate(comparisons):
-        asked, found = comparison.request, comparison.difference
-        colour = VERDICT_COLOURS[found.verdict]
-        axes.hlines(place, found.low, found.high, color=colour, linewidth=2)
-        axes.plot(found.mean, place, "o", color=colour)
-        if len(found.by_seed) > 1:
-            axes.plot(found.by_seed, [place] * len(found.by_seed), "|", color=colour, markersize=9)
-        labels.append(f"{asked.run} against {ROLES[asked.role]}, {asked.test}")
-    axes.set_yticks(range(len(labels)), labels, fontsize="small")
-    axes.set(xlabel="difference in BLEU", ylim=(len(labels) - 0.5, -0.5))
+    height = 0.9 + 0.3 * max(map(len, by_metric.values()))
+    page, grid = panels(len(by_metric), 1, (9, height))
+    for axes, (metric, comparisons) in zip(grid, by_metric.items(), strict=True):
+        axes.axvline(0, color="black", linewidth=0.8)
+        labels = []
+        for place, comparison in enumerate(comparisons):
+            found, colour = comparison.difference, OUTCOME_COLOURS[comparison.outcome]
+            axes.hlines(place, found.low, found.high, color=colour, linewidth=2)
+            axes.plot(found.mean, place, "o", color=colour)
+            if (seeds := len(found.by_seed)) > 1:
+                axes.plot(found.by_seed, [place] * seeds, "|", color=colour, markersize=9)
+            (run, baseline), role = comparison.names, comparison.request.role
+            against = ROLES[role] if role in ("start", *CONTROLS) else baseline
+            labels.append(f"{run} against {against}, {comparison.test_set}")
+        axes.set_yticks(range(len(labels)), labels, fontsize="small")
+        axes.set(xlabel=f"difference in {metric_title(metric)}", ylim=(len(labels) - 0.5, -0.5))
     return page
 
 
-def _span(lengths: Ints) -> str:
-    return " to ".join(map(str, np.unique([min(lengths), max(lengths)]))) + f"\n({len(lengths)})"
-
-
-def plot_lengths(results: Results) -> Figure:
-    """Sentences are grouped by their first reference's length, in groups of about equal size."""
-    tests: dict[tuple[str, str], dict[str, list[int]]] = {}
-    for row in results.request.rows:
-        tests.setdefault((row.dataset, row.test), {}).setdefault(row.run, []).append(row.seed)
-    page, grid = panels(len(tests), 1, (9, 3))
+def plot_compute(results: Results) -> Figure | None:
+    """Runs share a panel if they have the same start and validation score."""
+    plots: dict[tuple[str, str, str], list[Result]] = {}
+    for result in results.trained:
+        (model,), asked = result.models, result.request
+        first = model.curves["valid"][0]
+        if model.provenance["steps"] and "operations" in first:
+            metric = "bleu" if model.select == "reward" and "bleu" in first else model.select
+            plots.setdefault((asked.dataset, asked.init or "", metric), []).append(result)
+    if not plots:
+        return None
+    page, grid = panels(len(plots), 1, (9, 2.8))
     colour = colours([row.run for row in results.request.rows])
-    for axes, ((dataset, test), runs) in zip(grid, tests.items(), strict=True):
-        for run, seeds in runs.items():
-            outputs = [results.output(run, dataset, test, seed) for seed in seeds]
-            lengths = outputs[0].reference_lengths
-            shares = np.arange(1, LENGTH_GROUPS + 1) / LENGTH_GROUPS
-            tops = np.unique(np.quantile(lengths, shares, method="inverted_cdf"))
-            groups = [np.searchsorted(tops, lengths) == place for place in range(len(tops))]
-            scores = [[bleu_of(x.counts[group].sum(0)) for group in groups] for x in outputs]
-            names = [_span(lengths[group]) for group in groups]
-            axes.plot(names, np.mean(scores, 0), ".-", color=colour[run], linewidth=1, label=run)
-        axes.set(xlabel="words in the reference (sentences)", ylabel="BLEU")
-        axes.set_title(f"{dataset}, {test}", fontsize="medium")
+    for axes, ((dataset, start, metric), own) in zip(grid, plots.items(), strict=True):
+        for result in own:
+            run, points = result.request.run, result.models[0].curves["valid"]
+            name = results.name(run)
+            axes.plot(
+                *([point[key] for point in points] for key in ("operations", metric)),
+                ".-",
+                color=colour[run],
+                linewidth=1,
+                label=None if name in axes.get_legend_handles_labels()[1] else name,
+            )
+        axes.set(xlabel="training operations", ylabel=f"validation {metric_title(metric)}")
+        origin = f", from {results.name(start)}" if start else ""
+        axes.set_title(dataset_name(dataset) + origin, fontsize="medium")
         legend_beside(axes)
     return page
 
 
 def plot_beams(results: Results) -> Figure | None:
-    if not results.request.beams:
+    seed = results.rows[0].request.seed
+    first = [x for x in results.trained if x.request.seed == seed and results.request.beams]
+    if not first:
         return None
-    first = [x for x in results.models if x.request.seed == results.rows[0].request.seed]
-    datasets = list(dict.fromkeys(result.request.dataset for result in first))
+    datasets = list(dict.fromkeys(dataset_name(result.request.dataset) for result in first))
     page, grid = panels(len(datasets), 1, (9, 2.8))
     colour = colours([row.run for row in results.request.rows])
     for result in first:
-        run, dataset = result.request.run, result.request.dataset
+        run, dataset = result.request.run, dataset_name(result.request.dataset)
         scores, axes = read_json(result.folder / "beams.json"), grid[datasets.index(dataset)]
-        axes.plot(list(scores), list(scores.values()), ".-", color=colour[run], lw=1, label=run)
+        label = results.name(run)
+        axes.plot(list(scores), list(scores.values()), ".-", color=colour[run], lw=1, label=label)
         axes.set(xlabel="beam size", ylabel="validation BLEU")
         axes.set_title(dataset, fontsize="medium")
         legend_beside(axes)

@@ -1,62 +1,202 @@
-"""A study's comparisons: each run against its start, its controls and the study's baseline."""
+"""A study's comparisons, and what they add up to for each fine-tuned run."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from typing import Literal
 
-from minrisk.metrics.significance import Difference, compare
-from minrisk.report.results import ComparisonRequest, Results
+from minrisk.config.metrics import metric_title
+from minrisk.metrics.scorers import shown
+from minrisk.metrics.significance import Difference, Outcome, compare, corrected
+from minrisk.report.markup import Row
+from minrisk.report.request import ComparisonRequest
+from minrisk.report.results import Results
+from minrisk.report.seeds import mismatch
 
-ROLES = {
-    "start": "its start",
+Verdict = Literal["helped", "hurt", "cannot tell"]
+VERDICTS: dict[Outcome, Verdict] = {
+    "better": "helped",
+    "worse": "hurt",
+    "cannot tell": "cannot tell",
+}
+CONTROLS = {
     "more-mle": "more MLE",
     "constant": "a constant reward",
-    "decoding": "its model's own decoding",
-    "baseline": "the baseline",
+    "equal-compute": "MLE of equal compute",
 }
+ROLES = CONTROLS | {
+    "start": "its start",
+    "decoding": "its model's own decoding",
+    "members": "its single seeds",
+    "baseline": "the baseline",
+    "outside": "the outside system",
+}
+
+
+def _listed(words: list[str], conjunction: str = "and") -> str:
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else words[0]
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """One run against one other, on one test set and metric."""
+
     request: ComparisonRequest
     difference: Difference
+    names: tuple[str, str]  # the run's and the baseline's, as shown
+    test_set: str
+    starts_kept: int = 0  # the seeds in which a control kept step 0
+    unlike_seeds: bool = False
+
+    @property
+    def outcome(self) -> Outcome:
+        return "cannot tell" if self.unlike_seeds else self.difference.outcome
+
+    @property
+    def _against(self) -> str:
+        seeds, aside = len(self.request.seeds), ""
+        if self.starts_kept == seeds:
+            aside = ", which kept step 0 and so is just the start"
+        elif self.starts_kept:
+            aside = f", which kept step 0, the start, in {self.starts_kept} of {seeds} seeds"
+        return f"{ROLES[self.request.role]} ({self.names[1]}{aside})"
 
     @property
     def sentence(self) -> str:
-        asked, found = self.request, self.difference
-        against = f"{ROLES[asked.role]} ({asked.baseline})"
-        if found.low == found.high == found.mean == 0:
-            return f"{asked.run} scores exactly as {against} does on {asked.test}."
+        found, run, against = self.difference, self.names[0], self._against
+        if self.unlike_seeds:
+            return f"{run} gets no verdict against {against}, as seeds were not made alike."
+        if found.identical:
+            return f"{run} gives the same translations of {self.test_set} as {against}."
         opening = {
-            "helped": f"{asked.run} helped, against {against}",
-            "hurt": f"{asked.run} hurt, against {against}",
-            "cannot tell": f"We cannot tell {asked.run} from {against}",
-        }[found.verdict]
-        seeds = f" over {len(asked.seeds)} seeds" if len(asked.seeds) > 1 else ""
-        p_values = ", ".join(f"{p:.3f}" for p in found.p_values)
-        return (
-            f"{opening}: {found.mean:+z.2f} BLEU on {asked.test}{seeds} "
-            f"(95% interval {found.low:+z.2f} to {found.high:+z.2f}; p = {p_values})."
-        )
+            "better": f"{run} beats {against}",
+            "worse": f"{run} is worse than {against}",
+            "cannot tell": f"We cannot tell {run} from {against}",
+        }[self.outcome]
+        seeds = f" over {len(found.by_seed)} seeds" if len(found.by_seed) > 1 else ""
+        return f"{opening} on {self.test_set}{seeds}: {found.figures}. {found.advice}".rstrip()
 
-    def row(self) -> dict[str, Any]:
-        asked, found = self.request, self.difference
+
+@dataclass(frozen=True)
+class Finding:
+    """Whether a run's training helped, on one test set and metric; or any other one comparison."""
+
+    comparisons: list[Comparison]
+    kept_start: bool = False  # the run did, in every seed
+    is_control: bool = False
+
+    @property
+    def of_training(self) -> bool:
+        return self.comparisons[0].request.role in ("start", *CONTROLS)
+
+    @property
+    def metric(self) -> str:
+        return self.comparisons[0].difference.metric
+
+    def _roles(self, outcome: Outcome) -> list[str]:
+        return [ROLES[x.request.role] for x in self.comparisons if x.outcome == outcome]
+
+    @property
+    def verdict(self) -> Verdict:
+        """To have helped, a run must beat its start and every control."""
+        if self.kept_start:
+            return "cannot tell"
+        if len(self._roles("better")) == len(self.comparisons):
+            return "helped"
+        hurt = ROLES["start"] in self._roles("worse") if self.of_training else self._roles("worse")
+        return "hurt" if hurt else "cannot tell"
+
+    def verdict_of(self, comparison: Comparison) -> Verdict:
+        """Beating one baseline is not yet to have helped."""
+        if self.kept_start or comparison.outcome == "better":
+            return "helped" if self.verdict == "helped" else "cannot tell"
+        return VERDICTS[comparison.outcome]
+
+    @property
+    def headline(self) -> str:
+        first = self.comparisons[0]
+        run, where = first.names[0], f"{metric_title(self.metric)} on {first.test_set}"
+        if self.kept_start:
+            same = all(
+                x.difference.identical for x in self.comparisons if x.request.role == "start"
+            )
+            return f"{run} kept step 0, so it is just its start{'' if same else ', decoded anew'}."
+        if not self.of_training or self.is_control:
+            return first.sentence
+        better, worse, unsure = map(self._roles, VERDICTS)
+        parts = [f"beats {_listed(better)}"] if better else []
+        parts += [f"is worse than {_listed(worse)}"] if worse else []
+        parts += [f"cannot be told from {_listed(unsure, 'or')}"] if unsure else []
+        opening = f"{run} {self.verdict} {where}"
+        if self.verdict == "cannot tell":
+            opening = f"We cannot tell that {run} helped {where}"
+        alone = self.verdict == "helped" and better == [ROLES["start"]]
+        caveat = " It has no control, so any further training might do as well." * alone
+        return f"{opening}: it {'; it '.join(parts)}.{caveat}"
+
+    @property
+    def details(self) -> list[Comparison]:
+        """The comparisons that say more than the headline."""
+        if self.kept_start:
+            return [x for x in self.comparisons if not x.difference.identical]
+        return self.comparisons if self.of_training and not self.is_control else []
+
+    def row(self, comparison: Comparison) -> Row:
+        asked, found, metric = comparison.request, comparison.difference, self.metric
         return {
             **asked.model_dump(include={"run", "baseline", "role", "test"}),
-            "seeds": ",".join(map(str, asked.seeds)),
-            "bleu_difference": found.mean,
-            "low": found.low,
-            "high": found.high,
-            "p_value": ",".join(f"{p:.4f}" for p in found.p_values),
-            "verdict": found.verdict,
+            "seeds": ",".join(map(str, dict.fromkeys(asked.seeds + (asked.baseline_seeds or [])))),
+            "bleu_difference": found.mean if metric == "bleu" else None,
+            "low": shown(metric, found.low),
+            "high": shown(metric, found.high),
+            "p_value": ",".join(f"{p:.4f}" for p in found.bootstrap_p_values),
+            "verdict": self.verdict_of(comparison),
+            "metric": metric,
+            "difference": shown(metric, found.mean),
+            "p_uncorrected": f"{found.p_value:.4f}",
+            "p_corrected": f"{found.corrected_p:.4f}",
+            "pairwise": comparison.outcome,
+            "note": "seeds were not made alike" if comparison.unlike_seeds else found.advice,
         }
 
 
-def compare_runs(results: Results) -> list[Comparison]:
-    comparisons = []
+def _compare_runs(results: Results) -> list[Comparison]:
+    asked_for, differences = [], []
     for asked in results.request.comparisons:
-        baselines, systems = (
-            [results.output(run, asked.dataset, asked.test, seed) for seed in asked.seeds]
-            for run in (asked.baseline, asked.run)
+        sides = results.sides(asked)
+        for metric in sides[1][0].judge.compared:
+            asked_for.append(asked)
+            differences.append(compare(*([x.measured[metric] for x in side] for side in sides)))
+    unlike = cache(lambda system: bool(mismatch(results, system)))
+    return [
+        Comparison(
+            *(asked, difference, (results.name(asked.run), results.name(asked.baseline))),
+            results.label(asked.run, asked.test),
+            sum(x.kept_start for x in results.models_of(asked.baseline) if asked.role in CONTROLS),
+            unlike(asked.run) or unlike(asked.baseline),
         )
-        comparisons.append(Comparison(asked, compare(list(zip(baselines, systems, strict=True)))))
-    return comparisons
+        for asked, difference in zip(asked_for, corrected(differences), strict=True)
+    ]
+
+
+def find(results: Results) -> list[Finding]:
+    groups: dict[tuple[str, ...], list[Comparison]] = {}
+    for comparison in _compare_runs(results):
+        asked = comparison.request
+        question = "" if asked.role in ("start", *CONTROLS) else asked.baseline
+        key = (asked.run, asked.test, comparison.difference.metric, question)
+        groups.setdefault(key, []).append(comparison)
+    controls = {x.baseline for x in results.request.comparisons if x.role in CONTROLS}
+    return [
+        Finding(
+            group,
+            kept_start=not question and all(x.kept_start for x in results.models_of(run)),
+            is_control=run in controls,
+        )
+        for (run, _, _, question), group in groups.items()
+    ]
+
+
+def worth_saying(findings: list[Finding]) -> list[Finding]:
+    """Without those that repeat another word for word. The controls' own come last."""
+    distinct = {(x.headline, *(y.sentence for y in x.details)): x for x in findings}
+    return sorted(distinct.values(), key=lambda finding: finding.is_control)

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from minrisk.config import paths
+from minrisk.report.markup import Table
 from minrisk.report.results import Results
-from minrisk.report.tables import Table, duration
+from minrisk.report.tables import duration
 from minrisk.storage import read_json
 
 HEADINGS = {
@@ -26,7 +27,7 @@ def _logged(rule: str, jobs: list[tuple[str, ...]]) -> list[dict[str, Any]]:
 
 def _trained(results: Results, finetuning: bool) -> list[dict[str, Any]]:
     """From the models, since one may have taken many jobs. A sweep counts all its points."""
-    models = (x for x in results.models if bool(x.request.init) == finetuning)
+    models = (x.models[0] for x in results.trained if bool(x.request.init) == finetuning)
     return [
         {"seconds": record["training_seconds"], **record["peak_megabytes"]}
         for model in models
@@ -42,6 +43,7 @@ def _stages(results: Results) -> Iterator[tuple[str, list[dict[str, Any]]]]:
     yield "binarize", _logged("binarize", splits)
     yield "pretrain", _trained(results, finetuning=False)
     yield "finetune", _trained(results, finetuning=True)
+    yield "tune_decoding", _logged("tune_decoding", [row[:2] for row in rows])
     yield "decode", _logged("decode", rows)
     yield "score", _logged("score", rows)
 
@@ -53,4 +55,4 @@ def costs(results: Results) -> Table:
         for stage, jobs in _stages(results)
         if jobs
     ]
-    return Table.of(rows, HEADINGS)
+    return Table.of(rows, HEADINGS, words=["stage"])

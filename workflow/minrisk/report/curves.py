@@ -21,7 +21,7 @@ DIAGNOSTICS = (
 
 
 def _series(result: Result, split: str, figure: str) -> tuple[list[float], list[float]]:
-    points = [point for point in result.curves[split] if figure in point]
+    points = [point for point in result.models[0].curves[split] if figure in point]
     return [point["step"] for point in points], [point[figure] for point in points]
 
 
@@ -39,8 +39,7 @@ def plot_curves(title: str, models: list[Result]) -> Figure:
             if _series(result, "train", figure)[0]:
                 groups.setdefault((result.request.run, figure), []).append(result)
     page, grid = panels(len(groups), 4, (3.1, 2.6))
-    width = 38 * min(len(groups), 4)
-    page.suptitle(textwrap.fill(title, width), fontsize="medium", parse_math=False)
+    page.suptitle(textwrap.fill(title, 38 * min(len(groups) or 1, 4)), fontsize="medium")
     for axes, ((run, figure), seeds) in zip(grid, groups.items(), strict=True):
         for result in seeds:
             for split, colour in SPLIT_COLOURS.items():
@@ -53,7 +52,8 @@ def plot_curves(title: str, models: list[Result]) -> Figure:
                 )
         _label(axes, run)
         axes.set_ylabel("loss (nats a token)" if figure == "loss" else figure)
-    page.legend(*grid[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    for axes in grid[:1]:  # a study may train nothing
+        page.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return page
 
 
@@ -69,7 +69,7 @@ def plot_diagnostics(models: list[Result]) -> Figure | None:
         split, figure, title = DIAGNOSTICS[place % count]
         for result in (x for x in tuned if x.request.dataset == datasets[place // count]):
             steps, values = _series(result, split, figure)
-            reward = result.provenance["settings"]["objective"].get("reward", {})
+            reward = result.models[0].provenance["settings"]["objective"].get("reward", {})
             if figure == "reward" and values:
                 if reward["name"] == "constant":
                     continue

@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -10,11 +11,13 @@ from matplotlib.typing import ColorType
 
 from minrisk.storage import staged
 
+STYLE: Any = {"text.parse_math": False}  # a dollar in a user's name or note is a dollar
+
 
 def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
     """`size` is a panel's, in inches."""
-    columns = min(count, columns)
-    rows = math.ceil(count / columns)
+    columns = min(count, columns) or 1
+    rows = math.ceil(count / columns) or 1
     page = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
     grid = [page.add_subplot(rows, columns, number + 1) for number in range(count)]
     for axes in grid:

@@ -1,150 +1,232 @@
 """Gathers what a study's runs left on disk."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
-from minrisk.config import paths
-from minrisk.config.base import Settings
+import numpy as np
+from pydantic import TypeAdapter
+
+from minrisk.config import evaluation_paths, paths
 from minrisk.config.datasets import TEST_PREFIX
-from minrisk.config.decoding import Decoding
-from minrisk.config.runs import Paper
-from minrisk.data.binary import read_references
+from minrisk.config.metrics import QUICK, Metric, Selection, metric_key
 from minrisk.data.lines import read_own_lines
-from minrisk.metrics.corpus import bleu_tokenizer
-from minrisk.metrics.significance import Output
+from minrisk.errors import UserError
+from minrisk.metrics.eval_set import read_eval_set, text_settings
+from minrisk.metrics.resampling import Measured
+from minrisk.metrics.scorers import Scorer, build_scorer, usable
+from minrisk.metrics.symptoms import Symptoms, symptoms_of
+from minrisk.report.request import ComparisonRequest, RowRequest, TableRequest
 from minrisk.storage import read_json
 
-
-class RowRequest(Settings):
-    run: str
-    dataset: str
-    test: str
-    seed: int = 1
-    init: str | None = None
-    reuse: str | None = None
-    decode: Decoding | None = None
-    paper: Paper | None = None
+# Of table.tsv. The study's other metrics follow.
+COLUMNS = """run test seed bleu chrf length_ratio paper_bleu paper_scale published init objective
+    steps best_step training_seconds collapsed_at chosen bleu_signature chrf_signature test_set
+    repetition empty copied hallucination select valid_best valid_last operations diverged_at
+    constant_reward decoding""".split()
 
 
-class SplitRequest(Settings):
-    dataset: str
-    split: str
-    published: int | None = None
+class Judge:
+    """A test set, and the study's metrics on it."""
+
+    def __init__(self, dataset: str, test: str, metrics: list[Metric]) -> None:
+        language = text_settings(Path(paths.subwords(dataset))).target
+        self.text = read_eval_set(Path(paths.binary(dataset, TEST_PREFIX + test)), language)
+        always, asked = usable(["bleu", "chrf"], self.text), usable(metrics, self.text)
+        self.scorers: dict[str, Scorer] = {
+            metric_key(metric): build_scorer(metric, self.text) for metric in [*always, *asked]
+        }
+        self.compared = list(dict.fromkeys(map(metric_key, always[:1] + asked)))
+        self.symptoms = cache(lambda line, hypothesis: symptoms_of(hypothesis, line, self.text))
 
 
-class ComparisonRequest(Settings):
-    run: str
-    baseline: str
-    role: str
-    dataset: str
-    test: str
-    seeds: list[int]
+class Output:
+    """One file of translations, under each of the study's metrics."""
+
+    def __init__(self, path: Path, statistics: Path, judge: Judge) -> None:
+        self.lines, self.judge = list(read_own_lines(path)), judge
+        if len(self.lines) != (expected := len(judge.text.sources or ())):
+            raise UserError(f"{path} has {len(self.lines)} lines, but its test set has {expected}.")
+        stored = read_json(statistics) if statistics.exists() else {}
+        self.measured = {
+            key: Measured(self.lines, np.array(stored[key], float), scorer)
+            if key in stored and key not in QUICK
+            else Measured.of(self.lines, scorer)
+            for key, scorer in judge.scorers.items()
+        }
+
+    @cached_property
+    def symptoms(self) -> list[Symptoms]:
+        return [self.judge.symptoms(*place) for place in enumerate(self.lines)]
+
+    def rates(self) -> dict[str, float | None]:
+        """The percentage of lines with each symptom."""
+        columns = zip(Symptoms._fields, zip(*self.symptoms, strict=True), strict=True)
+        return {name: None if None in flags else 100 * fmean(flags) for name, flags in columns}
+
+    @property
+    def length_ratio(self) -> float | None:
+        if "bleu" not in self.measured:
+            return None
+        own, expected = self.measured["bleu"].statistics.sum(0)[:2]
+        return float(own / expected) if expected else 0.0
 
 
-class TableRequest(Settings):
-    study: str
-    note: str = ""
-    rows: list[RowRequest]
-    splits: list[SplitRequest] = []
-    comparisons: list[ComparisonRequest] = []
-    beams: list[int] = []
+def _read(path: Path, wanted: bool = True) -> Any:
+    return read_json(path) if wanted and path.exists() else None
 
 
 @dataclass(frozen=True)
-class Result:
-    request: RowRequest
-    folder: Path
-    scores: dict[str, Any]
+class Model:
+    """What training recorded of one seed of a run."""
+
+    run: str
+    seed: int
     provenance: dict[str, Any]
     curves: dict[str, list[dict[str, float]]]
+    sweep: list[dict[str, Any]]  # the points that it was chosen from, the winner first
 
     @staticmethod
-    def load(request: RowRequest) -> "Result":
-        folder = Path(paths.run_folder(request.run, request.seed))
-        model = Path(paths.run_folder(request.reuse or request.run, request.seed), "model")
-        files = (folder / f"{request.test}.score.json", model / "provenance.json")
-        return Result(request, folder, *map(read_json, (*files, model / "curves.json")))
+    def load(run: str, seed: int) -> "Model":
+        folder = Path(paths.run_folder(run, seed), "model")
+        records = (read_json(folder / name) for name in ("provenance.json", "curves.json"))
+        return Model(run, seed, next(records), next(records), _read(folder / paths.SWEEP) or [])
 
     @property
-    def sweep(self) -> list[dict[str, Any]]:
-        """The points that the model was chosen from, the winner first."""
-        path = self.folder / "model" / paths.SWEEP
-        return list(read_json(path)) if path.exists() else []
+    def select(self) -> str:
+        """The key of the validation score that chose its checkpoint."""
+        return metric_key(
+            TypeAdapter(Selection).validate_python(self.provenance["settings"]["select"])
+        )
 
-    def row(self) -> dict[str, Any]:
-        request, paper = self.request, self.request.paper
+    @property
+    def kept_start(self) -> bool:
+        return bool(self.provenance["steps"]) and self.provenance["best"]["step"] == 0
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """One row of table.tsv. Another system's has no model, and an ensemble has several."""
+
+    request: RowRequest
+    output: Output
+    models: list[Model]
+
+    @property
+    def folder(self) -> Path:
+        return Path(paths.run_folder(self.request.run, self.request.seed))
+
+    @cached_property
+    def scores(self) -> dict[str, Any]:
+        stored = _read(self.folder / f"{self.request.test}.score.json", bool(self.models)) or {}
+        scores = stored | {"length_ratio": self.output.length_ratio}
+        for key, measured in self.output.measured.items():
+            scores[key] = measured.score
+            if measured.scorer.signature:
+                scores[f"{key}_signature"] = measured.scorer.signature
+        return scores
+
+    @cached_property
+    def tuning(self) -> list[dict[str, Any]]:
+        """The decodings that it tried on the validation set, the chosen one first."""
+        path = evaluation_paths.tuning(self.request.run, self.request.seed)
+        return _read(Path(path), self.request.tuned) or []
+
+    def _training(self) -> dict[str, Any]:
+        """An ensemble's figures would be its members', which have their own rows."""
+        if len(self.models) != 1:
+            return {}
+        model, record = self.models[0], self.models[0].provenance
         return {
-            "run": request.run,
-            "test": request.test,
-            "seed": request.seed,
-            "bleu": self.scores["bleu"],
-            "chrf": self.scores["chrf"],
-            "length_ratio": self.scores["length_ratio"],
-            "paper_bleu": self.scores.get("paper_bleu"),
-            "paper_scale": paper.scale if paper else None,
-            "published": paper.bleu if paper else None,
-            "init": request.init,
-            "objective": self.provenance["settings"]["objective"]["kind"],
-            "steps": self.provenance["steps"],
-            "best_step": self.provenance["best"]["step"],
-            "training_seconds": round(self.provenance["training_seconds"]),
-            "collapsed_at": self.provenance.get("collapse", {}).get("step"),
-            "chosen": self.sweep[0]["run"] if self.sweep else None,
-            "bleu_signature": self.scores["bleu_signature"],
-            "chrf_signature": self.scores["chrf_signature"],
+            "objective": record["settings"]["objective"]["kind"],
+            "steps": record["steps"],
+            "best_step": record["best"]["step"],
+            "training_seconds": round(record["training_seconds"]),
+            "collapsed_at": record.get("collapse", {}).get("step"),
+            "chosen": model.sweep[0]["run"] if model.sweep else None,
+            "select": model.select,
+            "valid_best": record["best"].get(model.select),
+            "valid_last": model.curves["valid"][-1].get(model.select),
+            "operations": record.get("operations") and round(record["operations"]),
+            "diverged_at": (record.get("diverged") or {}).get("step"),
+            "constant_reward": "yes" if self.reward_never_varied else None,
         }
+
+    @property
+    def reward_never_varied(self) -> bool:
+        """Though it was meant to."""
+        records = [model.provenance for model in self.models]
+        flagged = (x["settings"]["objective"] for x in records if x.get("constant_reward"))
+        return any(objective["reward"]["name"] != "constant" for objective in flagged)
+
+    def row(self, metrics: list[str]) -> dict[str, Any]:
+        request, paper = self.request, self.request.paper
+        known = self.scores | self.output.rates() | self._training()
+        known |= request.model_dump(include={"run", "test", "seed", "init"})
+        known["test_set"] = request.label
+        known["decoding"] = values_text(self.tuning[0]) if self.tuning else None
+        known |= {"paper_scale": paper.scale, "published": paper.bleu} if paper else {}
+        return {column: known.get(column) for column in [*COLUMNS, *metrics]}
+
+
+def values_text(point: dict[str, Any]) -> str:
+    """What sets a point of a grid apart."""
+    return ", ".join(f"{key}: {value}" for key, value in point["values"].items())
 
 
 class Results:
     def __init__(self, request: TableRequest) -> None:
         self.request = request
-        self.rows = [Result.load(row) for row in request.rows]
-        self.output = cache(self._output)
+        self.model, self._output = cache(Model.load), cache(self._read_output)
+        self.judge = cache(lambda dataset, test: Judge(dataset, test, request.metrics))
+        self._outside = {row.run for row in request.rows if row.outside}
+        self.rows = list(map(self._result, request.rows))
+        self.metrics = list(dict.fromkeys(key for x in self.rows for key in x.output.measured))
 
-    @property
-    def models(self) -> list[Result]:
-        """One row for each model."""
-        rows = {(x.request.reuse or x.request.run, x.request.seed): x for x in self.rows[::-1]}
-        return [result for result in self.rows if any(result is x for x in rows.values())]
+    def _read_output(self, system: str, seed: int, test: str, judge: Judge) -> Output:
+        study, path = self.request.study, evaluation_paths.translations(system, seed, test)
+        if system in self._outside:
+            path = evaluation_paths.outside(study, system, test)
+        statistics = evaluation_paths.statistics(study, system, seed, test)
+        return Output(Path(path), Path(statistics), judge)
 
-    def _output(self, run: str, dataset: str, test: str, seed: int) -> Output:
-        lines = list(read_own_lines(Path(paths.run_folder(run, seed), f"{test}.txt")))
-        target = read_json(Path(paths.subwords(dataset), "codec.json"))["text"]["target"]
-        references = read_references(Path(paths.binary(dataset, TEST_PREFIX + test)))
-        return Output(lines, references, bleu_tokenizer(target))
+    def _result(self, row: RowRequest) -> Result:
+        judge, seeds = self.judge(row.dataset, row.test), row.members or [row.seed]
+        output = self._output(row.run, row.seed, row.label if row.outside else row.test, judge)
+        models = [self.model(row.reuse or row.run, seed) for seed in seeds if not row.outside]
+        return Result(row, output, models)
 
-    @staticmethod
-    def sources(dataset: str, test: str) -> list[str]:
-        """Tokenised."""
-        return list(
-            read_own_lines(Path(paths.tokenized(dataset, TEST_PREFIX + test), "source.txt"))
+    def sides(self, asked: ComparisonRequest) -> tuple[list[Output], list[Output]]:
+        """The baseline's outputs and the run's, both against the run's references."""
+        judge, test = self.judge(asked.dataset, asked.test), asked.baseline_test or asked.test
+        seeds = asked.baseline_seeds or asked.seeds
+        return (
+            [self._output(asked.baseline, seed, test, judge) for seed in seeds],
+            [self._output(asked.run, seed, asked.test, judge) for seed in asked.seeds],
         )
 
-    def split_rows(self) -> list[dict[str, Any]]:
-        return [_split_row(request) for request in self.request.splits]
+    def models_of(self, system: str) -> list[Model]:
+        """Seed by seed. A start that is no row of the study has them too."""
+        own = [result for result in self.rows if result.request.run == system]
+        if own:
+            return list({model.seed: model for result in own for model in result.models}.values())
+        asked = next(x for x in self.request.comparisons if x.baseline == system)
+        return [self.model(system, seed) for seed in asked.baseline_seeds or asked.seeds]
 
+    @cached_property
+    def trained(self) -> list[Result]:
+        """One row for each model."""
+        first: dict[tuple[str, int], Result] = {}
+        for result in sorted(self.rows, key=lambda result: bool(result.request.reuse)):
+            if len(result.models) == 1:
+                first.setdefault((result.models[0].run, result.request.seed), result)
+        return [result for result in self.rows if result in first.values()]
 
-def _seen_in_training(dataset: str, split: str) -> int:
-    def sources(name: str) -> Iterator[str]:
-        return map(str.casefold, read_own_lines(Path(paths.tokenized(dataset, name), "source.txt")))
+    def name(self, system: str) -> str:
+        """What people are shown."""
+        return " ".join(self.request.names.get(system, system).split())
 
-    own = list(sources(split))
-    seen = set(own).intersection(sources("train"))
-    return sum(line in seen for line in own)
-
-
-def _split_row(request: SplitRequest) -> dict[str, Any]:
-    dataset, split = request.dataset, request.split
-    manifest = read_json(Path(paths.binary(dataset, split)) / "binary.json")
-    dropped = manifest["dropped"] if split == "train" else {}
-    return {
-        "dataset": dataset,
-        "split": split,
-        "pairs": manifest["pairs"],
-        "published_pairs": request.published,
-        "in_training": None if split == "train" else _seen_in_training(dataset, split),
-        "dropped": ", ".join(f"{count} {reason}" for reason, count in dropped.items()) or None,
-    }
+    def label(self, run: str, test: str) -> str:
+        return next(x.label for x in self.request.rows if (x.run, x.test) == (run, test))

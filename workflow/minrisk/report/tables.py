@@ -1,114 +1,122 @@
-"""A study's table as TSV, Markdown and LaTeX."""
+"""A study's table: one line for each run and test set, over its seeds."""
 
-import re
 import statistics
 from datetime import timedelta
-from typing import Any, NamedTuple
+from functools import cached_property
 
-from tabulate import tabulate
+from minrisk.config.metrics import metric_title
+from minrisk.metrics import symptoms
+from minrisk.metrics.scorers import in_percent, shown
+from minrisk.report.markup import Row, Table
+from minrisk.report.results import Results
+from minrisk.report.seeds import mismatch
 
-Row = dict[str, Any]
-
-RESULT_HEADINGS = {
-    "run": "Run",
-    "test": "Test",
-    "seeds": "Seeds",
-    "bleu": "BLEU",
-    "chrf": "chrF",
+WORDS = ("run", "test", "paper_scale", "decoding", "flags")
+NAME_HEADINGS = {"run": "Run", "test": "Test"}
+OTHER_HEADINGS = {
     "paper_bleu": "Paper's way",
     "paper_scale": "on",
     "published": "Published",
     "steps": "Steps",
     "best_step": "Best step",
+    "valid_last": "Last validation",
     "time": "Training time",
-    "collapsed": "Collapsed",
+    "decoding": "Tuned decoding",
+    "flags": "Flags",
 }
-SPLIT_HEADINGS = {
-    "dataset": "Dataset",
-    "split": "Split",
-    "pairs": "Pairs",
-    "published_pairs": "Published",
-    "in_training": "Source is in training",
-    "dropped": "Dropped",
-}
-
-
-class Table(NamedTuple):
-    headings: list[str]
-    cells: list[list[str]]
-    numeric: list[bool]
-
-    @staticmethod
-    def of(rows: list[Row], headings: dict[str, str]) -> "Table":
-        """The columns that have something to show."""
-        keys = [key for key in headings if any(row[key] is not None for row in rows)]
-        words = ("run", "test", "dataset", "split", "paper_scale", "dropped", "stage", "values")
-        cells = [[_cell(row[key]) for key in keys] for row in rows]
-        return Table([headings[key] for key in keys], cells, [key not in words for key in keys])
-
-    def render(self, style: str) -> str:
-        sides = ["right" if numeric else "left" for numeric in self.numeric]
-        return tabulate(self.cells, self.headings, style, disable_numparse=True, colalign=sides)
-
-
-def _cell(value: object) -> str:
-    return "" if value is None else f"{value:z.2f}" if isinstance(value, float) else str(value)
+FLAGS = {"collapsed_at": "collapsed", "diverged_at": "diverged", "constant_reward": "flat reward"}
 
 
 def duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
-def _spread(values: list[float]) -> str:
-    deviation = f" ± {statistics.stdev(values):.2f}" if len(values) > 1 else ""
-    return f"{statistics.mean(values):.2f}{deviation}"
+def spread(metric: str, values: list[float], alike: bool = True) -> str:
+    """The mean and the sample standard deviation; or each value, if they must not be averaged."""
+    if not alike:
+        return " / ".join(shown(metric, value) for value in values)
+    deviation = f" ± {shown(metric, statistics.stdev(values))}" if len(values) > 1 else ""
+    return shown(metric, statistics.mean(values)) + deviation
 
 
-def over_seeds(rows: list[Row]) -> Table:
-    """One row a run and test set, with the mean and the sample standard deviation."""
-    groups: dict[tuple[str, str], list[Row]] = {}
-    for row in rows:
-        groups.setdefault((row["run"], row["test"]), []).append(row)
-    summaries = []
-    for group in groups.values():
-        summary = group[0] | {"seeds": len(group)}
-        for key in ("bleu", "chrf", "paper_bleu"):
-            summary[key] = None if summary[key] is None else _spread([row[key] for row in group])
-        for key in ("steps", "best_step"):
-            summary[key] = round(statistics.mean(row[key] for row in group))
-        summary["time"] = duration(statistics.mean(row["training_seconds"] for row in group))
-        collapsed = sum(row["collapsed_at"] is not None for row in group)
-        summary["collapsed"] = f"{collapsed} of {len(group)}" if collapsed else None
-        summaries.append(summary)
-    return Table.of(summaries, RESULT_HEADINGS)
+def _training(group: list[Row]) -> Row:
+    if group[0]["steps"] is None:
+        return {}
+    steps, best, seconds = (
+        statistics.mean(row[key] for row in group)
+        for key in ("steps", "best_step", "training_seconds")
+    )
+    last, select = [row["valid_last"] for row in group], group[0]["select"]
+    summary = {"steps": round(steps), "best_step": round(best), "time": duration(seconds)}
+    if None in last:
+        return summary
+    return summary | {
+        "valid_last": f"{metric_title(select)} {shown(select, statistics.mean(last))}"
+    }
 
 
-def signatures(rows: list[Row]) -> list[tuple[str, str]]:
-    metrics = (("BLEU", "bleu_signature"), ("chrF", "chrf_signature"))
-    return list(dict.fromkeys((name, row[key]) for name, key in metrics for row in rows))
+def _flags(group: list[Row], alike: bool) -> str | None:
+    counts = {flag: sum(row[key] is not None for row in group) for key, flag in FLAGS.items()}
+    flags = [f"{flag} ({count} of {len(group)})" for flag, count in counts.items() if count]
+    return ", ".join(flags + ["unlike seeds"] * (not alike)) or None
 
 
-def as_tsv(rows: list[Row]) -> list[str]:
-    """No cell needs quoting: names start with a letter or a digit, and hold no white space."""
-    return ["\t".join(rows[0]), *("\t".join(map(_cell, row.values())) for row in rows)]
+class Summary:
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.rows = [result.row(results.metrics) for result in results.rows]
+        self.groups: dict[tuple[str, str], list[Row]] = {}
+        for row in self.rows:
+            self.groups.setdefault((row["run"], row["test"]), []).append(row)
+        self.alike = {run: not mismatch(results, run) for run, _ in self.groups}
 
+    @cached_property
+    def _lines(self) -> list[Row]:
+        lines = []
+        for (run, _), group in self.groups.items():
+            first, alike = group[0], self.alike[run]
+            line = {"run": self.results.name(run), "test": first["test_set"], "seeds": len(group)}
+            line |= {key: first[key] for key in ("paper_scale", "published")}
+            for key in [*self.results.metrics, "paper_bleu", "length_ratio", *symptoms.HEADINGS]:
+                if first[key] is not None:
+                    line[key] = spread(key, [row[key] for row in group], alike)
+            line["decoding"] = (
+                "; ".join(dict.fromkeys(row["decoding"] or "" for row in group)) or None
+            )
+            lines.append(line | _training(group) | {"flags": _flags(group, alike)})
+        return lines
 
-def as_markdown(
-    study: str, note: str, rows: list[Row], splits: list[Row], findings: list[str]
-) -> list[str]:
-    blocks = [
-        f"# {study}",
-        re.sub(r"([\\`*_<>\[\]#|&])", r"\\\1", " ".join(note.split())),
-        Table.of(splits, SPLIT_HEADINGS).render("pipe") if splits else "",
-        over_seeds(rows).render("pipe"),
-        "\n".join(f"- {finding}" for finding in findings),
-        "  \n".join(f"{name}: `{signature}`" for name, signature in signatures(rows)),
-    ]
-    return ["\n\n".join(filter(None, blocks))]
+    @property
+    def scores(self) -> Table:
+        metrics = {key: metric_title(key) for key in self.results.metrics}
+        headings = NAME_HEADINGS | {"seeds": "Seeds"} | metrics | OTHER_HEADINGS
+        return Table.of(self._lines, headings, WORDS)
 
+    @property
+    def symptoms(self) -> Table:
+        rates = {key: f"{heading} (%)" for key, heading in symptoms.HEADINGS.items()}
+        return Table.of(
+            self._lines, NAME_HEADINGS | {"length_ratio": "Length ratio"} | rates, WORDS
+        )
 
-def as_latex(note: str, rows: list[Row]) -> list[str]:
-    comments = ["Needs \\usepackage{booktabs}.", " ".join(note.split())]
-    comments += map(": ".join, signatures(rows))
-    table = over_seeds(rows).render("latex_booktabs").replace("±", r"$\pm$")
-    return [*(f"% {comment}" for comment in comments if comment), table]
+    @property
+    def signatures(self) -> list[tuple[str, str]]:
+        found = (
+            (metric_title(key), result.scores.get(f"{key}_signature"))
+            for key in self.results.metrics
+            for result in self.results.rows
+        )
+        return [(title, signature) for title, signature in dict.fromkeys(found) if signature]
+
+    @property
+    def by_seed(self) -> list[Row]:
+        """The rows of table.tsv. Two decimals may not do for a user's function or a validation."""
+        finer = [
+            "valid_best",
+            "valid_last",
+            *(x for x in self.results.metrics if not in_percent(x)),
+        ]
+        return [
+            row | {key: f"{row[key]:z.6g}" for key in finer if row[key] is not None}
+            for row in self.rows
+        ]

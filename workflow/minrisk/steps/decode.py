@@ -11,13 +11,21 @@ from minrisk.data.lengths import cut_long
 from minrisk.shipping.devices import choose_device
 from minrisk.shipping.model_folder import ModelFolder
 from minrisk.steps.command import log, run_step, step_parser
-from minrisk.storage import write_lines
+from minrisk.storage import read_json, write_lines
+
+
+def load_on_device(arguments: Namespace) -> ModelFolder:
+    """Several models are an ensemble."""
+    first, *others = arguments.model
+    folder = ModelFolder.load_ensemble(arguments.model) if others else ModelFolder.load(first)
+    folder.model.to(choose_device(arguments.threads))
+    return folder
 
 
 def decode(arguments: Namespace) -> None:
-    folder = ModelFolder.load(arguments.model)
-    settings = parse(Decoding, folder.decoding.model_dump() | arguments.settings, "settings")
-    folder.model.to(choose_device(arguments.threads))
+    folder = load_on_device(arguments)
+    changes = read_json(arguments.tuned)[0]["decode"] if arguments.tuned else arguments.settings
+    settings = parse(Decoding, folder.decoding.model_dump() | changes, "settings")
     sources = cut_long(BinarySplit(arguments.test, folder.codec).sources, arguments.test)
     started = shown = time.monotonic()
 
@@ -38,6 +46,7 @@ def decode(arguments: Namespace) -> None:
 
 if __name__ == "__main__":
     parser = step_parser(__doc__, "a run's `decode`")
-    parser.add_argument("--model", type=Path, required=True, help="a model folder")
+    parser.add_argument("--model", type=Path, nargs="+", required=True, help="model folders")
+    parser.add_argument("--tuned", type=Path, help="from tune_decoding, in place of the settings")
     parser.add_argument("--test", type=Path, required=True, help="a binarised split")
     run_step(decode, parser)

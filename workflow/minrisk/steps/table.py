@@ -1,52 +1,78 @@
 """Write a study's tables, comparisons, plots, report and provenance into the folder OUTPUT."""
 
+import warnings
 from argparse import Namespace
 from pathlib import Path
 
+from matplotlib import rc_context
+
 from minrisk.config.base import parse
 from minrisk.provenance import environment
-from minrisk.report import breakdowns, curves, page, plots, tables
-from minrisk.report.comparisons import Comparison, compare_runs
-from minrisk.report.results import Results, TableRequest
+from minrisk.report import breakdowns, curves, lengths, page, plots
+from minrisk.report.markup import as_tsv
+from minrisk.report.request import TableRequest
+from minrisk.report.sentences import sentence_lines
+from minrisk.report.study import StudyReport
 from minrisk.steps.command import log, run_step, step_parser
 from minrisk.storage import write_json, write_lines
 
 
-def _plot(results: Results, comparisons: list[Comparison], folder: Path) -> dict[str, Path]:
-    title = ". ".join(filter(None, (results.request.study, results.request.note)))
+def _plot(report: StudyReport, gains: list[lengths.Gain], folder: Path) -> dict[str, Path]:
+    results, title = (
+        report.results,
+        ". ".join(filter(None, (report.request.study, report.request.note))),
+    )
     pages = {
-        "gains": breakdowns.plot_gains(comparisons),
-        "diagnostics": curves.plot_diagnostics(results.models),
-        "lengths": breakdowns.plot_lengths(results),
+        "gains": breakdowns.plot_gains(report.findings),
+        "compute": breakdowns.plot_compute(results),
+        "diagnostics": curves.plot_diagnostics(results.trained),
+        "lengths": lengths.plot_lengths(results),
+        "gains-by-length": lengths.plot_gains_by_length(results, gains),
         "beams": breakdowns.plot_beams(results),
     }
+    (folder / "plots").mkdir(parents=True, exist_ok=True)
     saved = {name: plots.save(x, folder / "plots" / name) for name, x in pages.items() if x}
-    return saved | {
-        "curves": plots.save(curves.plot_curves(title, results.models), folder / "curves")
-    }
+    learning = curves.plot_curves(title, results.trained)
+    return saved | {"curves": plots.save(learning, folder / "curves")}
+
+
+def _provenance(report: StudyReport) -> dict[str, object]:
+    records = [
+        result.request.model_dump()
+        | {"scores": result.scores, "tuning": result.tuning}
+        | {"model": result.models[0].provenance if len(result.models) == 1 else None}
+        for result in report.results.rows
+    ]
+    return {**environment(), "splits": report.splits, "rows": records}
 
 
 def table(arguments: Namespace) -> None:
-    request, folder = parse(TableRequest, arguments.settings, "settings"), arguments.output
-    results = Results(request)
-    rows, splits = [result.row() for result in results.rows], results.split_rows()
-    comparisons = compare_runs(results)
-    records = [
-        {**result.request.model_dump(), "scores": result.scores, "model": result.provenance}
-        for result in results.rows
-    ]
-    record = {**environment(), "splits": splits, "rows": records}
-    write_json(folder / "provenance.json", record)
-    pictures = _plot(results, comparisons, folder)
-    write_lines(folder / "report.html", [page.render(results, comparisons, pictures, record)])
-    compared, findings = [x.row() for x in comparisons], [x.sentence for x in comparisons]
-    write_lines(folder / "comparisons.tsv", tables.as_tsv(compared) if compared else [])
-    write_lines(
-        folder / "table.md", tables.as_markdown(request.study, request.note, rows, splits, findings)
+    report, folder = (
+        StudyReport(parse(TableRequest, arguments.settings, "settings")),
+        arguments.output,
     )
-    write_lines(folder / "table.tex", tables.as_latex(request.note, rows))
-    write_lines(folder / "table.tsv", tables.as_tsv(rows))
-    log.info("%d rows, %d comparisons", len(rows), len(comparisons))
+    gains = lengths.gains_by_length(report.results)
+    compared = [finding.row(x) for finding in report.findings for x in finding.comparisons]
+    write_json(folder / "provenance.json", _provenance(report))
+    with rc_context(plots.STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # of a name in another script
+        pictures = _plot(report, gains, folder)
+    files = {
+        "report.html": [page.render(report, pictures)],
+        "comparisons.tsv": as_tsv(compared),
+        "lengths.tsv": as_tsv([gain.row() for gain in gains]),
+        "sentences.tsv": list(sentence_lines(report.results)),
+        "paper.md": report.paper_markdown(),
+        "paper.tex": report.paper_latex(),
+        "table.md": report.markdown(),
+        "table.tex": report.latex(),
+        "table.tsv": as_tsv(report.summary.by_seed),
+    }
+    for name, lines in files.items():
+        write_lines(folder / name, lines)
+    for alert in report.alerts:
+        log.warning("%s", alert)
+    log.info("%d rows, %d comparisons", len(report.results.rows), len(compared))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,60 @@
+"""What a reader must know before trusting a study's table."""
+
+from collections.abc import Iterator
+
+from minrisk.report.markup import Row
+from minrisk.report.results import Model, Result, Results, values_text
+from minrisk.report.seeds import mismatch
+from minrisk.report.splits import dataset_name
+
+
+def _of_model(result: Result, name: str) -> Iterator[str]:
+    (model,) = result.models
+    record, seed = model.provenance, f"with seed {model.seed}"
+    kept = f"Its model is that of step {record['best']['step']}."
+    if collapse := record.get("collapse"):
+        signs = "; ".join(collapse["signs"])
+        yield f"{name} collapsed by step {collapse['step']} {seed}: {signs}. {kept}"
+    if diverged := record.get("diverged"):
+        cause = diverged["cause"].rstrip(".")
+        yield f"{name} diverged by step {diverged['step']} {seed}: {cause}. {kept}"
+    for point in model.sweep[1:]:
+        if point.get("diverged"):
+            yield f"In the sweep of {name}, the point ({values_text(point)}) diverged {seed}."
+    if result.reward_never_varied:
+        yield f"The reward of {name} never varied {seed}, so it could teach nothing."
+    if result.request.select not in (None, model.select):
+        yield (
+            f"{name} chose its checkpoint by {model.select} {seed}, but the config now has it "
+            f"choose by {result.request.select}. To train it again, delete {result.folder}."
+        )
+
+
+def _of_seeds(models: list[Model], name: str) -> Iterator[str]:
+    chosen = {model.seed: values_text(model.sweep[0]) for model in models if model.sweep}
+    precisions = {model.seed: model.provenance["precision"] for model in models}
+    for what, values in (("chose different points", chosen), ("differ in precision", precisions)):
+        if len(set(values.values())) > 1:
+            listed = "; ".join(f"seed {seed}, {value}" for seed, value in values.items())
+            yield f"The seeds of {name} {what}: {listed}."
+
+
+def alerts(results: Results, splits: list[Row]) -> list[str]:
+    found = [
+        f"The runs on {dataset_name(row['dataset'])} trained without an optional corpus, "
+        f"as {name} is missing."
+        for row in splits
+        for name in row["missing"]
+    ]
+    baselines = [asked.baseline for asked in results.request.comparisons]
+    for system in dict.fromkeys([*(row.run for row in results.request.rows), *baselines]):
+        name, models = results.name(system), results.models_of(system)
+        if how := mismatch(results, system):
+            found.append(
+                f"The seeds of {name} were not made alike: {how}. They are not averaged, and get "
+                "no verdict. Delete the older seeds' folders to train them again."
+            )
+        found += _of_seeds(models, name)
+    for result in results.trained:
+        found += _of_model(result, results.name(result.request.run))
+    return list(dict.fromkeys(found))

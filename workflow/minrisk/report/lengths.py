@@ -1,0 +1,124 @@
+"""Scores and gains by sentence length."""
+
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+from sacrebleu.metrics.bleu import BLEU
+
+from minrisk.config.metrics import metric_title
+from minrisk.data.sequences import Ints
+from minrisk.metrics.eval_set import EvalSet
+from minrisk.metrics.scorers import shown
+from minrisk.metrics.significance import Difference, compare
+from minrisk.report.markup import Row
+from minrisk.report.plots import colours, legend_beside, panels
+from minrisk.report.request import ComparisonRequest
+from minrisk.report.results import Output, Results
+from minrisk.report.sentences import main_comparisons
+
+GROUPS = 5
+
+
+class Group(NamedTuple):
+    shortest: int
+    longest: int
+    lines: Ints
+
+    @property
+    def name(self) -> str:
+        span = " to ".join(map(str, dict.fromkeys([self.shortest, self.longest])))
+        return f"{span}\n({len(self.lines)})"
+
+
+def _groups(text: EvalSet) -> list[Group]:
+    """Of about equal size, by the words of the first reference, or failing that of the source."""
+    split = BLEU(tokenize=text.bleu_tokenizer).tokenizer
+    lines = text.references[0] if text.references else text.sources or []
+    lengths = np.array([len(split(line).split()) for line in lines])
+    tops = np.unique(np.quantile(lengths, np.arange(1, GROUPS + 1) / GROUPS, method="inverted_cdf"))
+    members = (np.flatnonzero(np.searchsorted(tops, lengths) == n) for n in range(len(tops)))
+    return [Group(int(lengths[x].min()), int(lengths[x].max()), x) for x in members]
+
+
+def _axis_label(text: EvalSet) -> str:
+    return f"words in the {'reference' if text.references else 'source'} (sentences)"
+
+
+class Gain(NamedTuple):
+    request: ComparisonRequest
+    group: Group
+    difference: Difference
+
+    def row(self) -> Row:
+        found = self.difference
+        figures = {"difference": found.mean, "low": found.low, "high": found.high}
+        return {
+            **self.request.model_dump(include={"run", "baseline", "role", "test"}),
+            "metric": found.metric,
+            "shortest": self.group.shortest,
+            "longest": self.group.longest,
+            "sentences": len(self.group.lines),
+            **{key: shown(found.metric, value) for key, value in figures.items()},
+        }
+
+
+def gains_by_length(results: Results) -> list[Gain]:
+    gains = []
+    for asked in main_comparisons(results):
+        sides, judge = results.sides(asked), results.judge(asked.dataset, asked.test)
+        for group in _groups(judge.text):
+            for metric in judge.compared:
+                parts = ([x.measured[metric].select(group.lines) for x in side] for side in sides)
+                gains.append(Gain(asked, group, compare(*parts)))
+    return gains
+
+
+def plot_gains_by_length(results: Results, gains: list[Gain]) -> Figure | None:
+    plots: dict[tuple[str, str], dict[str, list[Gain]]] = {}
+    for gain in gains:
+        asked = gain.request
+        lines = plots.setdefault((results.label(asked.run, asked.test), gain.difference.metric), {})
+        name = f"{results.name(asked.run)} less {results.name(asked.baseline)}"
+        lines.setdefault(name, []).append(gain)
+    if not plots:
+        return None
+    page, grid = panels(len(plots), 1, (9, 2.8))
+    colour = colours([name for lines in plots.values() for name in lines])
+    for axes, ((test_set, metric), lines) in zip(grid, plots.items(), strict=True):
+        axes.axhline(0, color="black", linewidth=0.8)
+        for number, (name, own) in enumerate(lines.items()):
+            places = np.arange(len(own)) + 0.5 * ((number + 0.5) / len(lines) - 0.5)
+            means = [gain.difference.mean for gain in own]
+            margins = [gain.difference.high - gain.difference.mean for gain in own]
+            axes.errorbar(places, means, margins, fmt="o", ms=4, color=colour[name], label=name)
+        axes.set_xticks(range(len(own)), [gain.group.name for gain in own])
+        text = results.judge(own[0].request.dataset, own[0].request.test).text
+        axes.set(xlabel=_axis_label(text), ylabel=f"difference in {metric_title(metric)}")
+        axes.set_title(test_set, fontsize="medium")
+        legend_beside(axes)
+    return page
+
+
+def plot_lengths(results: Results) -> Figure | None:
+    """Each test set's first metric."""
+    tests: dict[str, dict[str, list[Output]]] = {}
+    for result in (x for x in results.rows if x.output.measured):
+        runs = tests.setdefault(result.request.label, {})
+        runs.setdefault(result.request.run, []).append(result.output)
+    if not tests:
+        return None
+    page, grid = panels(len(tests), 1, (9, 3))
+    colour = colours([row.run for row in results.request.rows])
+    for axes, (test_set, runs) in zip(grid, tests.items(), strict=True):
+        judge = next(iter(runs.values()))[0].judge
+        groups, metric = _groups(judge.text), judge.compared[0]
+        names = [group.name for group in groups]
+        for run, outputs in runs.items():
+            scores = [[x.measured[metric].select(y.lines).score for y in groups] for x in outputs]
+            label = results.name(run)
+            axes.plot(names, np.mean(scores, 0), ".-", color=colour[run], lw=1, label=label)
+        axes.set(xlabel=_axis_label(judge.text), ylabel=metric_title(metric))
+        axes.set_title(test_set, fontsize="medium")
+        legend_beside(axes)
+    return page

@@ -1,0 +1,55 @@
+"""What the table step is asked for."""
+
+from minrisk.config.base import Settings
+from minrisk.config.decoding import Decoding
+from minrisk.config.metrics import Metric
+from minrisk.config.runs import Paper
+
+
+class RowRequest(Settings):
+    run: str
+    dataset: str  # its folder under results/data
+    test: str
+    seed: int = 1
+    test_set: str | None = None  # the study's name for `test`, if that is another
+    init: str | None = None
+    reuse: str | None = None
+    decode: Decoding | None = None
+    paper: Paper | None = None
+    select: str | None = None  # as the config now gives it
+    tuned: bool = False  # its decoding was
+    members: list[int] = []  # an ensemble's seeds
+    outside: bool = False  # another system's translations
+
+    @property
+    def label(self) -> str:
+        return self.test_set or self.test
+
+
+class SplitRequest(Settings):
+    dataset: str
+    split: str
+    published: int | None = None
+
+
+class ComparisonRequest(Settings):
+    run: str
+    baseline: str
+    role: str
+    dataset: str
+    test: str
+    seeds: list[int]
+    baseline_test: str | None = None  # if not `test`
+    baseline_seeds: list[int] | None = None  # if not `seeds`
+
+
+class TableRequest(Settings):
+    study: str
+    note: str = ""
+    rows: list[RowRequest]
+    splits: list[SplitRequest] = []
+    comparisons: list[ComparisonRequest] = []
+    beams: list[int] = []
+    metrics: list[Metric] = []
+    names: dict[str, str] = {}
+    baseline: str | None = None

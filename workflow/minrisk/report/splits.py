@@ -1,0 +1,73 @@
+"""What a study's text holds: its size, what was dropped, and what flatters or hinders a score."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from minrisk.config import paths
+from minrisk.config.datasets import TEST_PREFIX
+from minrisk.data.lines import read_own_lines
+from minrisk.report.markup import Row, Table
+from minrisk.report.request import SplitRequest
+from minrisk.storage import read_json
+
+HEADINGS = {
+    "dataset": "Dataset",
+    "split": "Split",
+    "pairs": "Pairs",
+    "published_pairs": "Published",
+    "in_training": "Source is in training",
+    "unknown": "Unknown pieces (source, target)",
+    "dropped": "Dropped",
+}
+
+
+def _seen_in_training(dataset: str, split: str) -> int:
+    def sources(name: str) -> Iterator[str]:
+        return map(str.casefold, read_own_lines(Path(paths.tokenized(dataset, name), "source.txt")))
+
+    own = list(sources(split))
+    seen = set(own).intersection(sources("train"))
+    return sum(line in seen for line in own)
+
+
+def _unknown_percent(side: dict[str, Any] | None, sentences: int) -> float | None:
+    """The end tokens are no pieces."""
+    return 100 * side["unknown"] / max(side["tokens"] - sentences, 1) if side else None
+
+
+def split_row(request: SplitRequest) -> Row:
+    dataset, split = request.dataset, request.split
+    manifest = read_json(Path(paths.binary(dataset, split)) / "binary.json")
+    dropped = manifest["dropped"] if split == "train" else {}
+    return {
+        "dataset": dataset,
+        "split": split,
+        "pairs": manifest["pairs"],
+        "published_pairs": request.published,
+        "in_training": None if split == "train" else _seen_in_training(dataset, split),
+        "dropped": ", ".join(f"{count} {reason}" for reason, count in dropped.items()) or None,
+        "unknown_source": _unknown_percent(manifest.get("source"), manifest["pairs"]),
+        "unknown_target": _unknown_percent(manifest.get("target"), manifest["pairs"]),
+        "missing": manifest.get("missing", []),
+    }
+
+
+def dataset_name(folder: str) -> str:
+    """A dataset in another model's subwords has a folder DATASET@START."""
+    return folder.partition("@")[0]
+
+
+def split_table(rows: list[Row]) -> Table:
+    shown = []
+    for row in rows:
+        test = row["split"].removeprefix(TEST_PREFIX)
+        shares = (row[f"unknown_{side}"] for side in ("source", "target"))
+        changes = {
+            "dataset": dataset_name(row["dataset"]),
+            "split": test if test in (row["split"], "test") else f"test: {test}",
+            "unknown": ", ".join(f"{share:.2f}%" for share in shares if share is not None),
+        }
+        if row | changes not in shown:
+            shown.append(row | changes)
+    return Table.of(shown, HEADINGS, words=("dataset", "split", "dropped"))
