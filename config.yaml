@@ -16,6 +16,11 @@ studies:
     seeds: [1, 2, 3]
     controls: true
 
+  chat:
+    runs: [chat-t5, chat-t5-lora]
+    tests: [ntrex]
+    note: Greetings repeat, so some chat test sources are also in the training text.
+
   iwslt14-small:
     runs: [small-de-transformer, small-de-mrt]
     controls: true
@@ -123,6 +128,14 @@ runs:
   multi30k-mle: {dataset: multi30k, model: transformer-tiny, objective: mle, steps: 2000}
   multi30k-mrt: {init: multi30k-mle, objective: mrt, steps: 400}
   multi30k-more-mle: {like: multi30k-mrt, objective: mle}
+
+  chat-t5:
+    dataset: chat
+    pretrained: google-t5/t5-small
+    revision: df1b051c49625cf57a3d0d8d3863ed4d13564fe4
+    steps: 0
+    decode: {beam: 1}
+  chat-t5-lora: {init: chat-t5, objective: mle, lora: 16, steps: 150}
 
   multi30k-plain:
     dataset: multi30k-en-de

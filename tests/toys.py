@@ -4,13 +4,16 @@ import itertools
 import random
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import torch
 
 from minrisk.config.models import LstmSettings, TransformerSettings
 from minrisk.data.batching import Batch
-from minrisk.data.sequences import END, Sequences
+from minrisk.data.pairs import Pairs
+from minrisk.data.sequences import Sequences
+from minrisk.data.special_ids import END, SpecialIds
 from minrisk.models import build_model
 
 TRANSFORMER = {
@@ -28,6 +31,8 @@ MODELS = {
     "plain": LstmSettings(**LSTM, attention="none", bidirectional=False),
     "layer-norm": LstmSettings(**LSTM, layer_norm=True, input_dropout=0.2, output_dropout=0.2),
 }
+# All that a reward on ids needs of a codec.
+IDS_ONLY = SimpleNamespace(special_ids=SpecialIds(unknown=None), text=SimpleNamespace(target="en"))
 
 
 def toy_model(name="pre-norm", vocabulary=7, seed=0):
@@ -43,6 +48,10 @@ def toy_model(name="pre-norm", vocabulary=7, seed=0):
 def sentences(lengths, vocabulary=7, seed=0):
     generator = np.random.default_rng(seed)
     return Sequences.of([[*generator.integers(1, vocabulary, n - 1), END] for n in lengths])
+
+
+def pairs_of(sources, targets):
+    return Pairs(sources, targets, np.arange(len(sources)))
 
 
 def batch_of(sources, targets, step=1, seed=1):
@@ -65,9 +74,11 @@ def all_outputs(vocabulary, limit, unfinished=False):
     return ended + cut
 
 
-def take_gradient(module):
-    parts = [torch.zeros_like(x) if x.grad is None else x.grad for x in module.parameters()]
-    module.zero_grad()
+def take_gradient(*modules):
+    weights = [x for module in modules for x in module.parameters() if x.requires_grad]
+    parts = [torch.zeros_like(x) if x.grad is None else x.grad for x in weights]
+    for module in modules:
+        module.zero_grad()
     return torch.cat([part.flatten() for part in parts])
 
 

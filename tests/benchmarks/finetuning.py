@@ -9,11 +9,12 @@ from contest import Contestant, Row, contest
 from nltk.translate.gleu_score import sentence_gleu
 from workload import TRANSFORMER, Workload
 
-from minrisk.config.objectives import RewardSettings
 from minrisk.config.presets import Presets
+from minrisk.config.rewards import RewardSettings
 from minrisk.data.codec import Codec
+from minrisk.data.pairs import Pairs
 from minrisk.data.sequences import Sequences
-from minrisk.metrics.rewards import build_reward
+from minrisk.metrics.rewards import RewardOfIds
 from minrisk.run_state import RunState
 from minrisk.training.job import Job, train
 
@@ -49,7 +50,7 @@ def mrt_step(workload: Workload) -> Iterator[Row]:
 def reward(workload: Workload) -> Iterator[Row]:
     """On one step's worth of hypotheses: references with three tokens in ten replaced."""
     targets, random = workload.split("train").targets, np.random.default_rng(0)
-    ours, ratios, rates = build_reward(RewardSettings(), Codec(Path("subwords")).target), [], []
+    ours, ratios, rates = RewardOfIds(RewardSettings(), Codec(Path("subwords"))), [], []
     for _ in range(50):
         references = targets.select(random.integers(len(targets), size=128))
         source_index = np.repeat(np.arange(len(references)), SAMPLES)
@@ -57,10 +58,11 @@ def reward(workload: Workload) -> Iterator[Row]:
         kept = random.random(len(copies.tokens)) < 0.7
         tokens = np.where(kept, copies.tokens, random.permutation(copies.tokens))
         pairs = zip(copies.tolist(), Sequences(tokens, copies.lengths).tolist(), strict=True)
+        batch = Pairs(references, references, np.arange(len(references)))
         started = time.perf_counter()
         expected = [sentence_gleu([reference], hypothesis) for reference, hypothesis in pairs]
         between = time.perf_counter()
-        found = ours(Sequences(tokens, copies.lengths), references, source_index)
+        found = ours(Sequences(tokens, copies.lengths), batch, source_index)
         seconds = np.array([time.perf_counter() - between, between - started])
         assert np.allclose(found, expected)
         ratios.append(seconds[1] / seconds[0])

@@ -15,10 +15,13 @@ from workload import Workload
 from minrisk.config.presets import Presets
 from minrisk.data.batching import Batches
 from minrisk.data.codec import Codec
-from minrisk.data.sequences import END, Sequences
+from minrisk.data.pairs import Pairs
+from minrisk.data.sequences import Sequences
+from minrisk.data.special_ids import END
 from minrisk.models import build_model
 from minrisk.objectives import build_objective
-from minrisk.objectives.base import Compute, RunningMeans
+from minrisk.objectives.base import Compute
+from minrisk.objectives.means import RunningMeans
 from minrisk.shipping.devices import choose_device, peak_megabytes, use_bfloat16
 from minrisk.training.learner import Learner
 from minrisk.training.parallel import Team
@@ -43,20 +46,21 @@ def _peak(workload: Workload, samples: int, length: int) -> int:
     assert settings is not None
     model = build_model(settings, *VOCABULARIES).to(device)
     with torch.no_grad():
-        model.output_weight[END] = 0
-        model.output_weight.mul_(0.1)
-    split, target = workload.split("train"), Codec(Path("subwords")).target
-    text = map(_cut, (split.sources, split.targets), (length, length), VOCABULARIES)
+        model.output_table[END] = 0
+        model.output_table.mul_(0.1)
+    split, codec = workload.split("train"), Codec(Path("subwords"))
+    sources, targets = map(_cut, (split.sources, split.targets), (length, length), VOCABULARIES)
     compute = Compute(BUDGET, use_bfloat16("auto", device))
-    objective = build_objective(run.objective, compute, model, target)
-    learner = Learner(model, objective, Batches(*text, run, 1), Team(device))
+    objective = build_objective(run.objective, compute, model, codec)
+    batches = Batches(Pairs(sources, targets, np.arange(len(sources))), run, 1, run.max_length)
+    learner = Learner(model, objective, batches, Team(device))
     for weight in model.parameters():  # so that Adam's moments exist during the step
         weight.grad = torch.zeros_like(weight)
     learner.optimizer.param_groups[0]["lr"] = 0.0
     learner.optimizer.step()
-    learner.update(1, figures := RunningMeans())
+    learner.update(1, means := RunningMeans())
     if samples:
-        assert figures.means()["length_ratio"] > 0.95 and figures.means()["distinct"] > samples - 1
+        assert means.means()["length_ratio"] > 0.95 and means.means()["distinct"] > samples - 1
     return peak_megabytes(device)["gpu" if device.type == "cuda" else "host"]
 
 

@@ -64,7 +64,7 @@ class Workload:
         run = {"model": model, "batch_tokens": self.batch_tokens, "precision": precision}
         run |= {"lr": 1e-4, "clip": 1.0}
         settings, split = Presets().resolve(run, "run", finetuning=False), self.split("train")
-        batches = Batches(split.sources, split.targets, settings, seed=1)
+        batches = Batches(split.pairs, settings, 1, settings.max_length)
         updates = [batches.update(step + 1)[0] for step in range(self.rounds + 1)]
         assert settings.model is not None
         return {

@@ -1,14 +1,14 @@
-from types import SimpleNamespace
-
 import pytest
 
-from minrisk.data.mixture import Mixture
-from minrisk.data.sequences import END, Sequences
+from minrisk.data.mixture import in_both_directions, with_synthetic
+from minrisk.data.sequences import Sequences
+from minrisk.data.special_ids import END
+from toys import pairs_of
 
 
 def split(*pairs):
     sources, targets = ([[token, END] for token in side] for side in zip(*pairs, strict=True))
-    return SimpleNamespace(sources=Sequences.of(sources), targets=Sequences.of(targets))
+    return pairs_of(Sequences.of(sources), Sequences.of(targets))
 
 
 def epoch(mixture):
@@ -17,12 +17,12 @@ def epoch(mixture):
 
 
 def test_both_directions():
-    mixture = Mixture.of(split((2, 3), (4, 5))).in_both_directions()
+    mixture = in_both_directions(split((2, 3), (4, 5)))
     assert epoch(mixture) == [([2], 3), ([4], 5), ([3], 2), ([5], 4)]
 
 
 @pytest.mark.parametrize(("ratio", "real", "synthetic"), [(1, 2, 1), (2, 1, 1), (4, 1, 2)])
 def test_synthetic_pairs_are_tagged_and_mixed_at_the_ratio(ratio, real, synthetic):
-    mixture = Mixture.of(split((2, 3))).with_synthetic([split((4, 5)), split((6, 7))], ratio)
+    mixture = with_synthetic(split((2, 3)), [split((4, 5)), split((6, 7))], ratio)
     expected = [([2], 3)] * real + [([END, 4], 5)] * synthetic + [([END, 6], 7)] * synthetic
     assert epoch(mixture) == expected

@@ -10,7 +10,7 @@ from minrisk.config.presets import Presets
 from minrisk.data.batching import Batches
 from minrisk.data.splits import build_split
 from minrisk.errors import UserError
-from toys import TOY_DATASET, sentences, write_pairs
+from toys import TOY_DATASET, pairs_of, sentences, write_pairs
 
 
 def built(split, threads=1, **settings):
@@ -70,7 +70,7 @@ def test_parallel_tokenising_keeps_the_order(corpora):
 def batches_for(seed=1, **settings):
     lengths = np.random.default_rng(0).integers(2, 30, (2, 500))
     run = Presets().resolve(settings, "", finetuning=False)
-    return Batches(sentences(lengths[0]), sentences(lengths[1]), run, seed)
+    return Batches(pairs_of(*map(sentences, lengths)), run, seed, run.max_length)
 
 
 @pytest.mark.parametrize("size", [{"batch_tokens": 100}, {"batch_sentences": 16}])

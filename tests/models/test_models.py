@@ -7,7 +7,7 @@ from torch import nn
 
 from minrisk.config.models import LstmSettings, TransformerSettings
 from minrisk.config.presets import Presets
-from minrisk.data.sequences import END
+from minrisk.data.special_ids import END
 from minrisk.models import build_model
 from minrisk.models.native import deferred
 from minrisk.models.native.dropout import Dropout
@@ -32,7 +32,7 @@ def test_cached_steps_equal_the_full_pass(name):
         decoder.keep(going)
         rows = rows[going]
         places = TARGETS.starts[rows] + position
-        stepped = decoder.step(torch.from_numpy(TARGETS.shifted()[places]))
+        stepped = decoder.step(torch.from_numpy(TARGETS.tokens[places - 1]) if position else None)
         torch.testing.assert_close(stepped, full[places])
 
 
@@ -90,7 +90,7 @@ def test_compiled_layers_give_the_same_gradients_from_a_few_graphs(monkeypatch):
 def test_logits_without_gradients_equal_the_plain_product():
     model, states = toy_model(vocabulary=37).float(), torch.randn(5, 8)
     with torch.no_grad():
-        torch.testing.assert_close(model.logits(states), states @ model.output_weight.T)
+        torch.testing.assert_close(model.logits(states), states @ model.output_table.T)
 
 
 @pytest.mark.parametrize("norm", ["pre", "post"])

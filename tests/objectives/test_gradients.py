@@ -9,17 +9,30 @@ from nltk.translate.gleu_score import sentence_gleu
 from torch.nn import functional
 
 from minrisk.config.objectives import OBJECTIVE_KINDS
-from minrisk.data.sequences import END, Sequences
-from minrisk.objectives import build_objective
-from minrisk.objectives.base import Compute, RunningMeans
-from toys import MODELS, all_outputs, batch_of, sentences, take_gradient, token_log_probs, toy_model
+from minrisk.data.sequences import Sequences
+from minrisk.data.special_ids import END
+from minrisk.objectives import build_objective, consistency, likelihood
+from minrisk.objectives.base import Compute
+from minrisk.objectives.means import RunningMeans
+from minrisk.objectives.sequence import SequenceObjective
+from minrisk.search.sampling import generate
+from toys import (
+    IDS_ONLY,
+    MODELS,
+    all_outputs,
+    batch_of,
+    sentences,
+    take_gradient,
+    token_log_probs,
+    toy_model,
+)
 
 BATCH = batch_of(sentences([4, 2, 6]), sentences([3, 5, 4], seed=1))
 
 
 def objective_for(model, kind, chunk_tokens=1000, **settings):
     settings = OBJECTIVE_KINDS[kind](**{"dropout": False, **settings})
-    return build_objective(settings, Compute(chunk_tokens), model, None).double()
+    return build_objective(settings, Compute(chunk_tokens), model, IDS_ONLY).double()
 
 
 def gradient_of(model, objective, batch=BATCH):
@@ -65,11 +78,11 @@ def test_mle_equals_torchs_cross_entropy(name, chunk_tokens):
 
 @pytest.mark.parametrize("settings", [{}, {"rdrop": 5}, {"simcut": 3}])
 def test_a_token_too_unlikely_for_float32_is_no_divergence(settings):
-    model, figures = toy_model("pre-norm").float(), RunningMeans()
-    model.output_weight.data *= 1000
+    model, means = toy_model("pre-norm").float(), RunningMeans()
+    model.output_table.data *= 1000
     torch.set_flush_denormal(True)  # as in a job
-    objective_for(model, "mle", **settings).backward(model, BATCH, figures)
-    assert 50 < figures.means()["loss"] < np.inf
+    objective_for(model, "mle", **settings).backward(model, BATCH, means)
+    assert 50 < means.means()["loss"] < np.inf
     assert all(weights.grad.isfinite().all() for weights in model.parameters())
 
 
@@ -80,7 +93,7 @@ def test_two_passes_equal_the_published_losses(name, settings):
     torch.manual_seed(1)
     passes = []
     for cutoff in (0, settings.get("cutoff", 0)):
-        with model.embeddings.cutting(cutoff):
+        with model.cutting(cutoff):
             states = model.decode(model.encode(BATCH.sources), BATCH.targets, np.arange(3))
         passes.append(model.logits(states).log_softmax(1))
     p, q = passes
@@ -143,6 +156,29 @@ def test_reinforce_equals_its_formula_on_the_same_candidates(name, candidates):
     (loss / BATCH.total_tokens).backward()
     expected = take_gradient(model)
     torch.testing.assert_close(gradient_of(model, objective), expected)
+
+
+@pytest.mark.parametrize("baseline", ["samples", "greedy"])
+def test_a_rival_baseline_is_the_mean_reward_of_further_outputs(baseline):
+    """The mean gradient is the same with any baseline or none, so one draw is checked."""
+    model, loss = toy_model(), 0
+    batch = batch_of(BATCH.sources, sentences([3, 4, 5], seed=1))
+    objective = objective_for(model, "reinforce", samples=2, baseline=baseline, baseline_samples=3)
+    limits, baselines = objective.limits(batch), []
+    for row, (source, reference, outputs) in enumerate(candidates_of(model, objective, batch)):
+        noise = batch.noise(3, limits, 1)[3 * row : 3 * row + 3] if baseline == "samples" else None
+        memory = model.encode(Sequences.of([source]))
+        rivals = generate(model, memory, np.zeros(3, int), np.full(3, limits[row]), noise)
+        baselines.append(
+            np.mean([sentence_gleu([reference], y) for y in rivals.sequences.tolist()])
+        )
+        for y in outputs:
+            advantage = sentence_gleu([reference], y) - baselines[-1]
+            loss = loss - advantage * token_log_probs(model, source, y).sum() / 2
+    assert max(baselines) > 0.02
+    (loss / batch.total_tokens).backward()
+    expected = take_gradient(model)
+    torch.testing.assert_close(gradient_of(model, objective, batch), expected)
 
 
 @pytest.mark.parametrize("shaping", [False, True])
@@ -217,14 +253,37 @@ def test_mixer_halfway_rewards_only_the_generated_suffix():
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_bfloat16_gives_nearly_the_same_gradient(name):
-    model = toy_model(name).float()
-    settings = OBJECTIVE_KINDS["mrt"](mle_weight=0.5)
+@pytest.mark.parametrize("kind", ["mle", "mrt", "reinforce"])
+def test_bfloat16_gives_nearly_the_same_gradient(name, kind, monkeypatch):
+    """Rounding may change a sample, so both precisions learn from the same ones."""
+    model, settings = toy_model(name).float(), OBJECTIVE_KINDS[kind](dropout=False)
     exact, fast = (
-        gradient_of(model, build_objective(settings, Compute(100, bfloat16), model, None))
+        build_objective(settings, Compute(100, bfloat16), model, IDS_ONLY)
         for bfloat16 in (False, True)
     )
-    assert functional.cosine_similarity(exact, fast, dim=0) > 0.95
+    if kind != "mle":
+        drawn = exact.candidates(model, model.encode(BATCH.sources), BATCH, RunningMeans())
+        monkeypatch.setattr(SequenceObjective, "candidates", lambda *_: drawn)
+    batch = batch_of(BATCH.sources, sentences([3, 4, 5], seed=1))  # already in order of length
+    exact, fast = (gradient_of(model, objective, batch) for objective in (exact, fast))
+    assert 0 < (fast - exact).norm() < 0.3 * exact.norm()
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [("mle", {}), ("mle", {"rdrop": 5}), ("mle", {"simcut": 3, "cutoff": 0.3}), ("mrt", {})],
+)
+def test_the_hand_written_gradients_equal_the_general_path(kind, settings, monkeypatch):
+    model, results = toy_model(), []
+    for by_hand in (True, False):
+        if not by_hand:
+            for module in (likelihood, consistency):
+                monkeypatch.setattr(module, "trained_table", lambda model: None)
+        torch.manual_seed(0)
+        means = RunningMeans()
+        objective_for(model, kind, dropout=True, **settings).backward(model, BATCH, means)
+        results.append((take_gradient(model), means.means()))
+    torch.testing.assert_close(*results)
 
 
 def test_no_pass_with_gradients_exceeds_the_budget_however_many_samples(monkeypatch):
@@ -246,9 +305,9 @@ def test_mrt_raises_the_reward_on_a_task_it_can_learn():
     optimizer, rewards = torch.optim.Adam(model.parameters(), 0.01), []
     copies = Sequences.of([[2, END], [3, END], [4, END]] * 4)
     for step in range(80):
-        figures = RunningMeans()
+        means = RunningMeans()
         optimizer.zero_grad()
-        objective.backward(model, batch_of(copies, copies, step), figures)
+        objective.backward(model, batch_of(copies, copies, step), means)
         optimizer.step()
-        rewards.append(figures.means()["reward"])
+        rewards.append(means.means()["reward"])
     assert np.mean(rewards[-5:]) > np.mean(rewards[:5]) + 0.25

@@ -5,14 +5,14 @@ import pytest
 from nltk.translate.gleu_score import sentence_gleu
 
 from minrisk.config.decoding import Decoding
-from minrisk.config.objectives import RewardSettings
-from minrisk.metrics.rewards import build_reward
+from minrisk.config.rewards import RewardSettings
+from minrisk.metrics.rewards import RewardOfIds
 from minrisk.search.mbr import least_risky, mbr_translations
 from minrisk.search.sampling import generate
 from minrisk.search.translate import translate
-from toys import sentences, token_log_probs, toy_model
+from toys import IDS_ONLY, pairs_of, sentences, token_log_probs, toy_model
 
-GLEU = build_reward(RewardSettings(), None)
+GLEU = RewardOfIds(RewardSettings(), IDS_ONLY)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -22,7 +22,9 @@ def test_the_choice_has_the_best_mean_of_nltks_gleu(seed):
         np.mean([sentence_gleu([sample], candidate) for sample in samples.tolist()])
         for candidate in candidates.tolist()
     ]
-    assert means[least_risky(candidates, samples, GLEU)] == pytest.approx(max(means))
+    assert means[least_risky(candidates, pairs_of(samples, samples), GLEU)] == pytest.approx(
+        max(means)
+    )
 
 
 @pytest.mark.parametrize("name", ["pre-norm", "general"])

@@ -6,7 +6,8 @@ import torch
 
 from minrisk.config.decoding import Decoding
 from minrisk.data.lengths import MAX_SOURCE_PIECES, cut_long
-from minrisk.data.sequences import END, Sequences
+from minrisk.data.sequences import Sequences
+from minrisk.data.special_ids import END
 from minrisk.search.beam import beam_search
 from minrisk.search.ranking import best_tokens, tokens_at
 from minrisk.search.sampling import generate

@@ -12,10 +12,11 @@ import minrisk
 from minrisk.config.decoding import Decoding
 from minrisk.config.models import TransformerSettings
 from minrisk.data.codec import Codec
-from minrisk.data.sequences import END, Sequences
+from minrisk.data.sequences import Sequences
+from minrisk.data.special_ids import END
 from minrisk.models import build_model
 from minrisk.objectives.likelihood import sequence_log_probs
-from minrisk.shipping.export import export
+from minrisk.shipping.export import to_ctranslate2
 from minrisk.shipping.exported import Exported
 from minrisk.shipping.model_folder import ModelFolder
 from minrisk.storage import read_json
@@ -29,7 +30,7 @@ EXPECTED = read_json(V1 / "expected.json")["transformer"]
 @pytest.mark.parametrize("precision", [None, "float32", "int8"])
 def test_a_model_and_its_exports_translate_line_for_line(tmp_path, precision):
     if precision:
-        export(V1 / "transformer", tmp_path / "export", precision)
+        to_ctranslate2(V1 / "transformer", tmp_path / "export", precision)
     translator = minrisk.load(tmp_path / "export" if precision else str(V1 / "transformer"))
     assert translator.translate([TEXT[0], " ", TEXT[0]]) == [EXPECTED[0], "", EXPECTED[0]]
     assert translator.translate([]) == []
@@ -46,13 +47,13 @@ def test_greedy_search_of_an_export_is_the_models_own(tmp_path, changes):
         for weight in model.parameters():
             weight += 0.3 * torch.randn_like(weight)
     ModelFolder(model, settings, codec, Decoding(beam=1)).save(tmp_path / "model", {}, {})
-    export(tmp_path / "model", tmp_path / "export", "float32")
+    to_ctranslate2(tmp_path / "model", tmp_path / "export", "float32")
     own, exported = (minrisk.load(tmp_path / x).translate(TEXT) for x in ("model", "export"))
     assert all(own) and exported == own
 
 
 def test_an_exports_beam_does_not_stop_before_the_models_own(tmp_path):
-    export(V1 / "transformer", tmp_path, "float32")
+    to_ctranslate2(V1 / "transformer", tmp_path, "float32")
     own, words = ModelFolder.load(V1 / "transformer"), "eins zwei drei vier fünf acht".split()
     lines = (" ".join([*three, "."]) for three in permutations(words, 3))
     sources = Sequences.of([own.codec.source.encode(line) for line in lines])
@@ -76,10 +77,10 @@ def test_the_commands_export_and_translate_without_torch(tmp_path):
 
 def test_refusals(tmp_path):
     with pytest.raises(minrisk.UserError, match="is an LSTM"):
-        export(V1 / "lstm", tmp_path / "out", "float32")
+        to_ctranslate2(V1 / "lstm", tmp_path / "out", "float32")
     (tmp_path / "notes.txt").touch()
     with pytest.raises(minrisk.UserError, match="holds other files"):
-        export(V1 / "transformer", tmp_path, "float32")
+        to_ctranslate2(V1 / "transformer", tmp_path, "float32")
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
     with pytest.raises(TypeError, match="a list of sentences"):
         minrisk.load(V1 / "lstm").translate("eins")

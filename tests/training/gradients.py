@@ -7,10 +7,11 @@ import torch
 from minrisk.config.presets import Presets
 from minrisk.data.batching import Batches
 from minrisk.objectives import build_objective
-from minrisk.objectives.base import Compute, RunningMeans
+from minrisk.objectives.base import Compute
+from minrisk.objectives.means import RunningMeans
 from minrisk.training.learner import Learner
 from minrisk.training.parallel import Team
-from toys import sentences, take_gradient, toy_model
+from toys import IDS_ONLY, pairs_of, sentences, take_gradient, toy_model
 
 CASES = {
     "mle": {"objective": {"name": "mle", "dropout": False}, "accumulate": 2},
@@ -25,11 +26,13 @@ if __name__ == "__main__":
     for name, entry in CASES.items():
         run = Presets().resolve({"batch_sentences": 5, **entry}, "", finetuning=True)
         model = toy_model("general" if name == "mixer" else "pre-norm")
-        objective = build_objective(run.objective, Compute(12), model, None).double()
-        batches = Batches(sentences(range(2, 12)), sentences(range(12, 2, -1)), run, 1)
+        objective = build_objective(run.objective, Compute(12), model, IDS_ONLY).double()
+        batches = Batches(
+            pairs_of(sentences(range(2, 12)), sentences(range(12, 2, -1))), run, 1, 99
+        )
         learner = Learner(model, objective, batches, team)
         learner.update(1, RunningMeans())
-        gradients[name] = take_gradient(learner.trained)
+        gradients[name] = take_gradient(model, objective)
     if team.leads:
         torch.save(gradients, sys.argv[1])
     team.close()

@@ -10,9 +10,9 @@ from safetensors.torch import load_file
 from minrisk import run_state
 from minrisk.config.presets import Presets
 from minrisk.errors import UserError
-from minrisk.shipping.devices import choose_device
 from minrisk.storage import read_json
 from minrisk.training.optimizers import learning_rate
+from minrisk.training.validation import Validator
 from toys import LSTM, TOY_DATASET, write_corpus
 
 AVERAGED = {"objective": "simcut", "both_directions": True, "average": 4, "validate_every": 5}
@@ -113,13 +113,12 @@ def test_fine_tuning_that_collapses_returns_its_start_and_stops_early(train):
     assert (provenance(tuned)["best"]["step"], provenance(tuned)["steps"]) == (0, 4)
 
 
-def test_the_best_validation_is_kept_not_the_last(train):
-    state = train("run", lr=0.3, schedule="constant", warmup=0, validate_every=1)
-    best = min(read_json(state.model / "curves.json")["valid"], key=lambda point: point["loss"])
-    assert best["step"] < 24
-    shorter = train(
-        "shorter", lr=0.3, schedule="constant", warmup=0, steps=best["step"], validate_every=99
-    )
+def test_the_best_validation_is_kept_not_the_last(train, monkeypatch):
+    losses = iter([3.0, 1.0, 2.0, 3.0, 1.0])
+    monkeypatch.setattr(Validator, "__call__", lambda *_: {"loss": next(losses)})
+    settings = {"schedule": "constant", "warmup": 0, "validate_every": 2}
+    state, shorter = train("run", steps=6, **settings), train("shorter", steps=4, **settings)
+    assert provenance(state)["best"]["step"] == 4
     assert weights(state) == weights(shorter)
 
 
@@ -153,10 +152,3 @@ def test_a_second_job_cannot_claim_a_run(tmp_path, monkeypatch):
         with pytest.raises(UserError, match="another job"), second.claimed():
             pass
     assert second.phase() == "failed"
-
-
-def test_a_gpu_that_cannot_be_used_is_reported(monkeypatch, caplog):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert choose_device(1).type == "cpu"
-    assert "GIVEN A GPU" in caplog.text

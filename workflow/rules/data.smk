@@ -53,6 +53,8 @@ rule learn_subwords:
         directory(paths.subwords("{dataset}")),
     log:
         paths.log("learn_subwords", "{dataset}"),
+    wildcard_constraints:
+        dataset="[^/@]+",
     conda:
         "../../envs/environment.yaml"
     threads: 8
@@ -107,3 +109,6 @@ rule backtranslate:
         "exec {params.step:q} --shard {wildcards.shard} --model {input.model:q}"
         " --subwords {input.subwords:q} --tokenized {input.tokenized:q} --output {output:q}"
         " --log {log:q}"
+
+
+include: "pretrained.smk"

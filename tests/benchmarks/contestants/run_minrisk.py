@@ -8,8 +8,9 @@ from serve import Round, Task, serve
 
 from minrisk.config.decoding import Decoding
 from minrisk.config.presets import Presets
-from minrisk.data.sequences import END, Sequences
-from minrisk.objectives.base import RunningMeans
+from minrisk.data.sequences import Sequences
+from minrisk.data.special_ids import END
+from minrisk.objectives.means import RunningMeans
 from minrisk.run_state import RunState
 from minrisk.search.translate import best_translations
 from minrisk.shipping.devices import choose_device
@@ -26,15 +27,15 @@ def prepare(task: Task) -> Round:
     if not task["beam"]:
 
         def update(index: int) -> None:
-            figures = RunningMeans()
-            learner.update(index + 1, figures)
-            print(figures.means())
+            means = RunningMeans()
+            learner.update(index + 1, means)
+            print(means.means())
 
         return update
 
     model.eval()
     with torch.no_grad():
-        model.output_weight[END] = 0  # so it never ends a sentence early
+        model.output_table[END] = 0  # so it never ends a sentence early
 
     def search(index: int) -> None:
         sources = Sequences.of([[*ids, END] for ids in task["batches"][index][0]])

@@ -1,17 +1,25 @@
-"""`minrisk export`: a model folder as a CTranslate2 model."""
+"""`minrisk export`: a model folder for CTranslate2 or for transformers."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from minrisk.shipping.export import export
+from minrisk.errors import UserError
+from minrisk.shipping.export import to_ctranslate2, to_transformers
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL_DIR")
     parser.add_argument("output", type=Path, metavar="OUT_DIR")
+    parser.add_argument("--format", choices=("ctranslate2", "transformers"), default="ctranslate2")
     parser.add_argument("--precision", choices=("float32", "int8"), default="float32")
 
 
 def main(arguments: Namespace) -> None:
-    export(arguments.model, arguments.output, arguments.precision)
-    print(f"wrote {arguments.output}, in {arguments.precision}")
+    if arguments.format == "ctranslate2":
+        to_ctranslate2(arguments.model, arguments.output, arguments.precision)
+        print(f"wrote {arguments.output}, in {arguments.precision}")
+    elif arguments.precision != "float32":
+        raise UserError("`--precision int8` is for CTranslate2. transformers gets float32.")
+    else:
+        prompt = to_transformers(arguments.model, arguments.output)
+        print(f"wrote {arguments.output}, for transformers. Its input is {prompt!r}")

@@ -1,15 +1,19 @@
-"""Settings of the model families."""
+"""Settings of the model families that minrisk trains from scratch, and their register."""
 
-from typing import Literal, Self
+from collections.abc import Collection
+from typing import ClassVar, Literal, Self, get_args
 
 from pydantic import PositiveInt, model_validator
 
 from minrisk.config.base import Fraction, Settings
+from minrisk.errors import UserError
 
 Tying = Literal["all", "decoder", "none"]
 
 
 class TransformerSettings(Settings):
+    implementation: ClassVar[str] = "minrisk.models.native.transformer:Transformer"
+
     kind: Literal["transformer"] = "transformer"
     encoder_layers: PositiveInt = 6
     decoder_layers: PositiveInt = 6
@@ -30,6 +34,8 @@ class TransformerSettings(Settings):
 
 
 class LstmSettings(Settings):
+    implementation: ClassVar[str] = "minrisk.models.native.lstm:Lstm"
+
     kind: Literal["lstm"] = "lstm"
     layers: PositiveInt = 2
     embedding: PositiveInt = 512
@@ -58,6 +64,26 @@ class LstmSettings(Settings):
 
 ModelSettings = TransformerSettings | LstmSettings
 MODEL_KINDS: dict[str, type[ModelSettings]] = {
-    "transformer": TransformerSettings,
-    "lstm": LstmSettings,
+    kind.model_fields["kind"].default: kind for kind in get_args(ModelSettings)
 }
+
+
+class Dropouts(Settings):
+    """Rates that replace a model's own. Each family has some of them."""
+
+    dropout: Fraction | None = None
+    attention_dropout: Fraction | None = None
+    activation_dropout: Fraction | None = None
+    input_dropout: Fraction | None = None
+    output_dropout: Fraction | None = None
+
+    def rates(self, keys: Collection[str], family: str) -> dict[str, float]:
+        """Those that were given, which must be among the family's `keys`."""
+        rates: dict[str, float] = self.chosen()
+        if lacking := rates.keys() - set(keys):
+            own = ", ".join(key for key in Dropouts.model_fields if key in keys) or "none"
+            raise UserError(f"a {family} model has no `{min(lacking)}`. Its rates: {own}.")
+        return rates
+
+    def applied_to(self, model: ModelSettings) -> ModelSettings:
+        return model.model_copy(update=self.rates(type(model).model_fields, model.kind))

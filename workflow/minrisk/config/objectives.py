@@ -1,57 +1,39 @@
-"""Settings of the objectives and their rewards."""
+"""Settings of the objectives. Each names its class, and `ObjectiveSettings` registers it."""
 
-import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self, get_args
 
 from pydantic import (
-    BeforeValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    field_validator,
     model_validator,
 )
 
 from minrisk.config.base import Fraction, Settings
-from minrisk.errors import suggestion
+from minrisk.config.rewards import REWARDS, AnyReward, RewardSettings, spell_out  # noqa: F401
 
-REWARDS = ("gleu", "bleu", "chrf", "constant")
 Samples = Annotated[int, Field(ge=1, le=1000)]
-
-
-class RewardSettings(Settings):
-    name: str = "gleu"
-    unit: Literal["ids", "words"] | None = None
-    order: Annotated[int, Field(ge=1, le=12)] | None = None
-    smoothing: Literal[1, 2, 4] = 2
-    end_token: bool = True
-    scale: PositiveFloat = 1.0
-
-    @field_validator("name")
-    @classmethod
-    def _known(cls, name: str) -> str:
-        if name not in REWARDS and not re.fullmatch(r"\w[\w.]*:\w+", name):
-            hint = suggestion(name, REWARDS)
-            raise ValueError(f"unknown reward '{name}'. {hint} Name your own as module:function.")
-        return name
-
-
-def spell_out(entry: Any) -> Any:
-    """A bare name stands for `{name: NAME}`."""
-    return {"name": entry} if isinstance(entry, str) else entry
 
 
 class LikelihoodSettings(Settings):
     """What every objective has, since each can be mixed with MLE."""
 
+    implementation: ClassVar[str]
+    needs_start: ClassVar[bool] = False  # whether it can learn only from a trained model
+
     label_smoothing: Fraction = 0.1
     dropout: bool = True
     normalize: Literal["tokens", "sentences"] = "tokens"
 
+    def class_name(self) -> str:
+        return self.implementation
+
 
 class MleSettings(LikelihoodSettings):
+    implementation = "minrisk.objectives.mle:Mle"
+
     kind: Literal["mle"] = "mle"
     rdrop: NonNegativeFloat = 0.0
     simcut: NonNegativeFloat = 0.0
@@ -61,14 +43,24 @@ class MleSettings(LikelihoodSettings):
     def _one_second_pass(self) -> Self:
         if self.rdrop and self.simcut:
             raise ValueError("give `rdrop` or `simcut`, not both.")
-        if self.cutoff and not (self.rdrop or self.simcut):
+        if self.cutoff and not self.has_two_passes:
             raise ValueError("`cutoff` acts on the second pass of `simcut` or `rdrop`. Give one.")
         return self
 
+    @property
+    def has_two_passes(self) -> bool:
+        return bool(self.rdrop or self.simcut)
+
+    def class_name(self) -> str:
+        two_passes = "minrisk.objectives.consistency:Consistency"
+        return two_passes if self.has_two_passes else self.implementation
+
 
 class SequenceSettings(LikelihoodSettings):
+    needs_start = True
+
     dropout: bool = False
-    reward: Annotated[RewardSettings, BeforeValidator(spell_out)] = RewardSettings()
+    reward: AnyReward = RewardSettings()
     samples: Samples = 5
     candidates: Literal["sample", "beam"] = "sample"
     mle_weight: Fraction = 0.0
@@ -77,6 +69,8 @@ class SequenceSettings(LikelihoodSettings):
 
 
 class MrtSettings(SequenceSettings):
+    implementation = "minrisk.objectives.mrt:Mrt"
+
     kind: Literal["mrt"] = "mrt"
     normalize: Literal["tokens", "sentences"] = "sentences"
     alpha: PositiveFloat = 0.005
@@ -102,10 +96,15 @@ class PolicyGradientSettings(SequenceSettings):
 
 
 class ReinforceSettings(PolicyGradientSettings):
+    implementation = "minrisk.objectives.reinforce:Reinforce"
+
     kind: Literal["reinforce"] = "reinforce"
 
 
 class MixerSettings(PolicyGradientSettings):
+    implementation = "minrisk.objectives.mixer:Mixer"
+    needs_start = False  # its curriculum begins with MLE
+
     kind: Literal["mixer"] = "mixer"
     candidates: Literal["sample"] = "sample"
     start: NonNegativeInt = 10_000
@@ -120,8 +119,5 @@ class MixerSettings(PolicyGradientSettings):
 
 ObjectiveSettings = MleSettings | MrtSettings | ReinforceSettings | MixerSettings
 OBJECTIVE_KINDS: dict[str, type[ObjectiveSettings]] = {
-    "mle": MleSettings,
-    "mrt": MrtSettings,
-    "reinforce": ReinforceSettings,
-    "mixer": MixerSettings,
+    kind.model_fields["kind"].default: kind for kind in get_args(ObjectiveSettings)
 }

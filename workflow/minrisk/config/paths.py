@@ -12,6 +12,10 @@ def download(name: str) -> str:
     return f"{RESULTS}/downloads/{name}"
 
 
+def pretrained(name: str) -> str:
+    return f"{RESULTS}/pretrained/{name}"
+
+
 def tokenized(dataset: str, split: str) -> str:
     return f"{RESULTS}/data/{dataset}/tokenized/{split}"
 

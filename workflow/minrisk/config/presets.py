@@ -4,17 +4,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import yaml
 
 from minrisk.config.base import Entry, difference, look_up, overlay, parse
-from minrisk.config.models import MODEL_KINDS
-from minrisk.config.objectives import OBJECTIVE_KINDS, spell_out
+from minrisk.config.models import MODEL_KINDS, Dropouts
+from minrisk.config.objectives import OBJECTIVE_KINDS
+from minrisk.config.rewards import spell_out
 from minrisk.config.runs import ALTERNATIVES, Run
 from minrisk.errors import UserError
 
 KINDS: dict[str, Mapping[str, Any]] = {"model": MODEL_KINDS, "objective": OBJECTIVE_KINDS}
+
+# How far a fine-tuning run is from its start, which decides how boldly it trains by default.
+Situation = Literal["same-corpus", "new-corpus", "pretrained"]
 
 
 @cache
@@ -35,6 +39,26 @@ def overlay_run(*layers: Mapping[str, Any]) -> Entry:
         }
         merged = overlay(merged, cleared, layer)
     return merged
+
+
+def _finetuning_defaults(situation: Situation, entry: Entry, by_likelihood: bool) -> list[Entry]:
+    layers = [built_in()["finetuning"]]
+    for case in (situation, "lora") if entry.get("lora") else (situation,):
+        changes = built_in()["adapting"].get(case, {})
+        layers += [changes.get(x, {}) for x in ("all", "mle" if by_likelihood else "rewards")]
+    return layers
+
+
+def _with_start_rates(entry: Entry, path: str) -> Entry:
+    """A fine-tuning run's model is its start's. Its `model` can change only the dropout rates."""
+    if (model := entry.get("model")) is None:
+        return entry
+    if not isinstance(model, Mapping) or not model.keys() <= Dropouts.model_fields.keys():
+        raise UserError(
+            f"{path}.model: a run with `init` or `pretrained` takes its model from that start. "
+            "It can change only dropout, as in `model: {dropout: 0.3}`."
+        )
+    return entry | {"model": None, "dropout": parse(Dropouts, model, f"{path}.model")}
 
 
 @dataclass(frozen=True)
@@ -82,26 +106,33 @@ class Presets:
         return parse(kind, preset.settings, path)
 
     def _parts(self, entry: Entry, path: str, finetuning: bool) -> dict[str, Preset]:
-        written = {"objective": entry.get("objective", "mrt" if finetuning else "mle")}
+        on_reward = finetuning and not entry.get("pretrained") and entry.get("steps") != 0
+        written = {"objective": entry.get("objective", "mrt" if on_reward else "mle")}
         if not finetuning:
             written = {"model": entry.get("model", "transformer-tiny"), **written}
         return {what: self.expand(what, part, f"{path}.{what}") for what, part in written.items()}
 
-    def resolve(self, entry: Entry, path: str, *, finetuning: bool) -> Run:
+    def resolve(
+        self, entry: Entry, path: str, *, finetuning: bool, situation: Situation = "same-corpus"
+    ) -> Run:
         """A run's settings: its own over its objective's defaults, over its model's."""
-        parts = self._parts(entry, path, finetuning)
+        parts, layers = self._parts(entry, path, finetuning), []
         checked = {what: self.check(what, part, f"{path}.{what}") for what, part in parts.items()}
-        layers = [built_in()["finetuning"]] if finetuning else []
+        if finetuning:
+            entry = _with_start_rates(entry, path)
+            layers = _finetuning_defaults(situation, entry, checked["objective"].kind == "mle")
         layers += [part.defaults for part in parts.values()]
         run = parse(Run, {**overlay_run(*layers, entry), **checked}, path)
-        if run.objective.kind in ("mrt", "reinforce") and not finetuning:
+        if run.objective.needs_start and not finetuning:
             raise UserError(
                 f"{path}: {run.objective.kind} needs `init`, the name of a pretrained run. The "
                 "samples of an untrained model earn no reward, so it would learn nothing."
             )
         return run
 
-    def identity(self, entry: Entry, *, finetuning: bool) -> Entry:
+    def identity(
+        self, entry: Entry, *, finetuning: bool, situation: Situation = "same-corpus"
+    ) -> Entry:
         """What a run sets beyond the built-in presets. Only a change here trains it again.
 
         So a release may add settings or retune a preset without retraining anyone's models.
@@ -110,6 +141,7 @@ class Presets:
             what: part.root or {"kind": part.settings["kind"]}
             for what, part in self._parts(entry, "", finetuning).items()
         }
-        run = self.resolve(entry, "", finetuning=finetuning)
-        plain = Presets().resolve(roots, "", finetuning=finetuning)
-        return {"presets": roots, **difference(run.essence(), plain.essence())}
+        run = self.resolve(entry, "", finetuning=finetuning, situation=situation)
+        lora = {"lora": run.lora} if run.lora else {}  # it brings defaults of its own
+        plain = Presets().resolve(roots | lora, "", finetuning=finetuning, situation=situation)
+        return {"presets": roots, **lora, **difference(run.essence(), plain.essence())}

@@ -126,7 +126,7 @@ objectives:
     dropout: true
     defaults: {select: bleu}
 
-# Defaults for every run with `init`. An MLE control thus gets the same rate and batches as MRT.
+# Defaults for every run with `init` or `pretrained`. An MLE control thus gets the same rate and batches as MRT.
 finetuning:
   steps: 400
   batch_tokens: 512
@@ -136,3 +136,15 @@ finetuning:
   warmup: 10
   valid_beam: 5
   save_every: 100
+
+# Laid over those, where they apply: for `all` objectives, for `mle`, or for training on `rewards`.
+adapting:
+  new-corpus:
+    mle: {batch_tokens: 1024, sort_batches: 20, lr: 2.0e-3, warmup: 40, clip: 1.0}
+  pretrained:
+    all: {clip: 1.0, valid_beam: 1, valid_sentences: 300}
+    mle: {lr: 2.0e-4}
+    rewards: {steps: 100, batch_tokens: 256, lr: 2.0e-5}
+  lora:
+    mle: {lr: 2.0e-3}
+    rewards: {lr: 2.0e-4}

@@ -1,8 +1,10 @@
 """Settings of a run: how it is trained, decoded and compared with a paper."""
 
-from typing import Annotated, Literal, Self
+import math
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    BeforeValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -13,8 +15,10 @@ from pydantic import (
 
 from minrisk.config.base import Entry, Fraction, Name, Settings
 from minrisk.config.decoding import Beam, Decoding
-from minrisk.config.models import ModelSettings
+from minrisk.config.metrics import Selection
+from minrisk.config.models import Dropouts, ModelSettings
 from minrisk.config.objectives import ObjectiveSettings
+from minrisk.config.starts import Prompt
 
 PaperScale = Literal["pieces", "words", "spaces", "sacrebleu"]
 Precision = Literal["auto", "float32", "bfloat16"]
@@ -30,13 +34,19 @@ class Paper(Settings):
     bleu: NonNegativeFloat | None = None
 
 
+def _as_rates(entry: Any) -> Any:
+    return {"dropout": entry} if type(entry) in (int, float) else entry
+
+
 class Training(Settings):
     """All that the training loop needs. A fine-tuning run's model is that of its start."""
 
     model: Annotated[ModelSettings, Field(discriminator="kind")] | None = None
     objective: Annotated[ObjectiveSettings, Field(discriminator="kind")]
+    dropout: Annotated[Dropouts | None, BeforeValidator(_as_rates)] = None
+    lora: Annotated[int, Field(ge=1, le=1024)] | None = None
 
-    steps: PositiveInt | None = 2000
+    steps: NonNegativeInt | None = 2000
     epochs: PositiveInt | None = None
     batch_tokens: PositiveInt | None = 2048
     batch_sentences: PositiveInt | None = None
@@ -53,7 +63,7 @@ class Training(Settings):
     schedule: Literal["linear", "inverse-sqrt", "constant"] = "linear"
     warmup: NonNegativeInt = 300
 
-    select: Literal["bleu", "loss", "reward"] = "bleu"
+    select: Selection = "bleu"
     validate_every: PositiveInt | None = None
     valid_beam: Beam = 1
     valid_sentences: PositiveInt | None = None
@@ -73,9 +83,17 @@ class Training(Settings):
                 raise ValueError(f"give either `{first}` or `{second}`.")
         if self.select == "reward" and self.objective.kind == "mle":
             raise ValueError("`select: reward` needs an objective with a reward.")
+        if self.model is not None and (self.steps == 0 or self.lora):
+            key = "`lora`" if self.lora else "`steps: 0`"
+            raise ValueError(f"{key} needs a trained start: give `init` or `pretrained`.")
         if self.average and self.patience:
             raise ValueError("`average` needs the run's last validations, so remove `patience`.")
         return self
+
+    def validation_interval(self, steps: int, steps_per_epoch: float) -> int:
+        """By default an epoch for a run in epochs, else a fifth of the run."""
+        by_epoch = self.epochs and math.ceil(steps_per_epoch)
+        return self.validate_every or by_epoch or min(max(math.ceil(steps / 5), 10), 2000)
 
     def essence(self) -> Entry:
         """The settings that decide what is trained."""
@@ -85,7 +103,24 @@ class Training(Settings):
 class Run(Training):
     dataset: Name | None = None
     init: Name | None = None
+    pretrained: Annotated[str, Field(min_length=1)] | None = None
+    revision: str | None = None
+    prompt: Prompt | None = None
     reuse: Name | None = None
     match_compute: Name | None = None
     decode: Decoding = Decoding()
     paper: Paper | None = None
+
+    @model_validator(mode="after")
+    def _one_start(self) -> Self:
+        if self.init and self.pretrained:
+            raise ValueError("give `init` or `pretrained`, not both.")
+        if self.revision and not self.pretrained:
+            raise ValueError("`revision` pins the model that `pretrained` names, so it needs one.")
+        if self.match_compute and self.objective.kind != "mle":
+            raise ValueError("`match_compute` needs an MLE objective, whose cost is known ahead.")
+        return self
+
+    @property
+    def is_finetuning(self) -> bool:
+        return self.model is None

@@ -1,37 +1,28 @@
 """The training batches. Each is a function of the seed and the step, so any step can resume."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from minrisk.config.runs import Training
-from minrisk.data.sequences import Floats, Ints, Sequences, slices_within_budget
+from minrisk.data.pairs import Pairs
+from minrisk.data.sequences import Floats, Ints, slices_within_budget
 from minrisk.errors import UserError
 
 
 @dataclass(frozen=True)
-class Batch:
+class Batch(Pairs):
     """Some of one update's sentences. The totals are the whole update's, over all processes."""
 
-    sources: Sequences
-    targets: Sequences
-    lines: Ints  # each sentence's place in the corpus
     seed: int
     step: int  # counted from 1
     total_tokens: int
     total_sentences: int
 
-    def __len__(self) -> int:
-        return len(self.lines)
-
-    def select(self, rows: Ints | slice) -> "Batch":
-        sources, targets = self.sources.select(rows), self.targets.select(rows)
-        return replace(self, sources=sources, targets=targets, lines=self.lines[rows])
-
-    def chunks(self, tokens: int) -> list["Batch"]:
+    def chunks(self, tokens: int, prompt_tokens: int = 0) -> list["Batch"]:
         """Parts of at most `tokens` tokens, to bound memory."""
-        costs = _costs(self.sources.lengths, self.targets.lengths)
-        return [self.select(run) for run in slices_within_budget(costs, tokens)]
+        costs = _costs(self.sources.lengths, self.targets.lengths) + prompt_tokens
+        return [self.select(rows) for rows in slices_within_budget(costs, tokens)]
 
     def noise(self, count: int, limits: Ints, stream: int) -> Floats:
         """Uniform numbers [sentences * count, longest limit] to sample with.
@@ -52,22 +43,15 @@ def _costs(source_lengths: Ints, target_lengths: Ints) -> Ints:
 
 
 class Batches:
-    def __init__(
-        self,
-        sources: Sequences,
-        targets: Sequences,
-        settings: Training,
-        seed: int,
-        lines: Ints | None = None,
-    ) -> None:
-        """`lines` are an epoch's pairs, if not each pair once."""
-        self.sources, self.targets, self.settings, self.seed = sources, targets, settings, seed
-        pieces = np.maximum(sources.lengths, targets.lengths) - 1
-        lines = np.arange(len(sources)) if lines is None else lines
-        self.lines = lines[pieces[lines] <= settings.max_length]
+    def __init__(self, corpus: Pairs, settings: Training, seed: int, max_length: int) -> None:
+        """The corpus's `lines` are an epoch's pairs, some of which may repeat."""
+        self.corpus, self.settings, self.seed = corpus, settings, seed
+        self.sources, self.targets, lines = corpus.sources, corpus.targets, corpus.lines
+        pieces = np.maximum(self.sources.lengths, self.targets.lengths) - 1
+        self.lines = lines[pieces[lines] <= max_length]
         self.too_long = len(lines) - len(self.lines)
         if not len(self.lines):
-            raise UserError(f"every training pair is over max_length ({settings.max_length}).")
+            raise UserError(f"every training pair is over max_length ({max_length}).")
         self._epochs: dict[int, list[Ints]] = {}
         self._per_epoch = len(self._epoch(0))
 
@@ -105,6 +89,10 @@ class Batches:
         tokens = sum(int(self.targets.lengths[lines].sum()) for lines in parts)
         totals = (tokens, sum(map(len, parts)))
         return [
-            Batch(self.sources.select(at), self.targets.select(at), at, self.seed, step, *totals)
+            Batch(
+                *(self.sources.select(at), self.targets.select(at), at, self.seed, step, *totals),
+                spelled_targets=self.corpus.spelled_targets,
+                has_references=self.corpus.has_references,
+            )
             for at in parts
         ]

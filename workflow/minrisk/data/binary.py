@@ -15,7 +15,8 @@ import numpy as np
 from minrisk.config.datasets import Text
 from minrisk.data.codec import SIDES, Codec
 from minrisk.data.lines import read_own_lines
-from minrisk.data.sequences import UNKNOWN, Sequences
+from minrisk.data.pairs import Pairs
+from minrisk.data.sequences import Sequences
 from minrisk.data.tokenizers import Tokenizer, for_raw_text
 from minrisk.data.workers import map_chunks
 from minrisk.errors import UserError
@@ -23,6 +24,7 @@ from minrisk.storage import read_json, read_stamped, sha256, stamp, write_json, 
 
 MANIFEST = "binary.json"
 RAW_SOURCES = "raw-source.txt"
+SPELLED = "spelled-targets.json"  # by line, each target that has an unknown piece. For rewards.
 DTYPE = "<i4"
 CHUNK_LINES = 10_000
 
@@ -32,8 +34,8 @@ def _opened(folder: Path, digest: str) -> Codec:
     return Codec(folder)
 
 
-def _encode(lines: list[str], folder: Path, digest: str, side: str) -> Sequences:
-    return Sequences.of(list(map(getattr(_opened(folder, digest), side).encode, lines)))
+def _encode(lines: list[str], folder: Path, digest: str, side: str) -> tuple[Sequences, list[str]]:
+    return Sequences.of(list(map(getattr(_opened(folder, digest), side).encode, lines))), lines
 
 
 def reference_name(number: int) -> str:
@@ -81,22 +83,26 @@ def binarize(tokenized: Path, codec: Codec, folder: Path, threads: int) -> None:
     for side in SIDES:
         encode = partial(_encode, folder=codec.folder, digest=codec.digest, side=side)
         lines = _words(tokenized, side, codec)
-        tokens = unknown = 0
+        tokens, unknown, first_line, spelled = 0, 0, 0, dict[int, str]()
         with (
             (folder / f"{side}.ids").open("wb") as ids,
             (folder / f"{side}.lengths").open("wb") as lengths,
         ):
-            for sequences in map_chunks(encode, lines, CHUNK_LINES, threads):
+            for sequences, chunk in map_chunks(encode, lines, CHUNK_LINES, threads):
                 ids.write(sequences.tokens.astype(DTYPE).tobytes())
                 lengths.write(sequences.lengths.astype(DTYPE).tobytes())
                 tokens += len(sequences.tokens)
-                unknown += int((sequences.tokens == UNKNOWN).sum())
+                rows = sequences.rows[sequences.tokens == codec.special_ids.unknown].tolist()
+                spelled |= {first_line + row: chunk[row] for row in rows}
+                unknown, first_line = unknown + len(rows), first_line + len(chunk)
+        if side == "target" and spelled:
+            write_json(folder / SPELLED, spelled)
         digest = sha256(folder / f"{side}.ids")
         manifest[side] = {"tokens": tokens, "unknown": unknown, "sha256": digest}
     if (tokenized / "reference.txt").exists():
         for file in [*_reference_files(tokenized), *tokenized.glob(RAW_SOURCES)]:
             shutil.copyfile(file, folder / file.name)
-        pieces = map(codec.target.segmenter.split, _words(tokenized, "target", codec))
+        pieces = map(codec.target.split, _words(tokenized, "target", codec))
         write_lines(folder / "reference.pieces", map(" ".join, pieces))
     write_json(folder / MANIFEST, manifest)
 
@@ -115,6 +121,13 @@ class BinarySplit:
         if len(lengths) != self.manifest["pairs"] or ids.stat().st_size != 4 * lengths.sum():
             raise UserError(f"{self.folder} is damaged. Delete it, and binarize again.")
         return Sequences(np.memmap(ids, DTYPE, "r"), lengths)
+
+    @property
+    def pairs(self) -> Pairs:
+        file = self.folder / SPELLED
+        spelled = {int(k): x for k, x in read_json(file).items()} if file.exists() else {}
+        lines = np.arange(len(self.sources))
+        return Pairs(self.sources, self.targets, lines, spelled_targets=spelled)
 
     @property
     def hashes(self) -> dict[str, str]:

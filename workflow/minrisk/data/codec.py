@@ -5,14 +5,19 @@ A codec is a folder. Every model folder holds a copy of the one it was trained w
 
 import shutil
 from collections import Counter
-from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from minrisk.config.base import Entry
 from minrisk.config.datasets import Subwords, Text
 from minrisk.data.defaults import FIRST, resolved_subwords, resolved_text, tokenized_with
 from minrisk.data.lines import read_own_lines
-from minrisk.data.sequences import END, UNKNOWN
+from minrisk.data.pretrained.frame import Frame
+from minrisk.data.pretrained.library import load_tokenizer
+from minrisk.data.pretrained.side import PretrainedSide
+from minrisk.data.sides import LearnedSide, Side
+from minrisk.data.special_ids import SpecialIds
 from minrisk.data.subwords import Segmenter, learn_segmenter, open_segmenter
 from minrisk.data.tokenizers import Tokenizer
 from minrisk.data.workers import map_chunks
@@ -21,57 +26,47 @@ from minrisk.storage import read_stamped, sha256, stamp, write_json
 MANIFEST = "codec.json"
 SIDES = ("source", "target")
 CHUNK_LINES = 50_000
-RESERVED = 2  # END and UNKNOWN. They have no spelling, so no text can pose as them.
-
-
-class Side:
-    def __init__(self, tokenizer: Tokenizer, segmenter: Segmenter, pieces: list[str]) -> None:
-        self.tokenizer = tokenizer
-        self.segmenter = segmenter
-        self._ids = {piece: index for index, piece in enumerate(pieces, RESERVED)}
-        self._pieces = ["", "<unk>", *pieces]
-
-    def __len__(self) -> int:
-        return len(self._pieces)
-
-    def encode(self, words: str) -> list[int]:
-        """The ids of a tokenised sentence, and the end token."""
-        return [*(self._ids.get(piece, UNKNOWN) for piece in self.segmenter.split(words)), END]
-
-    def pieces(self, ids: Iterable[int]) -> list[str]:
-        return [self._pieces[index] for index in ids if index != END]
-
-    def words(self, ids: Iterable[int]) -> str:
-        return self.segmenter.join(self.pieces(ids))
-
-    def text(self, ids: Iterable[int]) -> str:
-        return self.tokenizer.detokenize(self.words(ids))
+TOKENIZER = "tokenizer"  # the folder of a pretrained model's own
 
 
 class Codec:
+    """Its subwords were either learned here, or are a pretrained model's and have a `frame`."""
+
+    source: Side
+    target: Side
+
     def __init__(self, folder: Path) -> None:
         manifest = read_stamped(folder / MANIFEST, "codec")
         self.folder = folder
         self.digest = sha256(folder / MANIFEST)
-        self.text = resolved_text(
-            Text.model_validate(manifest["text"]), manifest.get("defaults", FIRST)
-        )
-        self.subwords = Subwords.model_validate(manifest["subwords"])
-        self.source, self.target = (
-            Side(
-                Tokenizer(self.text, getattr(self.text, side)),
-                open_segmenter(
-                    _model_file(folder, side, self.subwords),
-                    self.subwords,
-                    manifest["pieces"][side],
-                ),
-                manifest["pieces"][side],
+        self.defaults: int = manifest.get("defaults", FIRST)
+        self.text = resolved_text(Text.model_validate(manifest["text"]), self.defaults)
+        self.frame = Frame.model_validate(manifest["frame"]) if "frame" in manifest else None
+        self.special_ids = self.frame.special_ids if self.frame else SpecialIds()
+        self.subwords = Subwords.model_validate(manifest.get("subwords", {}))
+        self.source, self.target = (self._open(side, manifest) for side in SIDES)
+
+    def _open(self, side: str, manifest: Entry) -> Side:
+        tokenizer = Tokenizer(self.text, getattr(self.text, side))
+        if self.frame:
+            is_target = side == "target"
+            return PretrainedSide(
+                tokenizer, lambda: self.pretrained_tokenizer, self.frame, is_target
             )
-            for side in SIDES
-        )
+        pieces, file = manifest["pieces"][side], _model_file(self.folder, side, self.subwords)
+        return LearnedSide(tokenizer, open_segmenter(file, self.subwords, pieces), pieces)
+
+    @cached_property
+    def pretrained_tokenizer(self) -> Any:
+        tokenizer = load_tokenizer(self.folder / TOKENIZER)
+        if self.frame and self.frame.language_tokens:
+            tokenizer.src_lang, tokenizer.tgt_lang = self.frame.language_tokens
+        return tokenizer
 
     def copy_to(self, folder: Path) -> None:
-        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(".*"))
+        shutil.copytree(
+            self.folder, folder, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True
+        )
 
 
 def _model_file(folder: Path, side: str, settings: Subwords) -> Path:

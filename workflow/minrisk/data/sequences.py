@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 
-END = 0  # ends every sentence, and is the decoder's first input
-UNKNOWN = 1
+END, UNKNOWN = 0, 1
 
 
 def starts_of(lengths: Ints) -> Ints:
@@ -26,25 +25,25 @@ def spans(starts: Ints, lengths: Ints) -> Ints:
 
 
 def slices_within_budget(costs: Ints, budget: int) -> list[slice]:
-    """Cut items into consecutive runs that cost at most `budget`, or hold a single item."""
+    """Cut items into consecutive slices that cost at most `budget`, or hold a single item."""
     totals = np.concatenate([[0], np.cumsum(costs)])
-    runs, start = [], 0
+    slices, start = [], 0
     while start < len(costs):
         stop = max(start + 1, int(np.searchsorted(totals, totals[start] + budget, "right")) - 1)
-        runs.append(slice(start, stop))
+        slices.append(slice(start, stop))
         start = stop
-    return runs
+    return slices
 
 
 def padded_slices_within_budget(lengths: Ints, budget: int) -> list[slice]:
-    """`slices_within_budget`, where a run costs its longest item's length for each of its items."""
-    runs, start = [], 0
+    """`slices_within_budget`, where each item costs as much as its slice's longest."""
+    slices, start = [], 0
     while start < len(lengths):
         longest = np.maximum.accumulate(lengths[start : start + budget])
         fitting = int(np.searchsorted(longest * np.arange(1, len(longest) + 1), budget, "right"))
-        runs.append(slice(start, start + max(fitting, 1)))
-        start = runs[-1].stop
-    return runs
+        slices.append(slice(start, start + max(fitting, 1)))
+        start = slices[-1].stop
+    return slices
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +83,9 @@ class Sequences:
         lengths = self.lengths[rows] if lengths is None else lengths
         return Sequences(self.tokens[spans(self.starts[rows], lengths)].astype(np.int64), lengths)
 
-    def shifted(self) -> Ints:
-        """For each token, the one before it: the decoder's inputs."""
-        return np.where(self.positions == 0, END, np.roll(self.tokens, 1))
+    def shifted(self, first: int) -> Ints:
+        """For each token, the one before it, or else `first`: a decoder's inputs."""
+        return np.where(self.positions == 0, first, np.roll(self.tokens, 1))
 
     def tolist(self) -> list[list[int]]:
         tokens, ends = self.tokens.tolist(), np.cumsum(self.lengths).tolist()

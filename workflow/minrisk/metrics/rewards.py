@@ -1,95 +1,82 @@
-"""The reward interface, and the rewards that a config can name."""
+"""Builds the reward that a config names, for text or for a model's ids."""
 
 import pkgutil
-import sys
 from collections.abc import Callable
-from functools import cache, partial
-from pathlib import Path
-from typing import Protocol
+from functools import cache
 
 import numpy as np
 
-from minrisk.config.objectives import RewardSettings
-from minrisk.data.codec import Side
-from minrisk.data.sequences import END, Floats, Ints, Sequences
-from minrisk.errors import UserError
-from minrisk.metrics import overlap
+from minrisk.config.rewards import REWARDS, RewardSettings
+from minrisk.data.codec import Codec
+from minrisk.data.pairs import Pairs
+from minrisk.data.sequences import Floats, Ints, Sequences
+from minrisk.metrics.base import Constant, Reward
+from minrisk.metrics.ngram_rewards import Chrf, NgramReward
+from minrisk.metrics.user_reward import UserReward
 
 
-class Reward(Protocol):
-    def __call__(self, hypotheses: Sequences, references: Sequences, source_index: Ints) -> Floats:
-        """A score for each hypothesis, against the reference that `source_index` gives it."""
+def text_reward(settings: RewardSettings, language: str, device: str = "cpu") -> Reward:
+    """`language` is that of the hypotheses."""
+    kind = UserReward if settings.is_users else pkgutil.resolve_name(REWARDS[settings.name])
+    reward: Reward = kind(settings, language, device)
+    return reward
 
 
-def build_reward(settings: RewardSettings, target: Side) -> Reward:
-    if settings.name == "constant":
-        return lambda hypotheses, references, source_index: np.full(len(hypotheses), settings.scale)
-    if ":" in settings.name:
-        return UserReward(settings, target)
-    return OverlapReward(settings, target)
+class RewardOfIds:
+    """Rewards a model's hypotheses. They become text first, unless the reward counts ids."""
 
+    def __init__(self, settings: RewardSettings, codec: Codec, device: str = "cpu") -> None:
+        self.settings, self.codec = settings, codec
+        self.reward = text_reward(settings, codec.text.target, device)
 
-class OverlapReward:
-    def __init__(self, settings: RewardSettings, target: Side) -> None:
-        self.settings, self.target = settings, target
-        metrics: dict[str, Callable[[overlap.Overlap], Floats]] = {
-            "gleu": overlap.gleu,
-            "bleu": partial(overlap.bleu, smoothing=settings.smoothing),
-            "chrf": overlap.chrf,
-        }
-        self.metric = metrics[settings.name]
-        self.order = settings.order or (6 if settings.name == "chrf" else 4)
-        self.unit = settings.unit or ("words" if settings.name == "chrf" else "ids")
+    def __call__(self, hypotheses: Sequences, pairs: Pairs, source_index: Ints) -> Floats:
+        """`source_index` gives each hypothesis's pair."""
+        reward, unit = self.reward, self.settings.unit
+        if isinstance(reward, Constant):
+            return np.full(len(hypotheses), self.settings.scale)
+        if isinstance(reward, NgramReward) and (unit or reward.default_unit) == "ids":
+            ids = self._countable(hypotheses), self._countable(self._unmatchable(pairs.targets))
+            return self.settings.scale * reward.score_ids(*ids, source_index)
+        if isinstance(reward, UserReward) and unit == "ids":
+            sources, targets = (x.select(source_index) for x in (pairs.sources, pairs.targets))
+            scores = reward.score(sources.tolist(), hypotheses.tolist(), targets.tolist())
+            return self.settings.scale * scores
+        return self._on_text(hypotheses, pairs, source_index)
 
-    def _units(self, sequences: Sequences, numbers: dict[str, int]) -> Sequences:
-        """What the n-grams are made of: ids, words, or for chrF the words' characters."""
-        if self.unit == "ids":
-            if self.settings.end_token:
-                return sequences
-            kept = sequences.tokens != END
-            lengths = np.bincount(sequences.rows[kept], minlength=len(sequences))
-            return Sequences(sequences.tokens[kept], lengths)
+    def _countable(self, sequences: Sequences) -> Sequences:
+        if self.settings.end_token:
+            return sequences
+        kept = ~self.codec.special_ids.is_end(sequences.tokens)
+        lengths = np.bincount(sequences.rows[kept], minlength=len(sequences))
+        return Sequences(sequences.tokens[kept], lengths)
 
-        @cache  # hypotheses repeat, and detokenising is slow
-        def spell(ids: tuple[int, ...]) -> list[int]:
-            if self.settings.name == "chrf":
-                return list(map(ord, "".join(self.target.text(ids).split())))
-            return [numbers.setdefault(x, len(numbers)) for x in self.target.words(ids).split()]
+    def _unmatchable(self, references: Sequences) -> Sequences:
+        """An unknown piece stands for text that no hypothesis has, so it gets an id of its own."""
+        unknown = references.tokens == self.codec.special_ids.unknown
+        if not unknown.any():
+            return references
+        tokens = np.where(unknown, len(self.codec.target), references.tokens)
+        return Sequences(tokens, references.lengths)
 
-        return Sequences.of([spell(tuple(ids)) for ids in sequences.tolist()])
+    def _on_text(self, hypotheses: Sequences, pairs: Pairs, source_index: Ints) -> Floats:
+        target = self.codec.target
+        # GLEU and BLEU count the dataset's own words. All others read detokenised text.
+        counts_words = isinstance(self.reward, NgramReward) and not isinstance(self.reward, Chrf)
+        view: Callable[[str], str] = str if counts_words else cache(target.tokenizer.detokenize)
+        proposed = [view(target.words(ids)) for ids in hypotheses.tolist()]
+        sources = references = None
+        if self.reward.reads_sources:
+            distinct = list(map(self.codec.source.text, pairs.sources.tolist()))
+            sources = [distinct[row] for row in source_index]
+        if pairs.has_references:
+            distinct = list(map(view, self._real_references(pairs)))
+            references = [distinct[row] for row in source_index]
+        return self.reward(sources, proposed, references)
 
-    def __call__(self, hypotheses: Sequences, references: Sequences, source_index: Ints) -> Floats:
-        numbers: dict[str, int] = {}
-        units = self._units(hypotheses, numbers), self._units(references, numbers)
-        return self.settings.scale * self.metric(
-            overlap.count_overlap(*units, source_index, self.order)
-        )
-
-
-class UserReward:
-    """`function(hypotheses, references)`: two equally long lists of text in, numbers out."""
-
-    def __init__(self, settings: RewardSettings, target: Side) -> None:
-        self.settings, self.target = settings, target
-        if str(Path.cwd()) not in sys.path:
-            sys.path.append(str(Path.cwd()))
-        try:
-            self.function = pkgutil.resolve_name(settings.name)
-        except (ImportError, AttributeError) as error:
-            raise UserError(
-                f"reward {settings.name}: {error}. The module must be installed, or lie in the "
-                "folder where the command runs."
-            ) from None
-
-    def __call__(self, hypotheses: Sequences, references: Sequences, source_index: Ints) -> Floats:
-        view = list if self.settings.unit == "ids" else self.target.text
-        expected = [view(ids) for ids in references.tolist()]
-        proposed = [view(ids) for ids in hypotheses.tolist()]
-        scores = np.asarray(self.function(proposed, [expected[owner] for owner in source_index]))
-        numeric = scores.shape == source_index.shape and scores.dtype.kind in "biuf"
-        if not numeric or not np.isfinite(scores).all():
-            raise UserError(
-                f"reward {self.settings.name} must return one finite number for each of its "
-                f"{len(source_index)} hypotheses."
-            )
-        return self.settings.scale * scores.astype(float)
+    def _real_references(self, pairs: Pairs) -> list[str]:
+        """As words. Where the text of an unknown piece was not stored, it is left out."""
+        unknown, words = self.codec.special_ids.unknown, self.codec.target.words
+        return [
+            pairs.spelled_targets.get(line) or words([x for x in ids if x != unknown])
+            for line, ids in zip(pairs.lines.tolist(), pairs.targets.tolist(), strict=True)
+        ]

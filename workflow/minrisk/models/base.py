@@ -4,119 +4,141 @@ Tensors hold real tokens only, laid end to end as in `Sequences`. Several target
 source: `source_index` gives each target's source, and never decreases.
 """
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from minrisk.config.models import Tying
-from minrisk.data.sequences import END, Ints, Sequences, spans, starts_of
-from minrisk.models.layout import on_device
-from minrisk.models.softmax import products
+from minrisk.data.lengths import LengthLimits
+from minrisk.data.sequences import Ints, Sequences
+from minrisk.data.special_ids import SpecialIds
 
 
-@dataclass(frozen=True)
-class Memory:
-    """Encoded sources."""
+class Memory(ABC):
+    """What a model has made of some sources, once for all their hypotheses."""
 
-    states: Tensor  # [source tokens, width]
-    summaries: Tensor  # [sources, ...]: whatever else the decoder starts from
-    lengths: Ints
+    lengths: Ints  # each source's tokens
 
-    def select(self, rows: Ints) -> "Memory":
-        device, lengths = self.states.device, self.lengths[rows]
-        tokens = on_device(spans(starts_of(self.lengths)[rows], lengths), device)
-        summaries = self.summaries.index_select(0, on_device(rows, device))
-        return Memory(self.states.index_select(0, tokens), summaries, lengths)
+    @abstractmethod
+    def select(self, rows: Ints) -> Self: ...
 
-    def detached(self) -> "Memory":
+    def detached(self) -> Self:
         """A copy that collects gradients from many decoder passes, for `backward`."""
-        states, summaries = (x.detach().requires_grad_() for x in (self.states, self.summaries))
-        return Memory(states, summaries, self.lengths)
+        return self
 
-    def backward(self, detached: "Memory") -> None:
-        """Send what `detached` collected through the encoder, in one pass."""
-        pairs = [(self.states, detached.states.grad), (self.summaries, detached.summaries.grad)]
-        used = [(x, gradient) for x, gradient in pairs if x.requires_grad and gradient is not None]
-        torch.autograd.backward([x for x, _ in used], [gradient for _, gradient in used])
+    def backward(self, detached: Self) -> None:  # noqa: B027
+        """Send what `detached` collected back through the encoder, in one pass."""
 
 
 class Decoder(ABC):
     """Decoding in progress, with all that it has cached: one row for each hypothesis."""
 
     @abstractmethod
-    def step(self, tokens: Tensor) -> Tensor:
-        """Feed each row its latest token. Returns [rows, width], which predicts the next."""
+    def step(self, tokens: Tensor | None) -> Tensor:
+        """Feed each row its latest token, or None at first. Returns states, [rows, width]."""
 
     @abstractmethod
     def keep(self, rows: Ints) -> None:
-        """Go on with these rows, which may repeat. Their source_index must stay in order."""
+        """Go on with these rows, which may repeat. Their sources must stay in order."""
 
 
-class Embeddings(nn.Module):
-    """The two embedding tables and the output layer. A tied table is stored once."""
+class TokenCost(NamedTuple):
+    """The floating-point operations of a forward pass: two for each weight that a token meets."""
 
-    def __init__(
-        self, sizes: tuple[int, int], widths: tuple[int, int], tie: Tying, std: float
-    ) -> None:
-        super().__init__()
-        shapes = {"target": (sizes[1], widths[0])}
-        if tie != "all":
-            shapes["source"] = (sizes[0], widths[0])
-        if tie == "none":
-            shapes["output"] = (sizes[1], widths[1])
-        self.tables = nn.ParameterDict({k: torch.randn(shape) * std for k, shape in shapes.items()})
-        self.cutoff = 0.0
+    source: float
+    target: float
+    rereads_source: bool = False  # whether each scored hypothesis pays for its source again
 
-    def table(self, name: str) -> Tensor:
-        table: Tensor = self.tables[name if name in self.tables else "target"]
-        return table
 
-    @contextmanager
-    def cutting(self, rate: float) -> Iterator[None]:
-        """Within the block, each token but the end token is embedded as zeros at this rate."""
-        self.cutoff = rate
-        try:
-            yield
-        finally:
-            self.cutoff = 0.0
+@dataclass(frozen=True)
+class Adapters:
+    """Where LoRA goes in a model."""
 
-    def forward(self, name: str, tokens: Tensor) -> Tensor:
-        vectors = functional.embedding(tokens, self.table(name))
-        if not self.cutoff:
-            return vectors
-        kept = (torch.rand(tokens.shape, device=tokens.device) >= self.cutoff) | (tokens == END)
-        return vectors * kept[..., None]
+    host: nn.Module
+    targets: str | list[str]  # peft's `target_modules`
 
 
 class Model(nn.Module, ABC):
-    embeddings: Embeddings
+    special_ids = SpecialIds()
+    limits = LengthLimits()
+    prompt_tokens = 0  # what it reads around each source
+    state_width: int
+    vocabulary_size: int
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Held in a dictionary, these are no submodules, so they are neither trained nor saved.
+        self.aside: dict[str, Any] = {}
 
     @abstractmethod
-    def encode(self, sources: Sequences) -> Memory: ...
+    def encode(self, sources: Sequences) -> Any:
+        """Condition on the sources. Returns the model's own kind of `Memory`."""
 
     @abstractmethod
-    def decode(self, memory: Memory, targets: Sequences, source_index: Ints) -> Tensor:
+    def decode(self, memory: Any, targets: Sequences, source_index: Ints) -> Tensor:
         """Teacher forcing. Returns [target tokens, width]: the state that predicts each token."""
 
     @abstractmethod
-    def start(self, memory: Memory, source_index: Ints) -> Decoder: ...
+    def logits(self, states: Tensor) -> Tensor:
+        """[states, vocabulary], in full precision. The caller may overwrite them."""
+
+    @abstractmethod
+    def start(self, memory: Any, source_index: Ints) -> Decoder:
+        """Begin decoding, a token at a time."""
+
+    @abstractmethod
+    def token_cost(self) -> TokenCost: ...
+
+    @abstractmethod
+    def cutting(self, rate: float) -> AbstractContextManager[None]:
+        """Within the block, tokens of text are embedded as zeros at this rate."""
+
+    @abstractmethod
+    def adapters(self) -> Adapters: ...
+
+    def context_tokens(self, memory: Memory) -> Ints:
+        """For each source, the tokens that each of its hypotheses holds beside its own."""
+        return np.zeros_like(memory.lengths)
 
     def compile_layers(self) -> None:
         """From now on, run training's passes through torch.compile, if the model gains by it."""
 
     @property
-    def output_weight(self) -> Tensor:
-        """[vocabulary, width]. The logits of a state are its products with these rows."""
-        return self.embeddings.table("output")
+    def output_table(self) -> Tensor | None:
+        """If the logits are just `states @ table.T`, that table. Losses have fast paths for it."""
+        return None
 
     @property
     def device(self) -> torch.device:
-        return self.output_weight.device
+        return next(self.parameters()).device
 
-    def logits(self, states: Tensor) -> Tensor:
-        return products(states, self.output_weight).to(self.output_weight.dtype)
+    @property
+    def dtype(self) -> torch.dtype:
+        return next(self.parameters()).dtype
+
+    def trained_weights(self) -> dict[str, Tensor]:
+        """All that training changes: with LoRA, the adapters alone."""
+        return {name: x for name, x in self.named_parameters() if x.requires_grad}
+
+    def keep_start(self) -> None:
+        """Remember the present weights for `frozen_start`. With LoRA, they are there already."""
+        if "lora" not in self.aside:
+            self.aside["start"] = copy.deepcopy(self).requires_grad_(False)
+
+    @contextmanager
+    def frozen_start(self) -> Iterator["Model"]:
+        """The model as it was before this run, without dropout or gradients."""
+        with torch.no_grad():
+            if "lora" not in self.aside:
+                yield self.aside["start"].eval()
+                return
+            was_training = self.training
+            with self.aside["lora"].disable_adapter():
+                yield self.eval()
+            self.train(was_training)

@@ -8,7 +8,12 @@ from torch import Tensor, nn
 
 from minrisk.config.objectives import LikelihoodSettings
 from minrisk.data.batching import Batch
+from minrisk.data.codec import Codec
+from minrisk.data.sequences import Sequences
 from minrisk.models.base import Model
+from minrisk.objectives.means import RunningMeans
+
+WITH_GRADIENTS = 3  # the cost of a pass forward and back, in forward passes
 
 
 @dataclass(frozen=True)
@@ -21,35 +26,48 @@ class Compute:
         return torch.autocast(model.device.type, torch.bfloat16, enabled=self.bfloat16)
 
 
-class RunningMeans:
-    """Running means to log. Sums stay on their device until they are read."""
-
-    def __init__(self) -> None:
-        self.sums: dict[str, tuple[Tensor | float, float]] = {}
-
-    def add(self, name: str, total: Tensor | float, count: float) -> None:
-        old_total, old_count = self.sums.get(name, (0.0, 0.0))
-        self.sums[name] = (old_total + total, old_count + count)
-
-    def means(self) -> dict[str, float]:
-        return {name: float(total) / count for name, (total, count) in self.sums.items()}
-
-
 class Objective(nn.Module, ABC):
     """It is a module, so that parameters of its own are trained and saved with the model's."""
 
-    def __init__(self, settings: LikelihoodSettings, compute: Compute) -> None:
+    def __init__(
+        self, settings: LikelihoodSettings, compute: Compute, model: Model, codec: Codec
+    ) -> None:
         super().__init__()
-        self.common, self.compute = settings, compute
+        self.settings, self.compute = settings, compute
+        self.token_cost, self.prompt_tokens = model.token_cost(), model.prompt_tokens
+        self.operations = 0.0
 
-    def backward(self, model: Model, batch: Batch, figures: RunningMeans) -> None:
+    def backward(self, model: Model, batch: Batch, means: RunningMeans) -> None:
         """Add the batch's share of the update's gradient to the parameters' `grad`."""
-        model.train(self.common.dropout)
-        by_tokens = self.common.normalize == "tokens"
+        model.train(self.settings.dropout)
+        by_tokens = self.settings.normalize == "tokens"
         scale = 1 / (batch.total_tokens if by_tokens else batch.total_sentences)
-        for chunk in batch.chunks(self.compute.chunk_tokens):
-            self.add_gradient(model, chunk, scale, figures)
+        for chunk in batch.chunks(self.compute.chunk_tokens, self.prompt_tokens):
+            self.add_gradient(model, chunk, scale, means)
 
     @abstractmethod
-    def add_gradient(self, model: Model, batch: Batch, scale: float, figures: RunningMeans) -> None:
+    def add_gradient(self, model: Model, batch: Batch, scale: float, means: RunningMeans) -> None:
         """Backpropagate `scale` times the sum of the sentences' losses."""
+
+    def cost(self, sources: Sequences | None = None, targets: Sequences | None = None) -> float:
+        """The floating-point operations of one forward pass over these."""
+        read = len(sources.tokens) + self.prompt_tokens * len(sources) if sources else 0
+        written = len(targets.tokens) if targets else 0
+        return read * self.token_cost.source + written * self.token_cost.target
+
+    def count(
+        self, passes: int, sources: Sequences | None = None, targets: Sequences | None = None
+    ) -> None:
+        """Add forward passes to `operations`, the measure by which runs get equal compute."""
+        self.operations += passes * self.cost(sources, targets)
+
+    def own_optimizers(self) -> list[torch.optim.Optimizer]:
+        """For parameters of its own that the run's optimiser and schedule should not train."""
+        return []
+
+    def saved_state(self) -> dict[str, Tensor]:
+        """What a checkpoint must hold of it besides parameters, such as a replay buffer."""
+        return {}
+
+    def restore_state(self, state: dict[str, Tensor]) -> None:
+        """Take back what `saved_state` gave."""

@@ -12,43 +12,74 @@ from torch import Tensor
 
 from minrisk.config.objectives import MleSettings
 from minrisk.data.batching import Batch
+from minrisk.data.codec import Codec
 from minrisk.models.base import Model
 from minrisk.models.layout import on_device
-from minrisk.objectives.base import Compute, Objective, RunningMeans
-from minrisk.objectives.likelihood import blocks
+from minrisk.objectives.base import WITH_GRADIENTS, Compute, Objective
+from minrisk.objectives.likelihood import blocks, trained_table
+from minrisk.objectives.means import RunningMeans
 
 
 class Consistency(Objective):
-    def __init__(self, settings: MleSettings, compute: Compute) -> None:
-        super().__init__(settings, compute)
-        self.settings = settings
+    settings: MleSettings
+
+    def __init__(self, settings: MleSettings, compute: Compute, model: Model, codec: Codec) -> None:
+        super().__init__(settings, compute, model, codec)
         # Each pass's weights: of its cross-entropy, and of its divergence from the other pass.
         self.likelihoods = (0.5, 0.5) if settings.rdrop else (1.0, 0.0)
         self.divergences = (settings.rdrop / 4 + settings.simcut, settings.rdrop / 4)
 
-    def add_gradient(self, model: Model, batch: Batch, scale: float, figures: RunningMeans) -> None:
+    def add_gradient(self, model: Model, batch: Batch, scale: float, means: RunningMeans) -> None:
         passes = []
         for cutoff in (0.0, self.settings.cutoff):
-            with self.compute.autocast(model), model.embeddings.cutting(cutoff):
+            with self.compute.autocast(model), model.cutting(cutoff):
                 memory = model.encode(batch.sources)
                 passes.append(model.decode(memory, batch.targets, np.arange(len(batch))))
-        states, table = torch.stack(passes), model.output_weight
+            self.count(WITH_GRADIENTS, batch.sources, batch.targets)
         tokens = on_device(batch.targets.tokens, model.device)[:, None]
+        way = self._by_autograd if trained_table(model) is None else self._by_hand
+        way(model, torch.stack(passes), tokens, scale, means)
+
+    def _by_autograd(
+        self, model: Model, states: Tensor, tokens: Tensor, scale: float, means: RunningMeans
+    ) -> None:
+        inputs, smoothing = states.detach().requires_grad_(), self.settings.label_smoothing
+        for block in blocks(model, len(tokens), passes=2):
+            with self.compute.autocast(model):
+                p, q = (model.logits(part[block]).log_softmax(1) for part in inputs)
+            loss = p.new_zeros(())
+            for own, other, fit, pull in zip(
+                (p, q), (q, p), self.likelihoods, self.divergences, strict=True
+            ):
+                plain = -own.gather(1, tokens[block]).sum()
+                divergence = (own.exp() * (own - other)).sum()
+                loss = loss + fit * ((1 - smoothing) * plain - smoothing * own.mean(1).sum())
+                loss = loss + pull * divergence
+                means.add("divergence", divergence.detach(), len(own))
+            means.add("loss", -p.detach().gather(1, tokens[block]).sum(), len(p))
+            (scale * loss).backward()
+        states.backward(inputs.grad)
+
+    def _by_hand(
+        self, model: Model, states: Tensor, tokens: Tensor, scale: float, means: RunningMeans
+    ) -> None:
+        table = model.output_table
+        assert table is not None
         with torch.no_grad():
             fast = torch.bfloat16 if self.compute.bfloat16 else table.dtype
             inputs, matrix = states.to(fast), table.to(fast)
             state_gradient, table_gradient = torch.empty_like(states), torch.zeros_like(table)
             for block in blocks(model, len(tokens), passes=2):
                 log_probs = (inputs[:, block] @ matrix.T).log_softmax(2, dtype=table.dtype)
-                error = self._logit_gradient(log_probs, tokens[block], figures).to(fast)
+                error = self._logit_gradient(log_probs, tokens[block], means).to(fast)
                 state_gradient[:, block] = error @ matrix
                 table_gradient += error.flatten(0, 1).T @ inputs[:, block].flatten(0, 1)
         torch.autograd.backward([states, table], [scale * state_gradient, scale * table_gradient])
 
-    def _logit_gradient(self, log_probs: Tensor, tokens: Tensor, figures: RunningMeans) -> Tensor:
+    def _logit_gradient(self, log_probs: Tensor, tokens: Tensor, means: RunningMeans) -> Tensor:
         """KL(P, Q) has the gradient P (log P - log Q - KL) in P's logits, and Q - P in Q's."""
         smoothing, size = self.settings.label_smoothing, log_probs.shape[2]
-        figures.add("loss", -log_probs[0].gather(1, tokens).sum(), len(tokens))
+        means.add("loss", -log_probs[0].gather(1, tokens).sum(), len(tokens))
         ratio = log_probs[0] - log_probs[1]
         probs = log_probs.exp_()
         gradient = torch.empty_like(probs)
@@ -60,5 +91,5 @@ class Consistency(Objective):
             terms.mul_(sign * pull).addcmul_(probs[own], fit + pulled - pull * divergence)
             terms.sub_(probs[other], alpha=pulled).sub_(fit * smoothing / size)
             terms.scatter_add_(1, tokens, torch.full_like(divergence, -fit * (1 - smoothing)))
-            figures.add("divergence", divergence.sum(), len(tokens))
+            means.add("divergence", divergence.sum(), len(tokens))
         return gradient

@@ -11,20 +11,15 @@ import numpy as np
 from minrisk.config.objectives import MixerSettings
 from minrisk.data.batching import Batch
 from minrisk.data.sequences import Sequences
-from minrisk.metrics.rewards import Reward
-from minrisk.objectives.base import Compute
 from minrisk.objectives.reinforce import Reinforce
 
 
 class Mixer(Reinforce):
-    def __init__(
-        self, settings: MixerSettings, compute: Compute, reward: Reward, width: int
-    ) -> None:
-        super().__init__(settings, compute, reward, width)
-        self.start, self.end = settings.start, settings.end
+    settings: MixerSettings
 
     def progress(self, step: int) -> float:
-        return min(max((step - self.start) / (self.end - self.start), 0.0), 1.0)
+        start, end = self.settings.start, self.settings.end
+        return min(max((step - start) / (end - start), 0.0), 1.0)
 
     def mle_weight(self, step: int) -> float:
         return 1 - self.progress(step) * (1 - self.settings.mle_weight)

@@ -10,14 +10,15 @@ which needs only the log-probabilities that sampling gave.
 """
 
 import numpy as np
+from torch import Tensor
 
 from minrisk.config.objectives import MrtSettings
 from minrisk.data.batching import Batch
 from minrisk.data.sequences import Floats, Ints
-from minrisk.metrics.rewards import Reward
 from minrisk.models.base import Memory, Model
-from minrisk.objectives.base import Compute, RunningMeans
 from minrisk.objectives.likelihood import sequence_log_probs
+from minrisk.objectives.means import RunningMeans
+from minrisk.objectives.rollouts import Rollouts, ScoredChunk
 from minrisk.objectives.sequence import SequenceObjective
 from minrisk.search.hypotheses import Hypotheses
 
@@ -33,19 +34,21 @@ def risk_gradient(log_probs: Floats, costs: Floats, source_index: Ints, alpha: f
 
 
 class Mrt(SequenceObjective):
-    def __init__(self, settings: MrtSettings, compute: Compute, reward: Reward) -> None:
-        super().__init__(settings, compute, reward)
-        self.settings = settings
+    settings: MrtSettings
+    linear_in_log_probs = True
 
-    def weigh(
-        self, model: Model, memory: Memory, batch: Batch, figures: RunningMeans
-    ) -> tuple[Hypotheses, Floats]:
-        found = self.candidates(model, memory, batch, figures)
+    def collect(self, model: Model, memory: Memory, batch: Batch, means: RunningMeans) -> Rollouts:
+        found = self.candidates(model, memory, batch, means)
         if self.settings.add_reference:
             log_probs = sequence_log_probs(model, memory, batch.targets)
+            self.count(1, targets=batch.targets)
             references = Hypotheses(batch.targets, np.arange(len(batch)), log_probs)
             found = Hypotheses.join([found, references])
         found = found.distinct()
-        costs = -self.rewarded(found, batch, figures)
+        costs = -self.rewarded(found, batch, means)
         gradient = risk_gradient(found.log_probs, costs, found.source_index, self.settings.alpha)
-        return found, -gradient[found.sequences.rows]
+        return Rollouts(found, {"risk_gradient": gradient[found.sequences.rows]})
+
+    def loss(self, chunk: ScoredChunk, means: RunningMeans) -> Tensor:
+        """It has the risk's gradient, and can be summed over chunks, as the risk cannot."""
+        return (chunk.signals["risk_gradient"] * chunk.log_probs).sum()

@@ -7,28 +7,31 @@ and its return is the sum of the gains from there on: R(y) - R(y[:t]).
 """
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from minrisk.config.objectives import PolicyGradientSettings
 from minrisk.data.batching import Batch
+from minrisk.data.codec import Codec
 from minrisk.data.sequences import Floats
-from minrisk.metrics.rewards import Reward
 from minrisk.models.base import Memory, Model
-from minrisk.objectives.base import Compute, RunningMeans
+from minrisk.objectives.base import Compute
+from minrisk.objectives.means import RunningMeans
+from minrisk.objectives.rollouts import Rollouts, ScoredChunk
 from minrisk.objectives.sequence import SequenceObjective
 from minrisk.search.hypotheses import Hypotheses
 
 
 class Reinforce(SequenceObjective):
+    settings: PolicyGradientSettings
+    linear_in_log_probs = True
+
     def __init__(
-        self, settings: PolicyGradientSettings, compute: Compute, reward: Reward, width: int
+        self, settings: PolicyGradientSettings, compute: Compute, model: Model, codec: Codec
     ) -> None:
-        super().__init__(settings, compute, reward)
-        self.settings = settings
+        super().__init__(settings, compute, model, codec)
         self.regressor = None
         if settings.baseline == "learned":
-            self.regressor = nn.Linear(width, 1)
+            self.regressor = nn.Linear(model.state_width, 1)
             nn.init.zeros_(self.regressor.weight)
             nn.init.zeros_(self.regressor.bias)
 
@@ -38,7 +41,7 @@ class Reinforce(SequenceObjective):
         if not self.settings.shaping:
             return np.broadcast_to(rewards[:, None], (len(found), positions))
         prefixes = sequences.select(sequences.rows, sequences.positions)
-        earned = self.reward(prefixes, batch.targets, found.source_index[sequences.rows])
+        earned = self.reward(prefixes, batch, found.source_index[sequences.rows])
         earned = np.where(sequences.positions == 0, 0.0, earned)
         returns = np.zeros((len(found), positions))
         returns[sequences.rows, sequences.positions] = rewards[sequences.rows] - earned
@@ -56,7 +59,7 @@ class Reinforce(SequenceObjective):
         if kind in ("samples", "greedy"):
             count, stream = (self.settings.baseline_samples, 1) if kind == "samples" else (1, None)
             rivals = self.draw(model, memory, batch, count, stream)
-            rewards = self.reward(rivals.sequences, batch.targets, rivals.source_index)
+            rewards = self.reward(rivals.sequences, batch, rivals.source_index)
             return (
                 self.returns(rivals, rewards, batch)
                 .reshape(len(batch), count, -1)
@@ -64,22 +67,20 @@ class Reinforce(SequenceObjective):
             )
         return 0.0
 
-    def weigh(
-        self, model: Model, memory: Memory, batch: Batch, figures: RunningMeans
-    ) -> tuple[Hypotheses, Floats]:
-        found = self.candidates(model, memory, batch, figures)
-        returns = self.returns(found, self.rewarded(found, batch, figures), batch)
+    def collect(self, model: Model, memory: Memory, batch: Batch, means: RunningMeans) -> Rollouts:
+        found = self.candidates(model, memory, batch, means)
+        returns = self.returns(found, self.rewarded(found, batch, means), batch)
         advantages = returns - self._baseline(model, memory, batch, found, returns)
-        return found, advantages[found.sequences.rows, found.sequences.positions]
+        tokens = found.sequences.rows, found.sequences.positions
+        return Rollouts(found, {"advantages": advantages[tokens]})
 
-    def token_weights(self, states: Tensor, signals: Tensor, scale: float) -> Tensor:
+    def loss(self, chunk: ScoredChunk, means: RunningMeans) -> Tensor:
         """The learned baseline is a linear regression from the decoder's state to the return."""
-        scale /= self.settings.samples
+        advantages, samples = chunk.signals["advantages"], self.settings.samples
         if self.regressor is None:
-            return signals * scale
+            return -(advantages * chunk.log_probs).sum() / samples
         unit = self.settings.reward.scale  # it predicts on the reward's own scale of 0 to 1
         # States of unit length keep the regression stable at the model's learning rate.
-        features = nn.functional.normalize(states.to(self.regressor.weight.dtype), dim=1)
-        errors = signals / unit - self.regressor(features)[:, 0]
-        torch.autograd.backward(errors.square().sum() * scale)
-        return errors.detach() * unit * scale
+        features = nn.functional.normalize(chunk.states.to(self.regressor.weight.dtype), dim=1)
+        errors = advantages / unit - self.regressor(features)[:, 0]
+        return (errors.square() - errors.detach() * unit * chunk.log_probs).sum() / samples

@@ -1,9 +1,10 @@
 """What sequence-level objectives share. Memory follows the token budget, not the sample count.
 
 1. Encode each source once, for all its candidates.
-2. Draw candidates without gradients, with the cache, a bounded number of rows at a time.
-3. Reward them. The objective reduces to one weight for each token.
-4. Score them again by teacher forcing, in chunks, and backpropagate each chunk at once.
+2. `collect`: draw candidates without gradients, so many rows at a time, and reward them.
+3. Score them again by teacher forcing, a chunk at a time.
+4. `loss`: autograd turns the chunk's loss into a weight for each token's log-probability, and
+   those are backpropagated at once.
 """
 
 from abc import abstractmethod
@@ -15,19 +16,16 @@ from torch import Tensor
 from minrisk.config.decoding import Decoding
 from minrisk.config.objectives import SequenceSettings
 from minrisk.data.batching import Batch
-from minrisk.data.sequences import (
-    Floats,
-    Ints,
-    Sequences,
-    padded_slices_within_budget,
-    slices_within_budget,
-)
-from minrisk.metrics.rewards import Reward
+from minrisk.data.codec import Codec
+from minrisk.data.sequences import Floats, Ints, Sequences, slices_within_budget
+from minrisk.metrics.rewards import RewardOfIds
 from minrisk.models.base import Memory, Model
 from minrisk.models.layout import on_device
-from minrisk.objectives.base import Compute, RunningMeans
-from minrisk.objectives.likelihood import backpropagate
+from minrisk.objectives.base import WITH_GRADIENTS, Compute
+from minrisk.objectives.likelihood import backpropagate, token_log_probs
+from minrisk.objectives.means import RunningMeans
 from minrisk.objectives.mle import Mle
+from minrisk.objectives.rollouts import Rollouts, ScoredChunk
 from minrisk.search.beam import beam_search
 from minrisk.search.hypotheses import Hypotheses
 from minrisk.search.sampling import generate
@@ -37,86 +35,128 @@ CACHED_PER_SCORED_TOKEN = 4
 
 
 class SequenceObjective(Mle):
-    def __init__(self, settings: SequenceSettings, compute: Compute, reward: Reward) -> None:
-        super().__init__(settings, compute)
-        self.sampling, self.reward = settings, reward
+    settings: SequenceSettings
+    # A loss that is a weighted sum of log-probabilities has the same gradient whatever they are,
+    # so it is given zeros, which saves a pass through the output layer.
+    linear_in_log_probs = False
+    compares_hypotheses = False  # whether `loss` needs each source's hypotheses in one chunk
+    reads_start = False  # whether `loss` needs `start_log_probs`
+
+    def __init__(
+        self, settings: SequenceSettings, compute: Compute, model: Model, codec: Codec
+    ) -> None:
+        super().__init__(settings, compute, model, codec)
+        self.longest_target = model.limits.target_tokens
+        self.reward = RewardOfIds(settings.reward, codec, str(model.device))
+        if self.reads_start:
+            model.keep_start()
 
     @abstractmethod
-    def weigh(
-        self, model: Model, memory: Memory, batch: Batch, figures: RunningMeans
-    ) -> tuple[Hypotheses, Floats]:
-        """Steps 2 and 3: candidates, and a signal for each of their tokens."""
+    def collect(self, model: Model, memory: Memory, batch: Batch, means: RunningMeans) -> Rollouts:
+        """Step 2. It runs without gradients."""
+
+    @abstractmethod
+    def loss(self, chunk: ScoredChunk, means: RunningMeans) -> Tensor:
+        """Step 4: the sum of the chunk's losses. It may train the objective's own parameters."""
 
     def mle_weight(self, step: int) -> float:
-        return self.sampling.mle_weight
-
-    def token_weights(self, states: Tensor, signals: Tensor, scale: float) -> Tensor:
-        """The weights of some tokens' -log P, from their signals and the decoder's states."""
-        return signals * scale
-
-    def add_gradient(self, model: Model, batch: Batch, scale: float, figures: RunningMeans) -> None:
-        batch = batch.select(np.argsort(batch.targets.lengths, kind="stable"))  # for less padding
-        with self.compute.autocast(model):
-            encoded = model.encode(batch.sources)
-        memory, mix = encoded.detached(), self.mle_weight(batch.step)
-        if mix > 0:
-            self.add_likelihood(model, memory, batch, mix * scale, figures)
-        if mix < 1:
-            self._rescore(model, memory, batch, figures, (1 - mix) * scale)
-        encoded.backward(memory)
-
-    def _rescore(
-        self, model: Model, memory: Memory, batch: Batch, figures: RunningMeans, scale: float
-    ) -> None:
-        with torch.no_grad(), self.compute.autocast(model):
-            candidates, signals = self.weigh(model, memory, batch, figures)
-        sequences, given = candidates.sequences, self.prefixes(batch)
-        for run in padded_slices_within_budget(sequences.lengths, self.compute.chunk_tokens):
-            targets, start = sequences.select(run), sequences.starts[run.start]
-            sources, source_index = np.unique(candidates.source_index[run], return_inverse=True)
-            with self.compute.autocast(model):
-                states = model.decode(memory.select(sources), targets, source_index)
-            tokens, chunk = targets.tokens, signals[start : start + len(targets.tokens)]
-            if given is not None:  # the model answers only for the tokens that it chose
-                chosen = (
-                    targets.positions >= given.lengths[candidates.source_index[run]][targets.rows]
-                )
-                states = states[on_device(np.flatnonzero(chosen), model.device)]
-                tokens, chunk = tokens[chosen], chunk[chosen]
-            weights = self.token_weights(states.detach(), on_device(chunk, model.device), scale)
-            backpropagate(model, states, tokens, weights, bfloat16=self.compute.bfloat16)
-
-    def limits(self, batch: Batch) -> Ints:
-        """The most tokens that each source's candidates may have."""
-        stretched = self.sampling.length_ratio * batch.targets.lengths
-        return stretched.astype(np.int64) + self.sampling.length_margin
-
-    def candidates(
-        self, model: Model, memory: Memory, batch: Batch, figures: RunningMeans
-    ) -> Hypotheses:
-        """`samples` for each source. A beam may find fewer. How much they vary is logged."""
-        found, given = self._search(model, memory, batch), self.prefixes(batch)
-        forced = 0 if given is None else int(given.lengths[found.source_index].sum())
-        figures.add("entropy", -float(found.log_probs.sum()), len(found.sequences.tokens) - forced)
-        figures.add("distinct", len(found.distinct()), len(batch))
-        return found
-
-    def _search(self, model: Model, memory: Memory, batch: Batch) -> Hypotheses:
-        count = self.sampling.samples
-        if self.sampling.candidates == "sample":
-            return self.draw(model, memory, batch, count, stream=0)
-        limits, parts = self.limits(batch), []
-        for run in slices_within_budget(limits * count, self._cache_budget):
-            rows = np.arange(len(batch))[run]
-            found = beam_search(
-                model, memory.select(rows), limits[run], Decoding(beam=count), count
-            )
-            parts.append(Hypotheses(found.sequences, rows[found.source_index], found.log_probs))
-        return Hypotheses.join(parts)
+        return self.settings.mle_weight
 
     def prefixes(self, batch: Batch) -> Sequences | None:
         """The start that each source's samples are given."""
         return None
+
+    def add_gradient(self, model: Model, batch: Batch, scale: float, means: RunningMeans) -> None:
+        batch = batch.select(np.argsort(batch.targets.lengths, kind="stable"))  # for less padding
+        encoded = self.encode(model, batch)
+        memory, mix = encoded.detached(), self.mle_weight(batch.step)
+        if mix > 0:
+            self.add_likelihood(model, memory, batch, mix * scale, means)
+        if mix < 1:
+            with torch.no_grad(), self.compute.autocast(model):
+                rollouts = self.collect(model, memory, batch, means)
+            context, budget = model.context_tokens(memory), self.compute.chunk_tokens
+            for chunk in rollouts.chunks(context, budget, self.compares_hypotheses):
+                self._learn(model, memory, batch, chunk, (1 - mix) * scale, means)
+        encoded.backward(memory)
+
+    def _learn(
+        self,
+        model: Model,
+        memory: Memory,
+        batch: Batch,
+        rollouts: Rollouts,
+        scale: float,
+        means: RunningMeans,
+    ) -> None:
+        """Steps 3 and 4, for one chunk."""
+        targets, source_index = rollouts.hypotheses.sequences, rollouts.hypotheses.source_index
+        sources, local_index = np.unique(source_index, return_inverse=True)
+        chosen, device = np.arange(len(targets.tokens)), model.device
+        if (given := self.prefixes(batch)) is not None:  # the model answers only for its own tokens
+            chosen = chosen[targets.positions >= given.lengths[source_index][targets.rows]]
+        tokens = targets.tokens[chosen]
+
+        def states_under(scorer: Model, memory: Memory) -> Tensor:
+            states = scorer.decode(memory, targets, local_index)
+            return states if given is None else states[on_device(chosen, device)]
+
+        start_log_probs = None
+        if self.reads_start:
+            with model.frozen_start() as start, self.compute.autocast(model):
+                own_sources = batch.sources.select(sources)
+                states = states_under(start, start.encode(own_sources))
+                start_log_probs = token_log_probs(start, states, tokens)
+            self.count(1, own_sources, targets)
+        with self.compute.autocast(model):
+            states = states_under(model, memory.select(sources))
+            if self.linear_in_log_probs:
+                log_probs = torch.zeros(len(tokens), dtype=model.dtype, device=device)
+            else:
+                log_probs = token_log_probs(model, states, tokens)
+        chunk = ScoredChunk(
+            log_probs.requires_grad_(),
+            start_log_probs,
+            states.detach(),
+            {name: on_device(x[chosen], device) for name, x in rollouts.signals.items()},
+            on_device(targets.rows[chosen], device),
+            targets,
+            source_index,
+        )
+        torch.autograd.backward(scale * self.loss(chunk, means))
+        assert log_probs.grad is not None
+        backpropagate(model, states, tokens, -log_probs.grad, bfloat16=self.compute.bfloat16)
+        reread = batch.sources.select(source_index) if self.token_cost.rereads_source else None
+        self.count(WITH_GRADIENTS, reread, targets)
+
+    def limits(self, batch: Batch) -> Ints:
+        """The most tokens that each source's candidates may have."""
+        stretched = (self.settings.length_ratio * batch.targets.lengths).astype(np.int64)
+        return np.minimum(stretched + self.settings.length_margin, self.longest_target)
+
+    def candidates(
+        self, model: Model, memory: Memory, batch: Batch, means: RunningMeans
+    ) -> Hypotheses:
+        """`samples` for each source. A beam may find fewer. How much they vary is logged."""
+        if self.settings.candidates == "sample":
+            found = self.draw(model, memory, batch, self.settings.samples, stream=0)
+        else:
+            found = self._beam(model, memory, batch)
+        given = self.prefixes(batch)
+        forced = 0 if given is None else int(given.lengths[found.source_index].sum())
+        means.add("entropy", -float(found.log_probs.sum()), len(found.sequences.tokens) - forced)
+        means.add("distinct", len(found.distinct()), len(batch))
+        return found
+
+    def _beam(self, model: Model, memory: Memory, batch: Batch) -> Hypotheses:
+        count, limits, parts = self.settings.samples, self.limits(batch), []
+        costs = (limits + model.context_tokens(memory)) * count
+        for part in slices_within_budget(costs, self._cache_budget):
+            rows = np.arange(len(batch))[part]
+            settings = Decoding(beam=count)
+            found = beam_search(model, memory.select(rows), limits[part], settings, count)
+            parts.append(Hypotheses(found.sequences, rows[found.source_index], found.log_probs))
+        return self._counted(Hypotheses.join(parts))
 
     def draw(
         self, model: Model, memory: Memory, batch: Batch, count: int, stream: int | None
@@ -125,27 +165,33 @@ class SequenceObjective(Mle):
         source_index, limits = np.repeat(np.arange(len(batch)), count), self.limits(batch)
         given, parts = self.prefixes(batch), []
         noise = None if stream is None else batch.noise(count, limits, stream)
-        for run in slices_within_budget(limits[source_index], self._cache_budget):
-            sources, local = np.unique(source_index[run], return_inverse=True)
+        costs = limits + model.context_tokens(memory)
+        for part in slices_within_budget(costs[source_index], self._cache_budget):
+            sources, local_index = np.unique(source_index[part], return_inverse=True)
             found = generate(
                 model,
                 memory.select(sources),
-                local,
-                limits[source_index[run]],
-                None if noise is None else noise[run],
-                None if given is None else given.select(source_index[run]),
+                local_index,
+                limits[source_index[part]],
+                None if noise is None else noise[part],
+                None if given is None else given.select(source_index[part]),
             )
-            parts.append(Hypotheses(found.sequences, source_index[run], found.log_probs))
-        return Hypotheses.join(parts)
+            parts.append(Hypotheses(found.sequences, source_index[part], found.log_probs))
+        return self._counted(Hypotheses.join(parts))
+
+    def _counted(self, found: Hypotheses) -> Hypotheses:
+        self.count(1, targets=found.sequences)
+        return found
 
     @property
     def _cache_budget(self) -> int:
         return CACHED_PER_SCORED_TOKEN * self.compute.chunk_tokens
 
-    def rewarded(self, candidates: Hypotheses, batch: Batch, figures: RunningMeans) -> Floats:
-        """The candidates' rewards. Their mean and their length ratio are logged."""
-        rewards = self.reward(candidates.sequences, batch.targets, candidates.source_index)
-        figures.add("reward", float(rewards.sum()), len(rewards))
+    def rewarded(self, candidates: Hypotheses, batch: Batch, means: RunningMeans) -> Floats:
+        """The candidates' rewards. Their mean, their spread and their length ratio are logged."""
+        rewards = self.reward(candidates.sequences, batch, candidates.source_index)
+        means.add("reward", float(rewards.sum()), len(rewards))
+        means.add("reward_spread", float(np.ptp(rewards)), 1)
         expected = int(batch.targets.lengths[candidates.source_index].sum())
-        figures.add("length_ratio", len(candidates.sequences.tokens), expected)
+        means.add("length_ratio", len(candidates.sequences.tokens), expected)
         return rewards

@@ -30,6 +30,9 @@ class Identities:
     def subwords(self, wildcards: Wildcards) -> str:
         return _identity(self.plan.dataset(wildcards).subwords.chosen())
 
+    def borrowed_subwords(self, wildcards: Wildcards) -> str:
+        return _identity(self.plan.lending(wildcards))
+
     def training(self, wildcards: Wildcards) -> str:
         identity = self.plan.registry.identities[wildcards.run]
         text = self.plan.monolingual(wildcards)

@@ -3,8 +3,11 @@
 from minrisk.config import paths
 from minrisk.config.datasets import TEST_PREFIX
 from minrisk.config.files import monolingual_files, split_files
+from minrisk.config.starts import Start
+from minrisk.data.pretrained.hub import model_files
 from minrisk.errors import UserError
 from minrisk.orchestration.plan import Plan, Wildcards, stop
+from minrisk.orchestration.preflight import check_run
 from minrisk.orchestration.tabling import table_inputs, table_request
 from minrisk.planning.backtranslation import SEED
 
@@ -14,13 +17,31 @@ class Inputs:
         self.plan = plan
 
     def corpora(self, wildcards: Wildcards) -> list[str]:
+        borrowed = [paths.subwords(wildcards.dataset)] if self.plan.borrowing(wildcards) else []
         try:
-            return list(map(str, split_files(*self.plan.origin(wildcards))))
+            return list(map(str, split_files(*self.plan.origin(wildcards)))) + borrowed
         except UserError as error:
             stop(UserError(f"datasets.{wildcards.dataset}: {error}"))
 
+    def local_model(self, wildcards: Wildcards) -> list[str]:
+        folder = self.plan.start(wildcards).folder
+        return list(map(str, model_files(folder))) if folder else []
+
+    def lender(self, wildcards: Wildcards) -> str:
+        self.plan.lending(wildcards)  # an unknown name gets a suggestion
+        lender = self.plan.experiment.borrowings[wildcards.dataset].lender
+        return (
+            paths.subwords(lender)
+            if isinstance(lender, str)
+            else paths.pretrained(lender.model_name)
+        )
+
+    def _data(self, wildcards: Wildcards) -> str:
+        self.plan.run(wildcards)  # an unknown name gets a suggestion
+        return self.plan.experiment.data_of(wildcards.run)
+
     def subwords(self, wildcards: Wildcards) -> str:
-        return paths.subwords(str(self.plan.run(wildcards).dataset))
+        return paths.subwords(self._data(wildcards))
 
     def backtranslation(self, wildcards: Wildcards) -> dict[str, str | list[str]]:
         dataset, name = self.plan.dataset(wildcards), wildcards.dataset
@@ -38,13 +59,26 @@ class Inputs:
 
     def training(self, wildcards: Wildcards) -> dict[str, str | list[str]]:
         run, text = self.plan.run(wildcards), self.plan.monolingual(wildcards)
-        dataset, shards = str(run.dataset), range(text.shards if text else 0)
-        start = self.plan.model(run.init, wildcards.seed) if run.init else paths.subwords(dataset)
+        try:
+            check_run(self.plan.experiment, wildcards.run)
+        except UserError as error:
+            stop(error)
+        data, seed, shards = (
+            self._data(wildcards),
+            wildcards.seed,
+            range(text.shards if text else 0),
+        )
+        start = self.plan.model(run.init, seed) if run.init else paths.subwords(data)
+        if run.pretrained:
+            start = paths.pretrained(
+                Start(pretrained=run.pretrained, revision=run.revision).model_name
+            )
         return {
-            "train": paths.binary(dataset, "train"),
-            "valid": paths.binary(dataset, "valid"),
+            "train": paths.binary(data, "train"),
+            "valid": paths.binary(data, "valid"),
             "start": start,
-            "synthetic": [paths.synthetic(dataset, shard) for shard in shards],
+            "synthetic": [paths.synthetic(data, shard) for shard in shards],
+            "matched": [self.plan.model(run.match_compute, seed)] if run.match_compute else [],
         }
 
     def model(self, wildcards: Wildcards) -> str:
@@ -52,10 +86,10 @@ class Inputs:
         return self.plan.model(wildcards.run, wildcards.seed)
 
     def test_split(self, wildcards: Wildcards) -> str:
-        return paths.binary(str(self.plan.run(wildcards).dataset), TEST_PREFIX + wildcards.test)
+        return paths.binary(self._data(wildcards), TEST_PREFIX + wildcards.test)
 
     def valid_split(self, wildcards: Wildcards) -> str:
-        return paths.binary(str(self.plan.run(wildcards).dataset), "valid")
+        return paths.binary(self._data(wildcards), "valid")
 
     def sweep(self, wildcards: Wildcards) -> list[str]:
         points = self.plan.registry.points(wildcards.run)

@@ -7,6 +7,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
 
+from minrisk.config import paths
 from minrisk.config.base import Entry
 from minrisk.orchestration.plan import Plan, Wildcards
 from minrisk.orchestration.tabling import table_request
@@ -37,19 +38,36 @@ class Jobs:
     def _options(self, step: str, wildcards: Wildcards) -> Iterator[str]:
         if step in GPU_STEPS and self.plan.experiment.config.allow_cpu:
             yield "--allow-cpu"
-        if step == "download" and self.plan.experiment.config.mirror:
+        if step in ("download", "fetch_model") and self.plan.experiment.config.mirror:
             yield f"--mirror={self.plan.experiment.config.mirror}"
         if step == "tokenize":
             yield f"--split={self.plan.origin(wildcards)[1]}"
-            if FOREIGN in wildcards.split:
+            if self.plan.borrowing(wildcards):
+                yield f"--for-subwords={paths.subwords(wildcards.dataset)}"
+            elif FOREIGN in wildcards.split:
                 yield f"--for-text={json.dumps(self.plan.dataset(wildcards).text.chosen())}"
-        if step == "train" and (text := self.plan.monolingual(wildcards)):
+        if step == "train":
+            yield from self._training_options(wildcards)
+
+    def _training_options(self, wildcards: Wildcards) -> Iterator[str]:
+        plan = self.plan
+        if text := plan.monolingual(wildcards):
             yield f"--synthetic-ratio={text.ratio}"
+        if borrowing := plan.experiment.borrowing(wildcards.run):
+            yield f"--subwords={paths.subwords(borrowing.name)}"
+        if matched := plan.run(wildcards).match_compute:
+            yield f"--match={plan.model(matched, wildcards.seed)}"
+        if any(wildcards.run in points for points in plan.registry.sweeps.values()):
+            yield "--in-sweep"
 
     def _settings(self, step: str, wildcards: Wildcards) -> Entry:
         match step:
             case "download":
                 return self.plan.experiment.downloads[wildcards.name].chosen()
+            case "fetch_model":
+                return self.plan.start(wildcards).chosen(exclude={"prompt"})
+            case "borrow_subwords":
+                return self.plan.lending(wildcards)
             case "tokenize":
                 return self.plan.origin(wildcards)[0].chosen()
             case "learn_subwords" | "backtranslate":

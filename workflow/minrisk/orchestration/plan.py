@@ -9,8 +9,10 @@ from minrisk.config import paths
 from minrisk.config.base import Entry, look_up
 from minrisk.config.datasets import TEST_PREFIX, Dataset, Monolingual
 from minrisk.config.runs import Run
+from minrisk.config.starts import Start
 from minrisk.errors import UserError, describe
 from minrisk.orchestration.home import workflow_config
+from minrisk.planning.borrowing import Borrowing
 from minrisk.planning.experiment import Experiment, load_experiment
 from minrisk.planning.studies import FOREIGN
 
@@ -48,7 +50,26 @@ class Plan:
         self.beams = experiment.config.beams
 
     def dataset(self, wildcards: Wildcards) -> Dataset:
-        return look_up(wildcards.dataset, self.experiment.datasets, "dataset", "target")
+        borrowing = self.borrowing(wildcards)
+        name = borrowing.dataset if borrowing else wildcards.dataset
+        return look_up(name, self.experiment.datasets, "dataset", "target")
+
+    def borrowing(self, wildcards: Wildcards) -> Borrowing | None:
+        return self.experiment.borrowings.get(wildcards.dataset)
+
+    def start(self, wildcards: Wildcards) -> Start:
+        """The pretrained model that is fetched under a name."""
+        lenders = (borrowing.lender for borrowing in self.experiment.borrowings.values())
+        starts = {lender.model_name: lender for lender in lenders if isinstance(lender, Start)}
+        return look_up(wildcards.name, starts, "pretrained model", "target")
+
+    def lending(self, wildcards: Wildcards) -> Entry:
+        """The settings of `borrow_subwords`."""
+        lender = look_up(wildcards.dataset, self.experiment.borrowings, "dataset", "target").lender
+        settings = {"text": self.dataset(wildcards).text.chosen()}
+        if isinstance(lender, str):
+            return settings | {"name": lender}
+        return settings | {"name": lender.pretrained} | lender.model_dump(include={"prompt"})
 
     def origin(self, wildcards: Wildcards) -> tuple[Dataset, str]:
         """The dataset and the split that hold a split's text, which may be another's test set."""
@@ -63,7 +84,7 @@ class Plan:
     def monolingual(self, wildcards: Wildcards) -> Monolingual | None:
         """Only pretraining mixes in synthetic pairs."""
         run = self.run(wildcards)
-        return None if run.init else self.experiment.datasets[str(run.dataset)].monolingual
+        return None if run.is_finetuning else self.experiment.datasets[str(run.dataset)].monolingual
 
     def model(self, run: str, seed: int | str) -> str:
         return f"{paths.run_folder(self.registry.trained(run), seed)}/model"
@@ -74,7 +95,7 @@ class Plan:
 
     def run_pattern(self, finetuning: bool) -> str:
         runs = self.experiment.runs
-        return _any_of(x for x in self.registry.identities if bool(runs[x].init) == finetuning)
+        return _any_of(x for x in self.registry.identities if runs[x].is_finetuning == finetuning)
 
     def sweep_pattern(self) -> str:
         return _any_of(self.registry.sweeps)

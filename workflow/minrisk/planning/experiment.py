@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 from minrisk.config.base import Entry, Name, Settings, look_up, parse
@@ -13,6 +14,7 @@ from minrisk.config.runs import Run
 from minrisk.config.studies import Study
 from minrisk.errors import UserError
 from minrisk.planning.backtranslation import SEED, reverse_runs
+from minrisk.planning.borrowing import Borrowing, borrowing_of
 from minrisk.planning.inheritance import whole_dataset
 from minrisk.planning.registry import Registry
 from minrisk.planning.studies import Design, design
@@ -52,7 +54,16 @@ class Experiment:
 
     def data_of(self, run: str) -> str:
         """The folder under results/data that holds the run's text, in the run's subwords."""
-        return str(self.runs[run].dataset)
+        borrowing = self.borrowing(run)
+        return borrowing.name if borrowing else str(self.runs[run].dataset)
+
+    def borrowing(self, run: str) -> Borrowing | None:
+        return borrowing_of(self.runs[run], self.registry.root(run))
+
+    @cached_property
+    def borrowings(self) -> dict[str, Borrowing]:
+        """By the names of their folders."""
+        return {each.name: each for each in map(self.borrowing, self.runs) if each}
 
     def trainings(self, study: str) -> list[tuple[str, int]]:
         """Each run and seed that a study trains."""
@@ -60,7 +71,9 @@ class Experiment:
         runs = dict.fromkeys(link for run in planned.runs for link in self.registry.lineage(run))
         reverse = [
             (link, SEED)
-            for dataset in dict.fromkeys(str(self.runs[run].dataset) for run in runs)
+            for dataset in dict.fromkeys(
+                str(self.runs[x].dataset) for x in runs if self.runs[x].model
+            )
             for run in reverse_runs(dataset, self.datasets, self.registry)[::-1]
             for link in self.registry.lineage(run)
         ]
@@ -86,9 +99,6 @@ def load_experiment(written: Mapping[str, object]) -> Experiment:
     registry, designs = Registry(config.runs, presets, datasets), {}
     for name in datasets:
         reverse_runs(name, datasets, registry)
-    for name, run in registry.runs.items():
-        if run.both_directions and not datasets[str(run.dataset)].subwords.shared:
-            raise UserError(f"runs.{name}.both_directions: its dataset needs `shared_vocabulary`.")
     for name, study in config.studies.items():
         if name in RULES:
             raise UserError(f"studies.{name}: '{name}' is the name of a rule. Choose another.")

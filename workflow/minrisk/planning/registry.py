@@ -1,12 +1,14 @@
 """Every run of a config: those written, the points of their grids, and added controls."""
 
-from collections.abc import Mapping
+from functools import partial
 
 from minrisk.config.base import Entry, look_up, overlay, parse
+from minrisk.config.datasets import Dataset
 from minrisk.config.decoding import Decoding
 from minrisk.config.presets import Presets
 from minrisk.config.runs import Run
 from minrisk.errors import UserError
+from minrisk.planning.borrowing import check_start, situation
 from minrisk.planning.controls import (
     ControlKind,
     control_identity,
@@ -22,7 +24,7 @@ class Registry:
     """A swept run trains nothing itself. It has its first point's settings, and no identity."""
 
     def __init__(
-        self, entries: dict[str, Entry], presets: Presets, datasets: Mapping[str, object]
+        self, entries: dict[str, Entry], presets: Presets, datasets: dict[str, Dataset]
     ) -> None:
         self.entries, self._presets, self._datasets = entries, presets, datasets
         self.runs: dict[str, Run] = {}
@@ -34,6 +36,11 @@ class Registry:
         for name in entries:
             self._add(name, ())
 
+    def root(self, run: str) -> Run:
+        """The run that its line of `init` goes back to."""
+        start = self.runs[run].init
+        return self.root(start) if start else self.runs[run]
+
     def points(self, run: str) -> list[str]:
         """The runs that are trained for it."""
         return list(self.sweeps.get(run, [run]))
@@ -44,8 +51,10 @@ class Registry:
 
     def lineage(self, run: str) -> list[str]:
         """All that must be trained for the run, in order."""
-        start = self.runs[run].init
-        return [*(self.lineage(start) if start else ()), *self.points(self.trained(run))]
+        settings = self.runs[run]
+        matched = settings.match_compute if run in self.entries else None
+        earlier = [x for first in (settings.init, matched) if first for x in self.lineage(first)]
+        return [*earlier, *self.points(self.trained(run))]
 
     def _unused(self, name: str, maker: str) -> str:
         if name in self.entries:
@@ -62,15 +71,12 @@ class Registry:
         if entry.get("reuse") is not None:
             return self._reusing(name, entry, (*after, name))
         points, inherited = grid(name, entry), {}
+        for key in ("init", "match_compute"):
+            if entry.get(key) is not None:
+                look_up(entry[key], self.entries, "run", f"{path}.{key}")
+                self._add(str(entry[key]), (*after, name))
         if entry.get("init") is not None:
-            look_up(entry["init"], self.entries, "run", f"{path}.init")
-            start = self._add(origin := str(entry["init"]), (*after, name))
-            if "model" in entry or entry.get("dataset", start.dataset) != start.dataset:
-                raise UserError(
-                    f"{path}: a run with `init` takes its dataset and model from that run. "
-                    "Remove `dataset` and `model`."
-                )
-            inherited = {"dataset": start.dataset, "decode": self._written_decode[origin]}
+            inherited = self._inherited(str(entry["init"]), entry, path)
         if not points:
             self._resolve(name, overlay(inherited, entry), name)
             return self.runs[name]
@@ -82,6 +88,15 @@ class Registry:
             )
         self._sweep(name, {label: point.values for label, point in points.items()})
         return self.runs[name]
+
+    def _inherited(self, origin: str, entry: Entry, path: str) -> Entry:
+        """What a run takes from its start, unless it gives its own."""
+        start = self.runs[origin]
+        dataset = entry.get("dataset", start.dataset)
+        own = look_up(dataset, self._datasets, "dataset", f"{path}.dataset")
+        same_languages = own.languages == self._datasets[str(start.dataset)].languages
+        prompt = start.model_dump(include={"prompt"}) if same_languages else {}
+        return {"dataset": start.dataset, "decode": self._written_decode[origin], **prompt}
 
     def _reusing(self, name: str, entry: Entry, after: tuple[str, ...]) -> Run:
         """Another run's model, decoded in another way."""
@@ -116,19 +131,29 @@ class Registry:
         self._derive(name, self.runs[first], first)
 
     def _resolve(self, name: str, entry: Entry, written_as: str) -> None:
-        path, finetuning = f"runs.{written_as}", entry.get("init") is not None
+        path, init = f"runs.{written_as}", entry.get("init")
+        pretrained, moves = entry.get("pretrained"), True
+        if init is not None:
+            pretrained = self.root(str(init)).pretrained
+            moves = str(entry["dataset"]) != self.runs[str(init)].dataset
+        finetuning, case = init is not None or pretrained is not None, situation(pretrained, moves)
         decode = entry.get("decode", {})
         entries = [entry | {"decode": search} for search in decoding_grid(written_as, decode)]
-        runs = [self._presets.resolve(x, path, finetuning=finetuning) for x in entries]
-        run = self._store(name, runs, decode)
+        resolve = partial(self._presets.resolve, finetuning=finetuning, situation=case)
+        run = self._store(name, [resolve(each, path) for each in entries], decode)
         if run.dataset is None:
-            raise UserError(f"{path}: give a `dataset`, or `init` to fine-tune another run.")
+            remedy = "" if pretrained else ", or `init` to fine-tune another run"
+            raise UserError(f"{path}: give a `dataset`{remedy}.")
         look_up(run.dataset, self._datasets, "dataset", f"{path}.dataset")
-        self.identities[name] = self._presets.identity(entries[0], finetuning=finetuning)
+        check_start(path, run, self.root(name), self._datasets)
+        self.identities[name] = self._presets.identity(
+            entries[0], finetuning=finetuning, situation=case
+        )
 
     def _controls(self, run: str, kind: ControlKind) -> dict[str, Run]:
         """The distinct jobs that a run's control is made of, by the points that they follow."""
-        init, distinct = self.runs[run].init, {}
+        init = self.runs[run].init
+        distinct: dict[str, tuple[str, Run]] = {}
         for point in self.points(run):
             control = control_of(point, self.runs[point], self.runs[init] if init else None, kind)
             distinct.setdefault(job_of(control), (point, control))

@@ -15,7 +15,10 @@ from minrisk.errors import UserError
 
 MAX_GRID = 256
 # The winner is chosen by comparing validations, so these must be the same all over the grid.
-FIXED = ("dataset", "init", "paper", "select", "valid_beam", "valid_sentences")
+FIXED = (
+    *("dataset", "init", "pretrained", "revision", "prompt", "match_compute", "paper"),
+    *("select", "valid_beam", "valid_sentences"),
+)
 
 Axes = dict[tuple[str, ...], list[Any]]  # each list, by the keys that lead to it
 
@@ -27,6 +30,8 @@ class Point(NamedTuple):
 
 def _axes(entry: Entry, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], list[Any]]]:
     for key, value in entry.items():
+        if key == "args":  # a user's function may take lists
+            continue
         if isinstance(value, dict):
             yield from _axes(value, (*keys, str(key)))
         elif isinstance(value, list) and (key != "betas" or any(type(x) is list for x in value)):

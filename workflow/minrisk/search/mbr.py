@@ -4,23 +4,24 @@ import numpy as np
 import torch
 
 from minrisk.config.decoding import Decoding
+from minrisk.data.pairs import Pairs
 from minrisk.data.sequences import Ints, Sequences
-from minrisk.metrics.rewards import Reward
+from minrisk.metrics.rewards import RewardOfIds
 from minrisk.models.base import Model
 from minrisk.search.sampling import generate
 from minrisk.search.translate import best_translations
 
 
-def least_risky(candidates: Sequences, samples: Sequences, reward: Reward) -> int:
-    """The first candidate wins a tie."""
+def least_risky(candidates: Sequences, samples: Pairs, reward: RewardOfIds) -> int:
+    """The samples stand in for references. The first candidate wins a tie."""
     rows = np.tile(np.arange(len(candidates)), len(samples))
-    source_index = np.repeat(np.arange(len(samples)), len(candidates))
-    return int(np.bincount(rows, reward(candidates.select(rows), samples, source_index)).argmax())
+    sample_index = np.repeat(np.arange(len(samples)), len(candidates))
+    return int(np.bincount(rows, reward(candidates.select(rows), samples, sample_index)).argmax())
 
 
 @torch.inference_mode()
 def mbr_translations(
-    model: Model, sources: Sequences, limits: Ints, settings: Decoding, reward: Reward
+    model: Model, sources: Sequences, limits: Ints, settings: Decoding, reward: RewardOfIds
 ) -> Sequences:
     """Of one batch. The candidates are the beam's best and the samples themselves."""
     assert settings.mbr is not None
@@ -37,5 +38,6 @@ def mbr_translations(
     for row, best in enumerate(best_translations(model, sources, limits, settings).tolist()):
         samples = drawn.sequences.select(slice(row * count, (row + 1) * count))
         distinct = list(dict.fromkeys(map(tuple, [best, *samples.tolist()])))
-        chosen.append(distinct[least_risky(Sequences.of(distinct), samples, reward)])
+        pairs = Pairs(sources.select(np.full(count, row)), samples, np.arange(count))
+        chosen.append(distinct[least_risky(Sequences.of(distinct), pairs, reward)])
     return Sequences.of(chosen)

@@ -6,6 +6,13 @@ from torch import Tensor
 BLOCK = 32
 
 
+def ban_(scores: Tensor, tokens: tuple[int, ...], value: float) -> Tensor:
+    """Overwrite the scores of these tokens in every row."""
+    for token in tokens:
+        scores[:, token] = value
+    return scores
+
+
 def best_tokens(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """`scores.topk(count)`. On a CPU a maximum is far cheaper than a search, and the best tokens
     all lie in the `count` blocks with the largest maxima, so only those are searched."""
@@ -21,18 +28,18 @@ def best_tokens(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
     return values, columns.gather(1, places)
 
 
-def tokens_at(odds: Tensor, shares: Tensor) -> Tensor:
+def tokens_at(probs: Tensor, shares: Tensor) -> Tensor:
     """The token at which each row's running sum passes a share of its total. Both are [rows, 1].
 
     A running sum is slow, so it is taken over the blocks' sums, and then within one block.
     """
-    size, width = odds.shape[1], 4 * BLOCK
+    size, width = probs.shape[1], 4 * BLOCK
     whole = size // width * width
-    sums = odds[:, :whole].unflatten(1, (size // width, width)).sum(2)
-    rest = odds[:, whole:].sum(1, keepdim=True)
+    sums = probs[:, :whole].unflatten(1, (size // width, width)).sum(2)
+    rest = probs[:, whole:].sum(1, keepdim=True)
     bounds = torch.cat([torch.zeros_like(rest), sums, rest], 1).cumsum(1)
-    thresholds = shares.to(odds.dtype) * bounds[:, -1:]
+    thresholds = shares.to(probs.dtype) * bounds[:, -1:]
     blocks = (bounds[:, 1:-1] <= thresholds).sum(1, keepdim=True)
-    columns = (blocks * width + torch.arange(width, device=odds.device)).clamp_(max=size - 1)
-    running = odds.gather(1, columns).cumsum(1) + bounds.gather(1, blocks)
+    columns = (blocks * width + torch.arange(width, device=probs.device)).clamp_(max=size - 1)
+    running = probs.gather(1, columns).cumsum(1) + bounds.gather(1, blocks)
     return columns.gather(1, (running[:, :-1] <= thresholds).sum(1, keepdim=True))

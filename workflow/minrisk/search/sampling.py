@@ -4,24 +4,32 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from minrisk.data.sequences import END, Floats, Ints, Sequences
+from minrisk.data.sequences import Floats, Ints, Sequences
 from minrisk.models.base import Memory, Model
 from minrisk.models.layout import on_device
 from minrisk.models.softmax import unnormalized_probs_
 from minrisk.search.hypotheses import Hypotheses
-from minrisk.search.ranking import best_tokens, tokens_at
+from minrisk.search.ranking import ban_, best_tokens, tokens_at
 
 
-def _choose(logits: Tensor, noise: Floats | None, floor: float) -> tuple[Ints, Floats]:
+def _likeliest(logits: Tensor, banned: tuple[int, ...]) -> tuple[Ints, Floats]:
+    """Nothing needs its probability, so that is NaN."""
+    tokens = best_tokens(ban_(logits, banned, -torch.inf), 1)[1][:, 0]
+    return tokens.cpu().numpy(), np.full(len(logits), np.nan)
+
+
+def _draw(
+    logits: Tensor, noise: Floats, floor: float, banned: tuple[int, ...]
+) -> tuple[Ints, Floats]:
     """For each row, the token at which the cumulative probability passes the noise, and its
-    log-probability. Without noise, the likeliest token, whose probability nothing needs."""
-    if noise is None:
-        return best_tokens(logits, 1)[1][:, 0].cpu().numpy(), np.full(len(logits), np.nan)
-    odds = unnormalized_probs_(logits)
+    log-probability under the whole model, as teacher forcing would give it."""
+    probs = unnormalized_probs_(logits)
+    totals = probs.sum(1, keepdim=True)
+    ban_(probs, banned, 0.0)
     if floor:
-        odds *= odds >= torch.minimum(floor * odds.sum(1, True), odds.amax(1, True))
-    tokens = tokens_at(odds, on_device(noise[:, None], odds.device))
-    likelihoods = (odds.gather(1, tokens)[:, 0] / odds.sum(1)).clamp_(min=1e-30)
+        probs *= probs >= torch.minimum(floor * totals, probs.amax(1, True))
+    tokens = tokens_at(probs, on_device(noise[:, None], probs.device))
+    likelihoods = (probs.gather(1, tokens) / totals)[:, 0].clamp_(min=1e-30)
     return tokens[:, 0].cpu().numpy(), likelihoods.log().cpu().numpy()
 
 
@@ -35,35 +43,39 @@ def generate(
     prefixes: Sequences | None = None,
     floor: float = 0.0,
 ) -> Hypotheses:
-    """One hypothesis for each owner, of at most its limit in tokens.
+    """One hypothesis for each entry of `source_index`, of at most its limit in tokens.
 
     With `noise`, uniform numbers of shape [rows, longest limit], it samples; without, it is
     greedy, and its log-probabilities are NaN. A row starts with its prefix, which does not count
     towards its log-probability. No token less likely than `floor` is drawn, but for the likeliest.
     """
-    decoder = model.start(memory, source_index)
+    decoder, special, device = model.start(memory, source_index), model.special_ids, model.device
     output = np.full((len(source_index), limits.max()), -1)  # -1: not chosen yet
     if prefixes is not None:
         output[prefixes.rows, prefixes.positions] = prefixes.tokens
     lengths, log_probs = np.zeros_like(source_index), np.zeros(len(source_index))
-    running = np.arange(len(source_index))
-    tokens = np.full(len(source_index), END)
+    running, inputs = np.arange(len(source_index)), None
     for position in range(output.shape[1]):
-        states = decoder.step(on_device(tokens, model.device))
+        states = decoder.step(inputs)
         free = np.flatnonzero(output[running, position] < 0)
         if len(free):
             rows = running[free]
-            states = states if len(free) == len(running) else states[on_device(free, model.device)]
-            draws = None if noise is None else noise[rows, position]
-            output[rows, position], gained = _choose(model.logits(states), draws, floor)
+            states = states if len(free) == len(running) else states[on_device(free, device)]
+            logits = model.logits(states)
+            output[rows, position], gained = (
+                _likeliest(logits, special.banned)
+                if noise is None
+                else _draw(logits, noise[rows, position], floor, special.banned)
+            )
             log_probs[rows] += gained
         lengths[running] += 1
         tokens = output[running, position]
-        going = np.flatnonzero((tokens != END) & (lengths[running] < limits[running]))
+        going = np.flatnonzero(~special.is_end(tokens) & (lengths[running] < limits[running]))
         if not len(going):
             break
         if len(going) < len(running):
             decoder.keep(going)
             running, tokens = running[going], tokens[going]
+        inputs = on_device(tokens, device)
     sequences = Sequences(output[np.arange(output.shape[1]) < lengths[:, None]], lengths)
     return Hypotheses(sequences, source_index, log_probs)

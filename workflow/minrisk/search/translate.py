@@ -1,15 +1,16 @@
 """Translates any number of sentences, in batches of similar length."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
 
 from minrisk.config.decoding import Decoding
-from minrisk.data.lengths import output_limits
-from minrisk.data.sequences import END, Ints, Sequences, slices_within_budget
+from minrisk.data.lengths import cut_long
+from minrisk.data.sequences import Ints, Sequences, slices_within_budget
 from minrisk.models.base import Model
 from minrisk.search.beam import beam_search
+from minrisk.search.hypotheses import Hypotheses
 from minrisk.search.sampling import generate
 
 Search = Callable[[Model, Sequences, Ints, Decoding], Sequences]
@@ -26,6 +27,17 @@ def best_translations(
     return beam_search(model, memory, limits, settings).sequences
 
 
+def _batches(model: Model, sources: Sequences, settings: Decoding) -> Iterator[Ints]:
+    """The rows of each batch, the longest first. Empty sources are in none."""
+    order = np.argsort(-sources.lengths, kind="stable")
+    order = order[sources.lengths[order] > 1]
+    # Beyond the usual beam of 5, batches shrink so that memory does not grow.
+    width = max(5, settings.beam, settings.mbr.samples if settings.mbr else 0)
+    costs = sources.lengths[order] + model.prompt_tokens
+    for part in slices_within_budget(costs, settings.batch_tokens * 5 // width):
+        yield order[part]
+
+
 def translate(
     model: Model,
     sources: Sequences,
@@ -35,16 +47,28 @@ def translate(
 ) -> list[list[int]]:
     """The best translation of each source, in full precision. That of an empty one is empty."""
     model.eval()
-    outputs: list[list[int]] = [[END] for _ in range(len(sources))]
-    order = np.argsort(-sources.lengths, kind="stable")
-    order = order[sources.lengths[order] > 1]
-    # Beyond the usual beam of 5, batches shrink so that memory does not grow.
-    width = max(5, settings.beam, settings.mbr.samples if settings.mbr else 0)
-    budget = settings.batch_tokens * 5 // width
-    for run in slices_within_budget(sources.lengths[order], budget):
-        batch = sources.select(order[run])
-        found = search(model, batch, output_limits(batch.lengths), settings)
-        for row, ids in zip(order[run], found.tolist(), strict=True):
+    sources = cut_long(sources, "the input", model.limits.source_pieces)
+    outputs, done = [[model.special_ids.end] for _ in range(len(sources))], 0
+    for rows in _batches(model, sources, settings):
+        batch = sources.select(rows)
+        found = search(model, batch, model.limits.of_outputs(batch.lengths), settings)
+        for row, ids in zip(rows, found.tolist(), strict=True):
             outputs[row] = ids
-        on_progress(run.stop)
+        on_progress(done := done + len(rows))
     return outputs
+
+
+@torch.inference_mode()
+def n_best(model: Model, sources: Sequences, settings: Decoding, count: int) -> Hypotheses:
+    """Up to `count` hypotheses of the beam for each source, best first."""
+    model.eval()
+    sources = cut_long(sources, "the input", model.limits.source_pieces)
+    empty = np.flatnonzero(sources.lengths <= 1)
+    ends = Sequences.of([[model.special_ids.end]] * len(empty))
+    parts = [Hypotheses(ends, empty, np.zeros(len(empty)))]
+    for rows in _batches(model, sources, settings):
+        batch = sources.select(rows)
+        limits = model.limits.of_outputs(batch.lengths)
+        found = beam_search(model, model.encode(batch), limits, settings, count)
+        parts.append(Hypotheses(found.sequences, rows[found.source_index], found.log_probs))
+    return Hypotheses.join(parts)

@@ -10,27 +10,34 @@ import torch
 from minrisk.config.runs import Precision
 from minrisk.errors import UserError
 from minrisk.provenance import host_megabytes
+from minrisk.shipping.cuda import cuda_fault, install_advice
 
 log = logging.getLogger(__name__)
 
 
-def choose_device(threads: int | None) -> torch.device:
-    """This process's GPU if there is one, else the CPU with all of the job's threads."""
+def choose_device(threads: int | None, allow_cpu: bool = False) -> torch.device:
+    """This process's GPU if it has one, else the CPU with all of the job's threads.
+
+    A job that was given a GPU and cannot use it would hold that GPU for days, so it stops.
+    """
     if threads:
         torch.set_num_threads(threads)
-    if torch.cuda.is_available():
-        index, visible = int(os.environ.get("LOCAL_RANK", "0")), torch.cuda.device_count()
-        if index >= visible:
+    index, available = int(os.environ.get("LOCAL_RANK", "0")), torch.cuda.is_available()
+    if available:
+        if index >= (visible := torch.cuda.device_count()):
             raise UserError(f"the run's `gpus` is more than the {visible} that this job can see.")
         torch.cuda.set_device(index)
+    if not (fault := cuda_fault()):
+        # cuDNN's attention builds a plan for each new shape, and batches rarely repeat one.
+        torch.backends.cuda.enable_cudnn_sdp(False)
         return torch.device("cuda", index)
-    if (given := os.environ.get("CUDA_VISIBLE_DEVICES", "")) not in ("", "-1", "NoDevFiles"):
-        cause = "finds no working driver" if torch.version.cuda else "is a build without CUDA"
-        log.warning(
-            "THIS JOB WAS GIVEN A GPU (CUDA_VISIBLE_DEVICES=%s) AND CANNOT USE IT: torch %s %s. "
-            "It runs on the CPU, which is far slower.",
-            *(given, torch.__version__, cause),
-        )
+    if available or os.environ.get("CUDA_VISIBLE_DEVICES", "") not in ("", "-1", "NoDevFiles"):
+        cause = f"this job was given a GPU and cannot use it: torch {torch.__version__} {fault}."
+        if not allow_cpu:
+            raise UserError(
+                f"{cause} {install_advice()}. To run on the CPU instead, set `allow_cpu: true`."
+            )
+        log.warning("%s It runs on the CPU, which is far slower.", cause)
     torch.set_flush_denormal(True)  # tiny probabilities would otherwise take the slow path
     _reuse_freed_memory()
     # oneDNN keeps a kernel of about a megabyte for each shape, and batches rarely repeat one.

@@ -1,86 +1,91 @@
-"""Writes a Transformer as a CTranslate2 model."""
+"""Writes a model folder for another library: CTranslate2, or transformers."""
 
 import logging
+import shutil
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from torch import Tensor
+from tempfile import TemporaryDirectory
 
 from minrisk.config.decoding import Decoding
-from minrisk.data.lengths import MAX_SOURCE_PIECES, output_limits
 from minrisk.errors import UserError
-from minrisk.models.native.transformer import Layer, Transformer, sinusoids
-from minrisk.shipping.exported import END_TOKEN, MANIFEST, UNKNOWN_TOKEN, runtime, vocabulary
+from minrisk.models.native.transformer import Transformer
+from minrisk.models.pretrained.base import PretrainedModel
+from minrisk.shipping.exported import MANIFEST, runtime
+from minrisk.shipping.model_folder import MANIFEST as MODEL_MANIFEST
 from minrisk.shipping.model_folder import ModelFolder
+from minrisk.shipping.native_spec import save_native
 from minrisk.storage import staged_folder, stamp, write_json
 
 log = logging.getLogger(__name__)
 
-POSITIONS = int(output_limits(np.array(MAX_SOURCE_PIECES + 1))) + 1
+
+def _plain_decoding(decoding: Decoding, library: str) -> Decoding:
+    if not decoding.mbr and decoding.length_penalty == "power":
+        return decoding
+    log.warning("%s has no `mbr` and no `gnmt` penalty: it will use plain beam search", library)
+    return Decoding(beam=decoding.beam, batch_tokens=decoding.batch_tokens)
 
 
-def _array(tensor: Tensor) -> Any:
-    return tensor.detach().numpy()
+def _save_for_transformers(folder: ModelFolder, decoding: Decoding, destination: Path) -> None:
+    """With a generation config under which `generate` starts and ends as minrisk does."""
+    model = folder.model
+    assert isinstance(model, PretrainedModel)
+    generation, frame = model.network.generation_config, model.frame
+    generation.eos_token_id = frame.ends if len(frame.ends) > 1 else frame.ends[0]
+    generation.max_length, generation.max_new_tokens = None, min(model.limits.target_tokens, 512)
+    generation.do_sample = False
+    generation.temperature = generation.top_k = generation.top_p = generation.early_stopping = None
+    generation.num_beams = decoding.beam
+    generation.length_penalty = decoding.alpha if decoding.beam > 1 else None
+    generation.bad_words_ids = [[token] for token in frame.banned] or None
+    if frame.decoder_start:
+        generation.decoder_start_token_id, *forced = frame.decoder_start
+        generation.forced_bos_token_id = forced[0] if forced else None
+    model.save_network(destination)
+    folder.codec.pretrained_tokenizer.save_pretrained(destination)
 
 
-def _fill_norm(spec: Any, norm: Any) -> None:
-    spec.gamma, spec.beta = _array(norm.weight), _array(norm.bias)
+def _convert(folder: ModelFolder, decoding: Decoding, precision: str, destination: Path) -> None:
+    with TemporaryDirectory(dir=destination.parent, prefix=".") as scratch:
+        _save_for_transformers(folder, decoding, Path(scratch))
+        converter = runtime().converters.TransformersConverter(scratch)
+        try:
+            converter.convert(str(destination), quantization=precision, force=True)
+        except (ValueError, NotImplementedError, AttributeError, KeyError) as error:
+            cause = str(error).partition(" (supported")[0]
+            raise UserError(
+                f"CTranslate2 cannot convert this model: {cause}. Use `--format transformers`."
+            ) from None
 
 
-def _fill_layer(spec: Any, layer: Layer) -> None:
-    own, inner = layer.self_attention, layer.feed_forward
-    sublayers: list[tuple[Any, Any, list[Any]]] = [
-        (spec.self_attention, spec.self_attention.linear, [own.project, own.output])
-    ]
-    if hasattr(layer, "source_attention"):
-        read = layer.source_attention
-        linears = [read.query, read.project, read.output]
-        sublayers.append((spec.attention, spec.attention.linear, linears))
-    sublayers.append((spec.ffn, [spec.ffn.linear_0, spec.ffn.linear_1], [inner[0], inner[-1]]))
-    for (sublayer, specs, linears), norm in zip(sublayers, layer.norms, strict=True):
-        _fill_norm(sublayer.layer_norm, norm)
-        for part, linear in zip(specs, linears, strict=True):
-            part.weight, part.bias = _array(linear.weight), _array(linear.bias)
-
-
-def _spec(model: Transformer) -> Any:
-    depths = len(model.encoder.layers), len(model.decoder.layers)
-    pre_norm = model.encoder.layers[0].pre_norm
-    spec = runtime().specs.TransformerSpec.from_config(depths, model.heads, pre_norm=pre_norm)
-    for half, stack in ((spec.encoder, model.encoder), (spec.decoder, model.decoder)):
-        half.position_encodings.encodings = _array(sinusoids(POSITIONS, model.width, model.device))
-        if pre_norm:
-            _fill_norm(half.layer_norm, stack.norm)
-        for part, layer in zip(half.layer, stack.layers, strict=True):
-            _fill_layer(part, layer)
-    spec.encoder.embeddings[0].weight = _array(model.embeddings.table("source"))
-    spec.decoder.embeddings.weight = _array(model.embeddings.table("target"))
-    spec.decoder.projection.weight = _array(model.output_weight)
-    config = spec.config
-    config.bos_token = config.eos_token = config.decoder_start_token = END_TOKEN
-    config.unk_token, config.add_source_eos = UNKNOWN_TOKEN, True
-    return spec
-
-
-def export(origin: Path, destination: Path, precision: str) -> None:
+def to_ctranslate2(origin: Path, destination: Path, precision: str) -> None:
     folder = ModelFolder.load(origin)
-    if not isinstance(folder.model, Transformer):
+    if not isinstance(folder.model, Transformer | PretrainedModel):
         raise UserError(
             f"{origin} is an LSTM, and CTranslate2 runs only Transformers. The folder itself "
             "works with `minrisk translate`."
         )
-    decoding = folder.decoding
-    if decoding.mbr or decoding.length_penalty != "power":
-        log.warning("CTranslate2 has no `mbr` and no `gnmt` penalty: it will use plain beam search")
-        decoding = Decoding(beam=decoding.beam, batch_tokens=decoding.batch_tokens)
-    spec = _spec(folder.model)
-    spec.register_source_vocabulary(vocabulary(folder.codec.source))
-    spec.register_target_vocabulary(vocabulary(folder.codec.target))
-    spec.validate()
-    spec.optimize(quantization=precision)
+    decoding = _plain_decoding(folder.decoding, "CTranslate2")
     manifest = {**stamp("export"), "precision": precision, "decode": decoding.model_dump()}
     with staged_folder(destination, MANIFEST) as scratch:
-        spec.save(str(scratch))
+        if isinstance(folder.model, Transformer):
+            save_native(folder.model, folder.codec, precision, scratch)
+        else:
+            _convert(folder, decoding, precision, scratch)
         folder.codec.copy_to(scratch / "codec")
-        write_json(scratch / MANIFEST, manifest)
+        write_json(scratch / MANIFEST, manifest | {"limits": vars(folder.model.limits)})
+
+
+def to_transformers(origin: Path, destination: Path) -> str:
+    """The result is still a model folder too. Returns the prompt that the model expects."""
+    folder = ModelFolder.load(origin)
+    if not folder.codec.frame:
+        raise UserError(
+            f"{origin} is one of minrisk's own models, for which transformers has no class. "
+            "Leave out `--format` to export it for CTranslate2."
+        )
+    with staged_folder(destination, MANIFEST) as scratch:
+        _save_for_transformers(folder, _plain_decoding(folder.decoding, "transformers"), scratch)
+        folder.codec.copy_to(scratch / "codec")
+        shutil.copyfile(origin / MODEL_MANIFEST, scratch / MODEL_MANIFEST)
+        write_json(scratch / MANIFEST, {**stamp("export"), "library": "transformers"})
+    return folder.codec.frame.prompt

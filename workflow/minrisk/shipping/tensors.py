@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
@@ -40,3 +41,9 @@ def read_tensors(path: Path) -> tuple[Tensors, dict[str, str]]:
 
 def under(prefix: str, tensors: Tensors) -> Tensors:
     return {name.removeprefix(prefix): x for name, x in tensors.items() if name.startswith(prefix)}
+
+
+@torch.no_grad()
+def assign(weights: Tensors, values: Tensors) -> None:
+    for name, weight in weights.items():
+        weight.copy_(values[name])

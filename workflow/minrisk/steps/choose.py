@@ -3,9 +3,12 @@
 import shutil
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
 from minrisk.config import paths
+from minrisk.config.base import Entry
+from minrisk.config.metrics import better_sign, metric_key
+from minrisk.config.runs import Training
+from minrisk.errors import UserError
 from minrisk.steps.command import log, run_step, step_parser
 from minrisk.storage import read_json, staged_folder, write_json
 
@@ -14,24 +17,40 @@ def _model(run: str, seed: int) -> Path:
     return Path(paths.run_folder(run, seed), "model")
 
 
-def _point(run: str, values: object, seed: int) -> dict[str, Any]:
-    """Rewards of different kinds cannot be compared, so it goes by BLEU wherever that is known."""
-    record = read_json(_model(run, seed) / "provenance.json")
-    metric = "bleu" if "bleu" in record["best"] else "loss"
+def _common_metric(records: list[Entry]) -> str:
+    """The points' own `select`. BLEU stands in where those differ, as unlike rewards do."""
+    runs = [Training.model_validate(record["settings"]) for record in records]
+    selections = {
+        repr(getattr(run.objective, "reward", None) if run.select == "reward" else run.select)
+        for run in runs
+    }
+    return metric_key(runs[0].select) if len(selections) == 1 else "bleu"
+
+
+def _point(run: str, values: object, record: Entry, metric: str) -> Entry:
     kept = {key: record[key] for key in ("training_seconds", "peak_megabytes")}
-    return {"run": run, "values": values, "metric": metric, "score": record["best"][metric], **kept}
+    score = {"metric": metric, "score": record["best"].get(metric)}
+    return {"run": run, "values": values, **score, **kept, "diverged": record.get("diverged")}
 
 
 def choose(arguments: Namespace) -> None:
-    points = [_point(run, values, arguments.seed) for run, values in arguments.settings.items()]
-    points.sort(key=lambda point: point["score"] * (-1 if point["metric"] == "bleu" else 1))
+    sweep, seed = arguments.settings, arguments.seed
+    records = {run: read_json(_model(run, seed) / "provenance.json") for run in sweep}
+    metric = _common_metric(list(records.values()))
+    points = [_point(run, values, records[run], metric) for run, values in sweep.items()]
+    points.sort(key=lambda x: (bool(x["diverged"]), -better_sign(metric) * (x["score"] or 0)))
     winner = points[0]
+    if winner["diverged"]:
+        raise UserError(
+            f"every point of the sweep diverged ({', '.join(sweep)}). Lower `lr` or set `clip`."
+        )
     with staged_folder(arguments.output, "model.json") as folder:
         hidden = shutil.ignore_patterns(".*")
-        model = _model(winner["run"], arguments.seed)
-        shutil.copytree(model, folder, ignore=hidden, dirs_exist_ok=True)
+        shutil.copytree(_model(winner["run"], seed), folder, ignore=hidden, dirs_exist_ok=True)
         write_json(folder / paths.SWEEP, points)
-    log.info("chose %s: validation %s %.2f", winner["run"], winner["metric"], winner["score"])
+    for point in (x for x in points if x["diverged"]):
+        log.warning("%s diverged, and was left out", point["run"])
+    log.info("chose %s: validation %s %.2f", winner["run"], metric, winner["score"])
 
 
 if __name__ == "__main__":

@@ -11,9 +11,11 @@ from minrisk.config.base import look_up, parse
 from minrisk.config.datasets import Dataset, Text
 from minrisk.config.files import find, missing_corpora
 from minrisk.data.binary import RAW_SOURCES, reference_name
+from minrisk.data.cleaning import fault, length
+from minrisk.data.codec import Codec
 from minrisk.data.defaults import folder_defaults, record, resolved_text
 from minrisk.data.lines import align, read_lines
-from minrisk.data.splits import Example, build_split, raw_pairs, tokenized
+from minrisk.data.splits import Example, build_split, kept, raw_pairs, tokenized
 from minrisk.data.tokenizers import Tokenizer, for_raw_text
 from minrisk.errors import UserError
 from minrisk.metrics.corpus import bleu_tokenizer, check_tokenizer
@@ -37,19 +39,32 @@ def _write(examples: Iterable[Example], text: Text, with_raw: bool, folder: Path
     return pairs
 
 
+def _text_settings(arguments: Namespace, dataset: Dataset) -> tuple[Text, int, bool]:
+    """How to tokenise, the version of those defaults, and whether they are another dataset's."""
+    if borrowed := getattr(arguments, "for_subwords", None):
+        codec = Codec(borrowed)
+        return for_raw_text(codec.text), codec.defaults, True
+    other = getattr(arguments, "for_text", None)
+    asked = parse(Text, other, "--for-text") if other else dataset.text
+    defaults = folder_defaults(arguments.output.parent, asked)
+    text = resolved_text(asked, defaults)
+    return for_raw_text(text) if other else text, defaults, bool(other)
+
+
 def tokenize(arguments: Namespace) -> None:
     dataset, split = parse(Dataset, arguments.settings, "settings"), arguments.split
     references = look_up(split, dataset.splits, "split", "--split").references
     check_tokenizer(bleu_tokenizer(dataset.target))  # now, rather than after training
-    foreign = getattr(arguments, "for_text", None)
-    asked = parse(Text, foreign, "--for-text") if foreign else dataset.text
-    defaults = folder_defaults(arguments.output.parent, asked)
-    text, dropped = resolved_text(asked, defaults), Counter[str]()
-    own = [Tokenizer(dataset.text, code) for code in dataset.codes]
+    text, defaults, foreign = _text_settings(arguments, dataset)
+    own, dropped = [Tokenizer(dataset.text, code) for code in dataset.codes], Counter[str]()
     if foreign:
-        text = for_raw_text(text)
         plain = ((own[0].plain(a), own[1].plain(b)) for a, b in raw_pairs(dataset, split, dropped))
-        examples = tokenized(plain, text, arguments.threads)
+
+        def judge(example: Example) -> str | None:
+            lengths = length(example.source, text.source), length(example.target, text.target)
+            return fault(*lengths, dataset.clean)
+
+        examples = kept(tokenized(plain, text, arguments.threads), judge, dataset, split, dropped)
     else:
         examples = build_split(dataset.with_text(text), split, dropped, arguments.threads)
     target, missing = Tokenizer(text, text.target), missing_corpora(dataset, split)
@@ -76,4 +91,5 @@ if __name__ == "__main__":
     parser.add_argument(
         "--for-text", type=json.loads, help="tokenise a test set as this other dataset would (JSON)"
     )
+    parser.add_argument("--for-subwords", type=Path, help="tokenise as this codec expects")
     run_step(tokenize, parser)

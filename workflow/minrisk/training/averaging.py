@@ -12,5 +12,5 @@ class Average:
     def add(self, step: int, weights: Tensors) -> None:
         if step in self.steps:
             for name, weight in weights.items():
-                share = weight.cpu() / len(self.steps)
+                share = weight.detach().cpu() / len(self.steps)
                 self.total[name] = share + self.total.get(name, 0)

@@ -1,6 +1,25 @@
-"""Notices when fine-tuning ruins a model."""
+"""Notices when training ruins a model, or cannot teach it anything."""
 
-MetricRow = dict[str, float]
+import math
+
+from minrisk.training.validation import MetricRow
+
+# Multiples of the loss of guessing, or of the start's loss if that is higher.
+USELESS_LOSS, HOPELESS_LOSS = 2, 10
+
+
+def divergence(loss: float, vocabulary_size: int, start_loss: float, is_last: bool) -> str | None:
+    """Why a validation loss means divergence. Before the end, a run may recover from a spike."""
+    guessing = math.log(vocabulary_size)
+    if loss <= (USELESS_LOSS if is_last else HOPELESS_LOSS) * max(guessing, start_loss):
+        return None
+    return f"the validation loss is {loss:.3g}, where guessing would give {guessing:.1f}"
+
+
+def reward_never_varied(train: list[MetricRow]) -> bool:
+    rewarded = [point for point in train if "reward_spread" in point]
+    alike = len({round(point["reward"], 9) for point in rewarded}) == 1
+    return alike and not any(point["reward_spread"] for point in rewarded)
 
 
 def collapse_signs(train: list[MetricRow], valid: list[MetricRow]) -> list[str]:

@@ -8,50 +8,80 @@ from torch import nn
 
 from minrisk.data.batching import Batches
 from minrisk.models.base import Model
-from minrisk.objectives.base import Objective, RunningMeans
-from minrisk.shipping.tensors import Tensors, under
+from minrisk.objectives.base import Objective
+from minrisk.objectives.means import RunningMeans
+from minrisk.shipping.tensors import Tensors, assign, under
 from minrisk.training.optimizers import build_optimizer, learning_rate
 from minrisk.training.parallel import Team
 
 
+def _weights_of(optimizer: torch.optim.Optimizer) -> list[torch.Tensor]:
+    return [weight for group in optimizer.param_groups for weight in group["params"]]
+
+
 class Learner:
-    def __init__(self, model: Model, objective: Objective, batches: Batches, team: Team) -> None:
+    def __init__(
+        self,
+        model: Model,
+        objective: Objective,
+        batches: Batches,
+        team: Team,
+        steps: int | None = None,
+    ) -> None:
+        """`steps` takes the place of the settings' own."""
         self.model, self.objective, self.batches, self.team = model, objective, batches, team
         self.settings = settings = batches.settings
-        self.steps = settings.steps or math.ceil((settings.epochs or 1) * batches.steps_per_epoch)
-        self.trained = nn.ModuleDict({"model": model, "objective": objective})
-        self.weights = dict(self.trained.named_parameters())
-        self.optimizer = build_optimizer(list(self.weights.values()), settings)
-        team.adopt(self.trained)
+        by_epochs = math.ceil((settings.epochs or 0) * batches.steps_per_epoch)
+        self.steps = steps or settings.steps or by_epochs
+        self.weights = {f"model.{name}": x for name, x in model.trained_weights().items()}
+        self.weights |= {f"objective.{name}": x for name, x in objective.named_parameters()}
+        own = objective.own_optimizers()
+        apart = {weight for optimizer in own for weight in _weights_of(optimizer)}
+        trained = [weight for weight in self.weights.values() if weight.requires_grad]
+        self.optimizer = build_optimizer([x for x in trained if x not in apart], settings)
+        self.optimizers = [self.optimizer, *own]
+        team.adopt(trained)
 
-    def update(self, step: int, figures: RunningMeans) -> int:
+    def update(self, step: int, means: RunningMeans) -> int:
         """Take one step. Returns the number of reference tokens in it."""
         entropy = np.random.SeedSequence([self.batches.seed, step, self.team.rank])
         torch.manual_seed(int(entropy.generate_state(1)[0]))
-        self.optimizer.zero_grad()
+        for optimizer in self.optimizers:
+            optimizer.zero_grad()
         update = self.batches.update(step)
         for batch in update:
-            self.objective.backward(self.model, self.team.share(batch), figures)
+            self.objective.backward(self.model, self.team.share(batch), means)
         self.team.sum_gradients()
-        weights = list(self.weights.values())
+        weights = _weights_of(self.optimizer)
         norm = nn.utils.get_total_norm([x.grad for x in weights if x.grad is not None])
         if self.settings.clip:
             nn.utils.clip_grads_with_norm_(weights, self.settings.clip, norm)
-        figures.add("gradient_norm", norm, 1)
+        means.add("gradient_norm", norm, 1)
         self.optimizer.param_groups[0]["lr"] = learning_rate(self.settings, step, self.steps)
-        self.optimizer.step()
+        for optimizer in self.optimizers:
+            optimizer.step()
         return update[0].total_tokens
+
+    def take_operations(self) -> float:
+        """Those of all processes since the last call."""
+        spent, self.objective.operations = self.objective.operations, 0.0
+        return self.team.sum(spent)
 
     def tensors(self) -> Tensors:
         moments = {
             f"optimizer/{name}/{key}": value
+            for optimizer in self.optimizers
             for name, weight in self.weights.items()
-            for key, value in self.optimizer.state.get(weight, {}).items()
+            for key, value in optimizer.state.get(weight, {}).items()
         }
-        return {f"weights/{name}": x.detach() for name, x in self.weights.items()} | moments
+        state = {f"objective/{name}": x for name, x in self.objective.saved_state().items()}
+        return {f"weights/{name}": x.detach() for name, x in self.weights.items()} | moments | state
 
     def restore(self, tensors: Tensors) -> None:
-        self.trained.load_state_dict(under("weights/", tensors))
-        saved = (under(f"optimizer/{name}/", tensors) for name in self.weights)
-        state = {index: moments for index, moments in enumerate(saved) if moments}
-        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state})
+        assign(self.weights, under("weights/", tensors))
+        self.objective.restore_state(under("objective/", tensors))
+        names = {weight: name for name, weight in self.weights.items()}
+        for optimizer in self.optimizers:
+            saved = (under(f"optimizer/{names[x]}/", tensors) for x in _weights_of(optimizer))
+            state = {index: moments for index, moments in enumerate(saved) if moments}
+            optimizer.load_state_dict({**optimizer.state_dict(), "state": state})

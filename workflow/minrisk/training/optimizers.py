@@ -1,12 +1,11 @@
 """The optimisers and their learning-rate schedules."""
 
 import torch
-from torch import nn
 
 from minrisk.config.runs import Training
 
 
-def build_optimizer(parameters: list[nn.Parameter], settings: Training) -> torch.optim.Optimizer:
+def build_optimizer(parameters: list[torch.Tensor], settings: Training) -> torch.optim.Optimizer:
     lr, decay = settings.lr, settings.weight_decay
     if settings.optimizer == "sgd":
         return torch.optim.SGD(parameters, lr, weight_decay=decay)

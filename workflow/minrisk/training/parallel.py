@@ -29,18 +29,18 @@ def launch(processes: int, module: str) -> int:
 
 
 class _Anchor(nn.Module):
-    """A loss of zero that touches every parameter.
+    """A loss of zero that touches every trained parameter.
 
     An objective calls backward many times, a number that differs between processes, so all of
     that stays outside DDP. One backward pass through this then has DDP reduce what has built up.
     """
 
-    def __init__(self, trained: nn.Module) -> None:
+    def __init__(self, trained: list[Tensor]) -> None:
         super().__init__()
-        self.trained = trained
+        self.trained = nn.ParameterList(trained)
 
     def forward(self) -> Tensor:
-        return torch.stack([weight.sum() for weight in self.trained.parameters()]).sum() * 0
+        return torch.stack([weight.sum() for weight in self.trained]).sum() * 0
 
 
 class Team:
@@ -59,7 +59,7 @@ class Team:
     def leads(self) -> bool:
         return self.rank == 0
 
-    def adopt(self, trained: nn.Module) -> None:
+    def adopt(self, trained: list[Tensor]) -> None:
         if self.size > 1:
             self._synchronizer = DistributedDataParallel(_Anchor(trained))
 
@@ -73,13 +73,17 @@ class Team:
                 if weight.grad is not None:
                     weight.grad *= self.size  # DDP takes the mean
 
-    def any(self, flag: bool) -> bool:
-        """Whether the flag is set in any process. All of them wait here for each other."""
+    def sum(self, value: float) -> float:
+        """Over all processes, which wait here for each other."""
         if self.size == 1:
-            return flag
-        votes = torch.tensor(int(flag))
-        distributed.all_reduce(votes)
-        return bool(votes)
+            return value
+        total = torch.tensor(value, dtype=torch.float64)
+        distributed.all_reduce(total)
+        return float(total)
+
+    def any(self, flag: bool) -> bool:
+        """Whether the flag is set in any process."""
+        return self.sum(flag) > 0
 
     def close(self) -> None:
         if self.size > 1:

@@ -14,10 +14,11 @@ log = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_LINES = 10
 SECONDS_BETWEEN_STATUSES = 2
+UNSHOWN = ("step", "operations", "gradient_norm", "reward_spread")  # in the curves, not the log
 
 
 def _listed(figures: Mapping[str, float]) -> str:
-    shown = {name: x for name, x in figures.items() if name not in ("step", "gradient_norm")}
+    shown = {name: x for name, x in figures.items() if name not in UNSHOWN}
     return "  ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in shown.items())
 
 

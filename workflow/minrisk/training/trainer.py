@@ -8,19 +8,19 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from minrisk.config.runs import Training
-from minrisk.errors import UserError
-from minrisk.objectives.base import RunningMeans
-from minrisk.shipping.tensors import Tensors, under
+from minrisk.objectives.means import RunningMeans
+from minrisk.shipping.tensors import Tensors, assign, under
 from minrisk.training.averaging import Average
 from minrisk.training.checkpoints import Checkpoints
-from minrisk.training.collapse import collapse_signs
+from minrisk.training.collapse import collapse_signs, divergence, reward_never_varied
 from minrisk.training.learner import Learner
 from minrisk.training.progress import Progress
-from minrisk.training.validation import Validator
+from minrisk.training.validation import MetricRow, Validator
 
 log = logging.getLogger(__name__)
 
 CURVE_POINTS = 100
+NOT_A_NUMBER = "the loss or its gradient is NaN or infinite"
 
 
 @dataclass
@@ -30,11 +30,18 @@ class History:
 
     step: int = 0
     seconds: float = 0.0
-    best: dict[str, float] = field(default_factory=dict)  # the best validation, with its step
+    operations: float | None = 0.0  # None if it resumed from a checkpoint that had no count
+    best: MetricRow = field(default_factory=dict)  # the best validation
     stale: int = 0  # validations since then
-    train: list[dict[str, float]] = field(default_factory=list)
-    valid: list[dict[str, float]] = field(default_factory=list)
+    train: list[MetricRow] = field(default_factory=list)
+    valid: list[MetricRow] = field(default_factory=list)
     collapse: dict[str, Any] = field(default_factory=dict)  # its first step and signs
+    diverged: dict[str, Any] = field(default_factory=dict)  # its step and cause
+    constant_reward: bool = False
+
+
+class _DivergedError(Exception):
+    pass
 
 
 class Trainer:
@@ -46,11 +53,12 @@ class Trainer:
         self.learner, self.validator = learner, validator
         self.checkpoints, self.progress = checkpoints, progress
         self.settings: Training = learner.settings
-        self.history, self.figures = History(), RunningMeans()
+        self.history, self.means = History(), RunningMeans()
+        self.weights = learner.model.trained_weights()
         self.best_weights: Tensors = {}
-        by_epoch = self.settings.epochs and math.ceil(learner.batches.steps_per_epoch)
-        default = by_epoch or min(max(math.ceil(learner.steps / 5), 10), 2000)
-        self.validate_every = self.settings.validate_every or default
+        self.finetuning = self.settings.model is None
+        steps_per_epoch = learner.batches.steps_per_epoch
+        self.validate_every = self.settings.validation_interval(learner.steps, steps_per_epoch)
         self.average = Average(self.settings.average, learner.steps, self.validate_every)
 
     def resume(self) -> None:
@@ -63,7 +71,8 @@ class Trainer:
             self.best_weights = under("best/", tensors)
             self.average.total = under("average/", tensors)
             self.history = History(**state["history"])
-            self.figures.sums = state["figures"]
+            self.history.operations = state["history"].get("operations")
+            self.means.sums = state["figures"]
             log.info("resuming from step %d", self.history.step)
         team.any(False)
 
@@ -72,83 +81,120 @@ class Trainer:
         history, team, steps = self.history, self.learner.team, self.learner.steps
         if team.leads:
             self.progress.open_board(history.train, history.valid)
-            if not history.valid and self.settings.model is None:
-                self._validate()  # fine-tuning has to beat its start
+            if not history.valid and self.finetuning:
+                self._watching(self._validate)  # fine-tuning has to beat its start
             self.progress.begin(history.step, steps, history.best)
-        while history.step < steps and not team.any(self._out_of_patience()):
+        while history.step < steps and not team.any(self._should_stop()):
             if team.any(interrupted()):
                 if team.leads:
-                    self._save()
+                    self._watching(self._save)
                 return False
-            started = time.monotonic()
-            tokens = self.learner.update(history.step + 1, self.figures)
-            history.step += 1
-            history.seconds += time.monotonic() - started
-            if team.leads:
-                self._after_step(tokens)
+            self._step()
         if team.leads:
-            if history.step < steps:
+            self._finish()
+        return True
+
+    def _step(self) -> None:
+        history, started = self.history, time.monotonic()
+        tokens = self.learner.update(history.step + 1, self.means)
+        operations = self.learner.take_operations()
+        history.step += 1
+        history.seconds += time.monotonic() - started
+        if history.operations is not None:
+            history.operations += operations
+        if self.learner.team.leads:
+            self._watching(lambda: self._after_step(tokens))
+
+    def _watching(self, work: Callable[[], None]) -> None:
+        """Divergence ends the work at once, so that nothing is saved after it."""
+        try:
+            work()
+        except _DivergedError as cause:
+            self.history.diverged = {"step": self.history.step, "cause": str(cause)}
+
+    def _should_stop(self) -> bool:
+        out_of_patience = self.history.stale >= (self.settings.patience or math.inf)
+        return out_of_patience or bool(self.history.diverged)
+
+    def _finish(self) -> None:
+        history = self.history
+        if not history.diverged:
+            if history.step < self.learner.steps:
                 log.info("stopping early: %d validations without a gain", history.stale)
             if self.average.total:
                 self._try_average()
-            self.learner.model.load_state_dict(self.best_weights)
-        return True
+        if self.best_weights:
+            assign(self.weights, self.best_weights)
 
     def _try_average(self) -> None:
         """The average is one more candidate for best."""
-        model, count = self.learner.model, len(self.average.steps)
-        model.load_state_dict(self.average.total)
-        scores = {"step": self.history.step, **self.validator(model), "averaged": count}
+        assign(self.weights, self.average.total)
+        scores = self._scores() | {"averaged": len(self.average.steps)}
         if self.validator.merit(scores) > self.validator.merit(self.history.best):
             self.history.best, self.best_weights = scores, self.average.total
         self.progress.validated(scores, self.history.best)
 
-    def _out_of_patience(self) -> bool:
-        return self.history.stale >= (self.settings.patience or math.inf)
-
     def _after_step(self, tokens: int) -> None:
         step, steps = self.history.step, self.learner.steps
-        self.progress.advance(step, tokens, self._means)
+        self.progress.advance(step, tokens, self._finite_means)
         if step % max(steps // CURVE_POINTS, 1) == 0 or step == steps:
-            self.history.train.append({"step": step, **self._means()})
+            self.history.train.append({"step": step, **self._finite_means()})
             self.progress.plot("train", self.history.train[-1])
-            self.figures = RunningMeans()
+            self.means = RunningMeans()
         if step % self.validate_every == 0 or step == steps:
             self._validate()
-        if step % self.settings.save_every == 0 or step == steps or self._out_of_patience():
+        if step % self.settings.save_every == 0 or step == steps or self._should_stop():
             self._save()
 
-    def _means(self) -> dict[str, float]:
-        """Reading the figures waits for the device, so this is where divergence is noticed."""
-        means = self.figures.means()
+    def _finite_means(self) -> MetricRow:
+        """Reading the means waits for the device, so this is where a NaN is noticed."""
+        means = self.means.means()
         if not all(map(math.isfinite, means.values())):
-            raise UserError(
-                f"training diverged by step {self.history.step}: the loss or its gradient is NaN "
-                "or infinite. Lower `lr` or set `clip`. Earlier checkpoints are untouched."
-            )
+            raise _DivergedError(NOT_A_NUMBER)
         return means
 
+    def _scores(self) -> MetricRow:
+        history = self.history
+        spent = {} if history.operations is None else {"operations": history.operations}
+        return {"step": history.step, **self.validator(self.learner.model), **spent}
+
     def _validate(self) -> None:
-        self._means()
-        history, model = self.history, self.learner.model
-        scores = {"step": history.step, **self.validator(model)}
+        self._finite_means()
+        history, scores = self.history, self._scores()
+        if not math.isfinite(scores["loss"]):
+            raise _DivergedError(NOT_A_NUMBER)
         history.valid.append(scores)
+        if self.finetuning:
+            self._watch_finetuning()
+        start_loss = history.valid[0]["loss"] if self.finetuning else 0.0
+        size, is_last = self.learner.model.vocabulary_size, history.step == self.learner.steps
+        if cause := divergence(scores["loss"], size, start_loss, is_last):
+            raise _DivergedError(cause)
         history.stale += 1
-        self.average.add(history.step, model.state_dict())
+        self.average.add(history.step, self.weights)
         if not history.best or self.validator.merit(scores) > self.validator.merit(history.best):
             history.best, history.stale = scores, 0
-            self.best_weights = {k: x.to("cpu", copy=True) for k, x in model.state_dict().items()}
+            self.best_weights = {
+                k: x.detach().to("cpu", copy=True) for k, x in self.weights.items()
+            }
         self.progress.validated(scores, history.best)
-        watched = self.settings.model is None and not history.collapse
-        if watched and (signs := collapse_signs(history.train, history.valid)):
+
+    def _watch_finetuning(self) -> None:
+        history, objective = self.history, self.settings.objective
+        if not history.collapse and (signs := collapse_signs(history.train, history.valid)):
             history.collapse = {"step": history.step, "signs": signs}
             log.warning("THE MODEL HAS COLLAPSED: %s. Lower `lr`.", "; ".join(signs))
+        if objective.kind != "mle" and objective.reward.name != "constant":
+            was_constant = history.constant_reward
+            history.constant_reward = reward_never_varied(history.train)
+            if history.constant_reward and not was_constant:
+                log.warning("THE REWARD HAS NEVER VARIED, so there is nothing to learn from it.")
 
     def _save(self) -> None:
-        self._means()
+        self._finite_means()
         kept = {f"best/{name}": x for name, x in self.best_weights.items()}
         kept |= {f"average/{name}": x for name, x in self.average.total.items()}
-        sums = {name: (float(total), count) for name, (total, count) in self.figures.sums.items()}
+        sums = {name: (float(total), count) for name, (total, count) in self.means.sums.items()}
         state = {"history": asdict(self.history), "figures": sums}
         self.checkpoints.save(self.history.step, self.learner.tensors() | kept, state)
         self.progress.saved(self.history.step)

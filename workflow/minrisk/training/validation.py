@@ -5,16 +5,22 @@ import torch
 from sacrebleu.metrics.bleu import BLEUScore
 
 from minrisk.config.decoding import Decoding
+from minrisk.config.metrics import better_sign, metric_key
 from minrisk.config.runs import Training
-from minrisk.data.binary import BinarySplit, read_references
+from minrisk.data.binary import BinarySplit, read_references, read_sources
 from minrisk.data.codec import Codec
 from minrisk.data.lengths import cut_long
+from minrisk.data.pairs import Pairs
 from minrisk.data.sequences import Sequences, slices_within_budget
 from minrisk.metrics.corpus import bleu_metric, bleu_tokenizer
-from minrisk.metrics.rewards import Reward
+from minrisk.metrics.eval_set import EvalSet
+from minrisk.metrics.rewards import RewardOfIds
+from minrisk.metrics.scorers import build_scorer
 from minrisk.models.base import Model
 from minrisk.objectives.likelihood import sequence_log_probs
 from minrisk.search.translate import translate
+
+MetricRow = dict[str, float]  # one point of a curve: its step, and each measure by name
 
 
 class Sample:
@@ -22,11 +28,12 @@ class Sample:
 
     def __init__(self, split: BinarySplit, codec: Codec, size: int | None) -> None:
         count = len(split.sources)
-        rows = np.linspace(0, count - 1, min(size or count, count)).astype(int)
+        self.rows = rows = np.linspace(0, count - 1, min(size or count, count)).astype(int)
         self.sources = cut_long(split.sources, "validation source").select(rows)
         self.targets = cut_long(split.targets, "validation target").select(rows)
-        references = [[lines[row] for row in rows] for lines in read_references(split.folder)]
-        self.codec, self.bleu = codec, bleu_metric(bleu_tokenizer(codec.text.target), references)
+        self.references = [[lines[row] for row in rows] for lines in read_references(split.folder)]
+        self.codec = codec
+        self.bleu = bleu_metric(bleu_tokenizer(codec.text.target), self.references)
 
     def translate(self, model: Model, settings: Decoding) -> tuple[list[list[int]], BLEUScore]:
         outputs = translate(model, self.sources, settings)
@@ -37,10 +44,16 @@ class Validator(Sample):
     """Its search has settings of its own, so that those of decoding never change a model."""
 
     def __init__(
-        self, split: BinarySplit, codec: Codec, settings: Training, reward: Reward | None
+        self, split: BinarySplit, codec: Codec, settings: Training, reward: RewardOfIds | None
     ) -> None:
         super().__init__(split, codec, settings.valid_sentences)
-        self.reward, self.select = reward, settings.select
+        self.reward, self.select, self.scorer = reward, metric_key(settings.select), None
+        spelled = split.pairs.spelled_targets
+        self.pairs = Pairs(self.sources, self.targets, self.rows, spelled_targets=spelled)
+        if self.select not in ("loss", "bleu", "reward"):
+            sources = read_sources(split.folder)
+            text = EvalSet(codec.text.target, [sources[row] for row in self.rows], self.references)
+            self.scorer = build_scorer(settings.select, text)
         # Small batches for a wide beam, or validation would set the job's peak memory.
         beam = settings.valid_beam
         self.decoding = Decoding(beam=beam, batch_tokens=2048 // min(beam, 4))
@@ -48,24 +61,30 @@ class Validator(Sample):
     @torch.no_grad()
     def _loss(self, model: Model) -> float:
         """Cross-entropy a token, in nats, without smoothing."""
-        order, total = np.argsort(self.targets.lengths, kind="stable"), 0.0
-        costs = np.maximum(self.sources.lengths, self.targets.lengths)[order]
-        for run in slices_within_budget(costs, self.decoding.batch_tokens):
-            memory = model.encode(self.sources.select(order[run]))
-            total -= sequence_log_probs(model, memory, self.targets.select(order[run])).sum()
-        return float(total / len(self.targets.tokens))
+        sources = cut_long(self.sources, "validation source", model.limits.source_pieces)
+        targets = cut_long(self.targets, "validation target", model.limits.target_tokens - 1)
+        order, total = np.argsort(targets.lengths, kind="stable"), 0.0
+        costs = np.maximum(sources.lengths, targets.lengths)[order] + model.prompt_tokens
+        for part in slices_within_budget(costs, self.decoding.batch_tokens):
+            memory = model.encode(sources.select(order[part]))
+            total -= sequence_log_probs(model, memory, targets.select(order[part])).sum()
+        return float(total / len(targets.tokens))
 
-    def __call__(self, model: Model) -> dict[str, float]:
+    def __call__(self, model: Model) -> MetricRow:
         model.eval()
         scores = {"loss": self._loss(model)}
-        if self.select != "loss":
-            outputs, bleu = self.translate(model, self.decoding)
-            scores |= {"bleu": bleu.score, "length_ratio": bleu.ratio}
-            if self.reward is not None:
-                rewards = self.reward(Sequences.of(outputs), self.targets, np.arange(len(outputs)))
-                scores["reward"] = float(rewards.mean())
+        if self.select == "loss":
+            return scores
+        outputs, bleu = self.translate(model, self.decoding)
+        scores |= {"bleu": bleu.score, "length_ratio": bleu.ratio}
+        if self.reward is not None:
+            rewards = self.reward(Sequences.of(outputs), self.pairs, np.arange(len(outputs)))
+            scores["reward"] = float(rewards.mean())
+        if self.scorer is not None:
+            statistics = self.scorer.statistics(list(map(self.codec.target.text, outputs)))
+            scores[self.select] = float(self.scorer.scores(statistics.sum(0, keepdims=True))[0])
         return scores
 
-    def merit(self, scores: dict[str, float]) -> tuple[float, float]:
+    def merit(self, scores: MetricRow) -> tuple[float, float]:
         """Higher is better. The loss breaks ties, as between two BLEU scores of zero."""
-        return (0.0 if self.select == "loss" else scores[self.select], -scores["loss"])
+        return better_sign(self.select) * scores[self.select], -scores["loss"]

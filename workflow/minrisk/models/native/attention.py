@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from minrisk.config.models import TransformerSettings
-from minrisk.models.base import Memory
+from minrisk.models.encoded import EncodedSources
 from minrisk.models.layout import Grid
 from minrisk.models.native.dropout import Dropout
 from minrisk.models.softmax import softmax
@@ -76,7 +76,7 @@ class SourceAttention(Attention):
         self.query = xavier_linear(settings.width, settings.width, gain=0.5**0.5)
         self.project = xavier_linear(settings.width, settings.width, 2, gain=0.5**0.5)
 
-    def keys_and_values(self, memory: Memory, sources: Grid) -> tuple[Tensor, ...]:
+    def keys_and_values(self, memory: EncodedSources, sources: Grid) -> tuple[Tensor, ...]:
         return sources.pad_heads(self.exact(self.project(memory.states)), self.heads, parts=2)
 
     def forward(self, x: Tensor, grid: Grid, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ is bound by memory, which on a CPU is slow for any weight that outgrows the cach
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -46,8 +47,13 @@ class _Use(torch.autograd.Function):
         return gradient @ weight, None, None
 
 
-class DeferredWeightGradients(TorchFunctionMode):
-    """Within it, `functional.linear` of a matrix on a CPU defers a large weight's gradient."""
+def deferring_weight_gradients(device: torch.device) -> AbstractContextManager[object]:
+    """A GPU gains nothing by it, and intercepting every operation would only slow it."""
+    return _Deferring() if device.type == "cpu" else nullcontext()
+
+
+class _Deferring(TorchFunctionMode):
+    """Within it, `functional.linear` of a matrix defers a large weight's gradient."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -56,7 +62,7 @@ class DeferredWeightGradients(TorchFunctionMode):
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
-        on_rows = func is functional.linear and args[0].dim() == 2 and args[0].is_cpu
+        on_rows = func is functional.linear and args[0].dim() == 2
         if on_rows and args[1].numel() >= SMALLEST_WEIGHT:
             return self._linear(*args, **kwargs or {})
         return func(*args, **kwargs or {})

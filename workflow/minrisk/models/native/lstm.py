@@ -6,18 +6,22 @@ from torch import Tensor
 
 from minrisk.config.models import LstmSettings
 from minrisk.data.sequences import Ints, Sequences
-from minrisk.models.base import Decoder, Embeddings, Memory, Model
+from minrisk.data.special_ids import END
+from minrisk.errors import UserError
+from minrisk.models.base import Adapters, Decoder
+from minrisk.models.encoded import EncodedSources
 from minrisk.models.layout import Grid, SharedSources, on_device
-from minrisk.models.native.deferred import DeferredWeightGradients
+from minrisk.models.native.base import Embeddings, NativeModel
+from minrisk.models.native.deferred import deferring_weight_gradients
 from minrisk.models.native.luong import LuongAttention
 from minrisk.models.native.recurrent import Recurrent, State
 
 
-class Lstm(Model):
+class Lstm(NativeModel):
     """Each decoder layer starts with its encoder layer's last output, as both h and c."""
 
     def __init__(self, settings: LstmSettings, source_size: int, target_size: int) -> None:
-        super().__init__()
+        super().__init__(settings.hidden, target_size)
         width, hidden = settings.embedding, settings.hidden
         self.attention = None if settings.attention == "none" else LuongAttention(settings)
         self.feeds_input = self.attention is not None and settings.input_feeding
@@ -27,21 +31,24 @@ class Lstm(Model):
         self.encoder = Recurrent(settings, width, directions=1 + settings.bidirectional)
         self.decoder = Recurrent(settings, width + hidden * self.feeds_input)
 
+    def adapters(self) -> Adapters:
+        raise UserError("`lora` adapts linear layers, and an LSTM's weights are in its cells.")
+
     def embed(self, side: str, tokens: Tensor) -> Tensor:
         return self.embeddings(side, tokens) * self.scale
 
-    def encode(self, sources: Sequences) -> Memory:
+    def encode(self, sources: Sequences) -> EncodedSources:
         grid = Grid(sources.lengths, self.device)
         x = grid.pad(self.embed("source", on_device(sources.tokens, self.device)))
         outputs, summaries = self.encoder(x, sources.lengths)
-        dtype = self.output_weight.dtype
-        return Memory(grid.pack(outputs).to(dtype), summaries.to(dtype), sources.lengths)
+        dtype = self.output_table.dtype
+        return EncodedSources(grid.pack(outputs).to(dtype), summaries.to(dtype), sources.lengths)
 
-    def first_states(self, memory: Memory, source_index: Ints) -> list[State]:
+    def first_states(self, memory: EncodedSources, source_index: Ints) -> list[State]:
         summaries = memory.summaries.index_select(0, on_device(source_index, self.device))
         return [(layer, layer) for layer in summaries.transpose(0, 1).contiguous()]
 
-    def source_tensors(self, memory: Memory) -> list[Tensor]:
+    def source_tensors(self, memory: EncodedSources) -> list[Tensor]:
         """The padded keys, values and mask that attention reads."""
         grid = Grid(memory.lengths, self.device)
         if self.attention is None:
@@ -56,22 +63,24 @@ class Lstm(Model):
         context = self.attention.context(grid.pad(states), *sources)
         return self.attention(grid.pack(context), states)
 
-    def decode(self, memory: Memory, targets: Sequences, source_index: Ints) -> Tensor:
+    def decode(self, memory: EncodedSources, targets: Sequences, source_index: Ints) -> Tensor:
         if self.feeds_input:
             return self._decode_stepwise(memory, targets, source_index)
         grid = Grid(targets.lengths, self.device)
-        x = grid.pad(self.embed("target", on_device(targets.shifted(), self.device)))
+        x = grid.pad(self.embed("target", on_device(targets.shifted(END), self.device)))
         outputs, _ = self.decoder(x, targets.lengths, self.first_states(memory, source_index))
         queries = np.bincount(source_index[targets.rows], minlength=len(memory.lengths))
         by_source = Grid(queries, self.device)
         return self.attend(grid.pack(outputs), by_source, self.source_tensors(memory))
 
-    def _decode_stepwise(self, memory: Memory, targets: Sequences, source_index: Ints) -> Tensor:
+    def _decode_stepwise(
+        self, memory: EncodedSources, targets: Sequences, source_index: Ints
+    ) -> Tensor:
         """Input feeding makes each step wait for the last one's attention, so nothing fuses."""
         by_time = np.argsort(targets.positions, kind="stable")
-        inputs = self.embed("target", on_device(targets.shifted()[by_time], self.device))
+        inputs = self.embed("target", on_device(targets.shifted(END)[by_time], self.device))
         decoder, lengths, outputs = LstmDecoder(self, memory, source_index), targets.lengths, []
-        with DeferredWeightGradients():
+        with deferring_weight_gradients(self.device):
             for position, x in enumerate(inputs.split(np.bincount(targets.positions).tolist())):
                 if len(x) < len(lengths):
                     running = np.flatnonzero(lengths > position)
@@ -80,12 +89,12 @@ class Lstm(Model):
                 outputs.append(decoder.advance(x))
         return torch.cat(outputs).index_select(0, on_device(np.argsort(by_time), self.device))
 
-    def start(self, memory: Memory, source_index: Ints) -> Decoder:
+    def start(self, memory: EncodedSources, source_index: Ints) -> Decoder:
         return LstmDecoder(self, memory, source_index)
 
 
 class LstmDecoder(Decoder):
-    def __init__(self, model: Lstm, memory: Memory, source_index: Ints) -> None:
+    def __init__(self, model: Lstm, memory: EncodedSources, source_index: Ints) -> None:
         self.model = model
         self.sources = SharedSources(model.source_tensors(memory), source_index)
         self.states = model.first_states(memory, source_index)
@@ -97,7 +106,9 @@ class LstmDecoder(Decoder):
         self.output = self.model.attend(x, self.sources.grid, self.sources.tensors)
         return self.output
 
-    def step(self, tokens: Tensor) -> Tensor:
+    def step(self, tokens: Tensor | None) -> Tensor:
+        if tokens is None:
+            tokens = self.model.first_tokens(len(self.output))
         return self.advance(self.model.embed("target", tokens))
 
     def keep(self, rows: Ints) -> None:

@@ -7,7 +7,7 @@ from torch.nn import functional
 from minrisk.config.models import LstmSettings
 from minrisk.data.sequences import Ints
 from minrisk.models.layout import on_device
-from minrisk.models.native.deferred import DeferredWeightGradients
+from minrisk.models.native.deferred import deferring_weight_gradients
 from minrisk.models.native.dropout import Dropout
 
 State = tuple[Tensor, Tensor]  # h and c, each [rows, hidden]
@@ -30,7 +30,8 @@ class PlainLayer(nn.Module):
 
     def step(self, x: Tensor, state: State) -> State:
         weights = self.lstm.all_weights[0]
-        if x.device.type != "cpu":  # only a GPU has a fused cell
+        # Only a GPU has a fused cell, and under autocast that would round the cell state.
+        if x.device.type != "cpu" and not torch.is_autocast_enabled(x.device.type):
             h, c = torch.lstm_cell(x, state, *weights)
             return h, c
         gates = functional.linear(x, weights[0], weights[2] + weights[3])
@@ -79,7 +80,7 @@ class NormalizedLayer(nn.Module):
     def forward(self, x: Tensor, state: State) -> Tensor:
         outputs = []
         drives = self._drive(x).unbind(1)
-        with DeferredWeightGradients():
+        with deferring_weight_gradients(x.device):
             for drive in drives:
                 state = self._advance(drive, state)
                 outputs.append(state[0])

@@ -10,7 +10,9 @@ from torch import Tensor, nn
 
 from minrisk.config.models import TransformerSettings
 from minrisk.data.sequences import Ints, Sequences
-from minrisk.models.base import Decoder, Embeddings, Memory, Model
+from minrisk.data.special_ids import END
+from minrisk.models.base import Adapters, Decoder
+from minrisk.models.encoded import EncodedSources
 from minrisk.models.layout import Grid, SharedSources, on_device
 from minrisk.models.native.attention import (
     KeyValueCache,
@@ -18,9 +20,11 @@ from minrisk.models.native.attention import (
     SourceAttention,
     xavier_linear,
 )
+from minrisk.models.native.base import Embeddings, NativeModel
 from minrisk.models.native.dropout import Dropout
 
 Sublayer = Callable[[Tensor], Tensor]
+MOST_GRAPHS = 32
 
 
 @lru_cache
@@ -66,9 +70,11 @@ class Stack(nn.Module):
         self.norm = nn.LayerNorm(settings.width) if settings.norm == "pre" else nn.Identity()
 
 
-class Transformer(Model):
+class Transformer(NativeModel):
+    encoder: Stack
+
     def __init__(self, settings: TransformerSettings, source_size: int, target_size: int) -> None:
-        super().__init__()
+        super().__init__(settings.width, target_size)
         self.width = width = settings.width
         sizes = (source_size, target_size)
         self.embeddings = Embeddings(sizes, (width, width), settings.tie, std=width**-0.5)
@@ -78,31 +84,44 @@ class Transformer(Model):
         self.heads, self.training_pass = settings.heads, Layer.forward
 
     def compile_layers(self) -> None:
-        """All layers share a few graphs, in which the numbers of tokens and rows are symbols."""
-        self.training_pass = torch.compile(Layer.forward, dynamic=True, fullgraph=True)
+        """All layers share a few graphs, in which the numbers of tokens and rows are symbols.
+
+        Odd batches, such as those of one row or without padding, each need a graph of their own.
+        Past the compiler's limit they run uncompiled, where `fullgraph` would make that fatal.
+        """
+        torch._dynamo.config.recompile_limit = max(
+            torch._dynamo.config.recompile_limit, MOST_GRAPHS
+        )
+        self.training_pass = torch.compile(Layer.forward, dynamic=True)
+
+    def adapters(self) -> Adapters:
+        linears = [name for name, part in self.named_modules() if isinstance(part, nn.Linear)]
+        return Adapters(self, linears)
 
     def through(self, layer: Layer, x: Tensor, *attentions: Sublayer) -> Tensor:
-        return (self.training_pass if x.requires_grad else Layer.forward)(layer, x, *attentions)
+        return (self.training_pass if torch.is_grad_enabled() else Layer.forward)(
+            layer, x, *attentions
+        )
 
     def embed(self, side: str, tokens: Tensor, positions: Ints) -> Tensor:
         table = sinusoids(2 ** int(positions.max()).bit_length(), self.width, self.device)
         places = table.index_select(0, on_device(positions, self.device))
         return self.dropout(self.embeddings(side, tokens) * math.sqrt(self.width) + places)
 
-    def encode(self, sources: Sequences) -> Memory:
+    def encode(self, sources: Sequences) -> EncodedSources:
         grid = Grid(sources.lengths, self.device).indexed(self.heads, parts=3)
         x = self.embed("source", on_device(sources.tokens, self.device), sources.positions)
         for layer in self.encoder.layers:
             attend = partial(layer.self_attention, grid=grid, mask=grid.mask)
             x = self.through(layer, x, attend)
-        return Memory(self.encoder.norm(x), x.new_empty(len(sources), 0), sources.lengths)
+        return EncodedSources(self.encoder.norm(x), x.new_empty(len(sources), 0), sources.lengths)
 
-    def decode(self, memory: Memory, targets: Sequences, source_index: Ints) -> Tensor:
+    def decode(self, memory: EncodedSources, targets: Sequences, source_index: Ints) -> Tensor:
         sources = Grid(memory.lengths, self.device)
         grid = Grid(targets.lengths, self.device).indexed(self.heads, parts=3)
         queries = np.bincount(source_index[targets.rows], minlength=len(memory.lengths))
         by_source = Grid(queries, self.device).indexed(self.heads, parts=1)
-        x = self.embed("target", on_device(targets.shifted(), self.device), targets.positions)
+        x = self.embed("target", on_device(targets.shifted(END), self.device), targets.positions)
         for layer in self.decoder.layers:
             read = layer.source_attention
             key, value = read.keys_and_values(memory, sources)
@@ -114,12 +133,12 @@ class Transformer(Model):
             )
         return self.decoder.norm(x)
 
-    def start(self, memory: Memory, source_index: Ints) -> Decoder:
+    def start(self, memory: EncodedSources, source_index: Ints) -> Decoder:
         return TransformerDecoder(self, memory, source_index)
 
 
 class TransformerDecoder(Decoder):
-    def __init__(self, model: Transformer, memory: Memory, source_index: Ints) -> None:
+    def __init__(self, model: Transformer, memory: EncodedSources, source_index: Ints) -> None:
         self.model, self.position = model, 0
         self.caches = [KeyValueCache() for _ in model.decoder.layers]
         grid = Grid(memory.lengths, model.device)
@@ -130,7 +149,9 @@ class TransformerDecoder(Decoder):
         ]
         self.sources = SharedSources([grid.mask, *projected], source_index)
 
-    def step(self, tokens: Tensor) -> Tensor:
+    def step(self, tokens: Tensor | None) -> Tensor:
+        if tokens is None:
+            tokens = self.model.first_tokens(len(self.sources.source_index))
         x = self.model.embed("target", tokens, np.array([self.position]))
         self.position += 1
         grid, (mask, *projected) = self.sources.grid, self.sources.tensors

@@ -1,0 +1,54 @@
+"""Settings of a reward, and the register of the built-in ones."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PositiveFloat, field_validator, model_validator
+
+from minrisk.config.base import Entry, Settings
+from minrisk.errors import suggestion
+
+# Each name's class, which is imported only when it is used.
+REWARDS = {
+    "gleu": "minrisk.metrics.ngram_rewards:Gleu",
+    "bleu": "minrisk.metrics.ngram_rewards:SentenceBleu",
+    "chrf": "minrisk.metrics.ngram_rewards:Chrf",
+    "constant": "minrisk.metrics.base:Constant",
+}
+USER_FUNCTION = r"\w[\w.]*:\w+"
+
+
+def spell_out(entry: Any) -> Any:
+    """A bare name stands for `{name: NAME}`."""
+    return {"name": entry} if isinstance(entry, str) else entry
+
+
+class RewardSettings(Settings):
+    name: str = "gleu"
+    unit: Literal["ids", "words"] | None = None
+    order: Annotated[int, Field(ge=1, le=12)] | None = None
+    smoothing: Literal[1, 2, 4] = 2
+    end_token: bool = True
+    scale: PositiveFloat = 1.0
+    args: Entry = {}
+
+    @field_validator("name")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in REWARDS and not re.fullmatch(USER_FUNCTION, name):
+            hint = suggestion(name, REWARDS)
+            raise ValueError(f"unknown reward '{name}'. {hint} Name your own as module:function.")
+        return name
+
+    @model_validator(mode="after")
+    def _args_are_for_a_function(self) -> Self:
+        if self.args and not self.is_users:
+            raise ValueError("`args` goes only with a function of your own, module:function.")
+        return self
+
+    @property
+    def is_users(self) -> bool:
+        return self.name not in REWARDS
+
+
+AnyReward = Annotated[RewardSettings, BeforeValidator(spell_out)]

@@ -1,0 +1,1 @@
+"""A pretrained model's files, tokenizer and prompt. transformers is imported only on use."""

@@ -1,0 +1,61 @@
+"""One language of a codec whose subwords are a pretrained model's."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from minrisk.data.lines import normalize
+from minrisk.data.pretrained.frame import Frame
+from minrisk.data.sides import Side
+from minrisk.data.tokenizers import Tokenizer
+
+
+class PretrainedSide(Side):
+    def __init__(
+        self, tokenizer: Tokenizer, subwords: Callable[[], Any], frame: Frame, is_target: bool
+    ) -> None:
+        """`subwords` gives the transformers tokenizer, which is slow to load."""
+        self.tokenizer, self._subwords, self._frame = tokenizer, subwords, frame
+        self._argument = "text_target" if is_target else "text"
+        self._lead = " " if frame.space_before and not is_target else ""
+        self._controls = frozenset(frame.controls)
+
+    def __len__(self) -> int:
+        return self._frame.tokenizer_size
+
+    def encode(self, words: str) -> list[int]:
+        if not words:
+            return self._frame.ends[:1]
+        ids = self._subwords()(
+            **{self._argument: self._lead + words},
+            add_special_tokens=False,
+            split_special_tokens=True,
+        )["input_ids"]
+        return [x for index in ids for x in self._as_text(index)] + self._frame.ends[:1]
+
+    def _as_text(self, index: int) -> list[int]:
+        """Some vocabularies also list `</s>` and its like as ordinary pieces. It is spelled out."""
+        if index not in self._controls:
+            return [index]
+        subwords = self._subwords()
+        spelled = subwords.convert_tokens_to_ids(list(subwords.convert_ids_to_tokens(index)))
+        return [x for x in spelled if x is not None and x not in self._controls]
+
+    def _spellable(self, ids: Iterable[int]) -> list[int]:
+        """A model's output layer may have more rows than its tokenizer has pieces."""
+        return [int(x) for x in ids if x < len(self) and x not in self._frame.ends]
+
+    def words(self, ids: Iterable[int]) -> str:
+        line = self._subwords().decode(
+            self._spellable(ids), skip_special_tokens=True, clean_up_tokenization_spaces=False
+        )
+        return self.tokenizer.tokenize(normalize(line))  # one line, lowercased if the dataset is
+
+    def pieces(self, ids: Iterable[int]) -> list[str]:
+        pieces = self._subwords().convert_ids_to_tokens(self._spellable(ids))
+        return ["\u2581".join(piece.split()) or "\u2581" for piece in pieces]
+
+    def split(self, words: str) -> list[str]:
+        return self.pieces(self.encode(words))
+
+    def join(self, pieces: list[str]) -> str:
+        return normalize(self._subwords().convert_tokens_to_string(pieces))

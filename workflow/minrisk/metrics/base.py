@@ -1,0 +1,44 @@
+"""The reward interface: text in, one number for each hypothesis out."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from minrisk.config.rewards import RewardSettings
+from minrisk.data.sequences import Floats
+from minrisk.errors import UserError
+
+
+class Reward(ABC):
+    """Higher is better. `device` is torch's name for where a reward may run a model."""
+
+    def __init__(self, settings: RewardSettings, language: str, device: str = "cpu") -> None:
+        self.settings, self.language, self.device = settings, language, device
+
+    @property
+    def reads_sources(self) -> bool:
+        """If not, the caller may leave them out, and `score` then gets empty lines."""
+        return False
+
+    @abstractmethod
+    def score(
+        self, sources: list[str], hypotheses: list[str], references: list[str] | None
+    ) -> Floats:
+        """The three lists are equally long. `references` is None for text that has none."""
+
+    def __call__(
+        self, sources: list[str] | None, hypotheses: list[str], references: list[str] | None
+    ) -> Floats:
+        if sources is None and self.reads_sources:
+            raise UserError(f"{self.settings.name} needs the source text. Name it with --source.")
+        sources = sources or [""] * len(hypotheses)
+        return self.settings.scale * self.score(sources, hypotheses, references)
+
+
+class Constant(Reward):
+    """The control that shows what sampling does without any signal."""
+
+    def score(
+        self, sources: list[str], hypotheses: list[str], references: list[str] | None
+    ) -> Floats:
+        return np.ones(len(hypotheses))

@@ -1,0 +1,100 @@
+"""A user's own function as a reward, named as module:function."""
+
+import inspect
+import pkgutil
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minrisk.config.rewards import RewardSettings
+from minrisk.data.sequences import Floats
+from minrisk.errors import UserError
+from minrisk.metrics.base import Reward
+from minrisk.storage import sha256
+
+
+class UserReward(Reward):
+    """`function(hypotheses, references)`: equally long lists in, as many numbers out.
+
+    It also gets `sources` if it has a parameter of that name, and the settings' `args`.
+    """
+
+    def __init__(self, settings: RewardSettings, language: str, device: str = "cpu") -> None:
+        super().__init__(settings, language, device)
+        if str(Path.cwd()) not in sys.path:
+            sys.path.append(str(Path.cwd()))
+        try:
+            self.function = pkgutil.resolve_name(settings.name)
+        except (ImportError, AttributeError) as error:
+            raise UserError(
+                f"reward {settings.name}: {error}. The module must be installed, or lie in the "
+                "folder where the command runs."
+            ) from None
+        except (Exception, SystemExit) as error:
+            raise self._failure("could not be imported", error) from None
+        try:
+            self.signature = inspect.signature(self.function)
+            positional, keywords = self._arguments([], [], [])
+            self.signature.bind(*positional, **keywords)
+        except (TypeError, ValueError) as error:
+            raise UserError(
+                f"reward {settings.name}: {error}. It must be a function of (hypotheses, "
+                "references), and may also take `sources` and the keys of `args`."
+            ) from None
+
+    @property
+    def reads_sources(self) -> bool:
+        return "sources" in self.signature.parameters
+
+    @property
+    def code_hash(self) -> str | None:
+        """The SHA-256 of the file that the config names, if the module has one."""
+        file = getattr(sys.modules[self.settings.name.partition(":")[0]], "__file__", None)
+        return sha256(Path(file)) if file else None
+
+    def _arguments(
+        self, sources: list[Any], hypotheses: list[Any], references: list[Any] | None
+    ) -> tuple[list[Any], dict[str, Any]]:
+        """`sources` may stand anywhere. The first two other parameters take the other lists."""
+        if not self.reads_sources:
+            return [hypotheses, references], self.settings.args
+        others = [
+            name
+            for name, parameter in self.signature.parameters.items()
+            if name not in ("sources", *self.settings.args)
+            and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+            and (parameter.default is parameter.empty or name in ("hypotheses", "references"))
+        ]
+        if not others:
+            raise TypeError("it has no parameter for the hypotheses")
+        lists = dict(zip(others, (hypotheses, references), strict=False))
+        return [], {**lists, "sources": sources, **self.settings.args}
+
+    def _failure(self, what: str, error: BaseException) -> UserError:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = (
+            "" if isinstance(error, SyntaxError) else f" ({frame.filename}, line {frame.lineno})"
+        )
+        return UserError(
+            f"reward {self.settings.name} {what}: {type(error).__name__}: {error}{place}"
+        )
+
+    def score(
+        self, sources: list[Any], hypotheses: list[Any], references: list[Any] | None
+    ) -> Floats:
+        """With `unit: ids`, each sentence is a list of ids."""
+        positional, keywords = self._arguments(sources, hypotheses, references)
+        try:
+            scores = np.asarray(self.function(*positional, **keywords))
+        except Exception as error:
+            raise self._failure("failed", error) from None
+        numeric = scores.shape == (len(hypotheses),) and scores.dtype.kind in "biuf"
+        if not numeric or not np.isfinite(scores).all():
+            raise UserError(
+                f"reward {self.settings.name} must return one finite number for each of its "
+                f"{len(hypotheses)} hypotheses."
+            )
+        return scores.astype(float)

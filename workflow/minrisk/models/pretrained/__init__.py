@@ -1,0 +1,1 @@
+"""Models from the transformers library: encoder-decoders, and decoder-only ones."""

@@ -1,0 +1,132 @@
+"""What both shapes of transformers model share: states, logits, and a cached decoder."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from torch import Tensor, nn
+
+from minrisk.data.pretrained.frame import Frame
+from minrisk.data.sequences import Ints, Sequences
+from minrisk.errors import UserError
+from minrisk.models.base import Adapters, Decoder, Model
+from minrisk.models.layout import on_device
+
+# Pieces made for English spell other languages at greater length.
+OUTPUT_RATIO = 3
+
+
+class PretrainedModel(Model):
+    def __init__(self, network: Any, frame: Frame) -> None:
+        super().__init__()
+        self.network, self.frame, self.special_ids = network, frame, frame.special_ids
+        self.vocabulary_size, self.state_width = network.get_output_embeddings().weight.shape
+        self.prompt_tokens = len(frame.before) + len(frame.after)
+        self.text_config = network.config.get_text_config(decoder=True)
+        self.positions: int = getattr(self.text_config, "max_position_embeddings", None) or 2**30
+        self.filler: int = getattr(self.text_config, "pad_token_id", None) or 0
+
+    def framed(self, sources: Sequences) -> Sequences:
+        before, after = self.frame.before, self.frame.after
+        return Sequences.of([[*before, *ids[:-1], *after] for ids in sources.tolist()])
+
+    def run(self, **inputs: Any) -> tuple[Tensor, Any]:
+        """What reaches the network's output layer, [rows, columns, width], and its cache.
+
+        That layer gets no rows to work on: `logits` runs it, on real tokens and a block at a time.
+        """
+        states = []
+
+        def intercept(layer: nn.Module, arguments: tuple[Tensor]) -> Tensor:
+            states.append(arguments[0])
+            return arguments[0][:, :0]
+
+        with self.network.get_output_embeddings().register_forward_pre_hook(intercept):
+            output = self.network(**inputs)
+        return states[0], output.get("cache")
+
+    def logits(self, states: Tensor) -> Tensor:
+        """With what the families add after the output layer. Loading checks that it is all."""
+        logits, config = (
+            self.network.get_output_embeddings()(states).to(self.dtype),
+            self.text_config,
+        )
+        if (bias := getattr(self.network, "final_logits_bias", None)) is not None:
+            logits = logits + bias
+        if cap := getattr(config, "final_logit_softcapping", None):
+            logits = cap * (logits / cap).tanh()
+        scale = (getattr(config, "logit_scale", None) or 1) / getattr(config, "logits_scaling", 1)
+        return logits if scale == 1 else logits * scale
+
+    @abstractmethod
+    def own_logits(self, source: Sequences, target: Sequences) -> Tensor:
+        """For one pair, the logits that the network itself gives."""
+
+    def save_network(self, folder: Path) -> None:
+        """As one safetensors file, beside the configs that transformers reads."""
+        try:
+            self.network.save_pretrained(folder, max_shard_size=2**62)
+        except SafetensorError as error:
+            raise UserError(f"could not write {folder}: {error}") from None
+        (folder / "model.safetensors").chmod((folder / "config.json").stat().st_mode)
+
+    def adapters(self) -> Adapters:
+        return Adapters(self.network, "all-linear")
+
+    @contextmanager
+    def cutting(self, rate: float) -> Iterator[None]:
+        controls = on_device(np.array(self.frame.controls), self.device)
+
+        def cut(table: nn.Module, arguments: tuple[Tensor], vectors: Tensor) -> Tensor:
+            ids = arguments[0]
+            kept = (torch.rand(ids.shape, device=ids.device) >= rate) | torch.isin(ids, controls)
+            return vectors * kept[..., None]
+
+        shape = self.network.get_input_embeddings().weight.shape
+        with ExitStack() as stack:
+            for part in self.network.modules() if rate else ():
+                if isinstance(part, nn.Embedding) and part.weight.shape == shape:
+                    stack.enter_context(part.register_forward_hook(cut))
+            yield
+
+
+def weights_in(part: nn.Module) -> int:
+    """The weights that every token meets, which leaves out embedding tables."""
+    layers = (layer for layer in part.modules() if not isinstance(layer, nn.Embedding))
+    return sum(weight.numel() for layer in layers for weight in layer.parameters(recurse=False))
+
+
+class CachedDecoder(Decoder):
+    """The first step is taken once for each source, and its hypotheses then copy the cache."""
+
+    def __init__(self, first_states: Tensor, cache: Any, mask: Tensor, source_index: Ints) -> None:
+        self.first_states, self.cache, self.mask = first_states, cache, mask
+        self.source_index = np.arange(len(mask))
+        self.waiting: Ints | None = source_index  # rows to keep, applied by the next step
+
+    def keep(self, rows: Ints) -> None:
+        self.waiting = rows if self.waiting is None else self.waiting[rows]
+
+    def step(self, tokens: Tensor | None) -> Tensor:
+        device = self.mask.device
+        if tokens is None:
+            assert self.waiting is not None
+            return self.first_states.index_select(0, on_device(self.waiting, device))
+        if self.waiting is not None:
+            index, source_index = on_device(self.waiting, device), self.source_index[self.waiting]
+            self.reorder(index, same_sources=np.array_equal(source_index, self.source_index))
+            self.mask = self.mask.index_select(0, index)
+            self.source_index, self.waiting = source_index, None
+        return self.advance(tokens[:, None])[:, -1]
+
+    def reorder(self, index: Tensor, same_sources: bool) -> None:
+        self.cache.reorder_cache(index)
+
+    @abstractmethod
+    def advance(self, tokens: Tensor) -> Tensor:
+        """[rows, 1] to [rows, 1, width]."""

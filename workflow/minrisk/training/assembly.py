@@ -1,0 +1,100 @@
+"""Builds a training job's parts: its starting model, its batches, and what takes its steps."""
+
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+
+from minrisk.config.runs import Run
+from minrisk.data.batching import Batches
+from minrisk.data.binary import BinarySplit
+from minrisk.data.codec import Codec
+from minrisk.data.mixture import in_both_directions, with_synthetic
+from minrisk.errors import UserError
+from minrisk.models import build_model
+from minrisk.models.lora import add_adapters
+from minrisk.models.pretrained.loading import load_pretrained
+from minrisk.objectives import build_objective
+from minrisk.objectives.base import Compute
+from minrisk.run_state import RunState
+from minrisk.shipping.devices import use_bfloat16
+from minrisk.shipping.model_folder import MANIFEST, ModelFolder
+from minrisk.training.learner import Learner
+from minrisk.training.matching import matching_steps
+from minrisk.training.parallel import Team
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Job:
+    run: Run
+    seed: int
+    train: Path
+    valid: Path
+    start: Path  # a codec for pretraining; a model folder or a transformers one for fine-tuning
+    state: RunState
+    threads: int | None = None
+    synthetic: tuple[Path, ...] = ()  # shards of back-translated pairs
+    synthetic_ratio: float = 1.0
+    codec: Path | None = None  # for fine-tuning, if not the start's own
+    matched: Path | None = None  # the model folder of the run's `match_compute`
+    allow_cpu: bool = False
+    in_sweep: bool = False  # a sweep goes on without a point that diverges
+
+
+def _new_model(job: Job) -> ModelFolder:
+    codec, settings = Codec(job.start), job.run.model
+    assert settings is not None
+    if settings.tie == "all" and not codec.subwords.shared:
+        log.info("the vocabularies are separate, so only the decoder's embeddings are tied")
+        settings = settings.model_copy(update={"tie": "decoder"})
+    settings = job.run.dropout.applied_to(settings) if job.run.dropout else settings
+    model = build_model(settings, len(codec.source), len(codec.target))
+    return ModelFolder(model, settings, codec, job.run.decode)
+
+
+def _trained_model(job: Job) -> ModelFolder:
+    run, codec = job.run, Codec(job.codec) if job.codec else None
+    if codec and codec.frame and not (job.start / MANIFEST).exists():
+        model = load_pretrained(job.start, codec.frame, run.dropout)
+        return ModelFolder(model, None, codec, run.decode)
+    return replace(ModelFolder.load(job.start, codec, run.dropout), decoding=run.decode)
+
+
+def _compute(run: Run, folder: ModelFolder, device: torch.device) -> Compute:
+    """Unless it is set, a chunk is a whole batch of pretraining, within what a device holds."""
+    usual = (8192 if device.type == "cuda" else 2304) // (4 if folder.codec.frame else 1)
+    return Compute(run.chunk_tokens or usual, use_bfloat16(run.precision, device))
+
+
+def _batches(job: Job, split: BinarySplit, folder: ModelFolder) -> Batches:
+    corpus, codec, limits = split.pairs, folder.codec, folder.model.limits
+    if job.run.both_directions:
+        if codec.frame or not codec.subwords.shared:
+            raise UserError("`both_directions` needs learned subwords with a `shared_vocabulary`.")
+        corpus = in_both_directions(corpus)
+    if job.synthetic:
+        shards = [BinarySplit(shard, codec) for shard in job.synthetic]
+        corpus = with_synthetic(corpus, shards, job.synthetic_ratio)
+    max_length = job.run.max_length
+    if codec.frame:
+        max_length = min(max_length, limits.source_pieces, limits.target_tokens - 1)
+    return Batches(corpus, job.run, job.seed, max_length)
+
+
+def assemble(job: Job, device: torch.device) -> tuple[Learner, ModelFolder, BinarySplit]:
+    """What takes the job's steps, the folder of its model, and its training text."""
+    team, run = Team(device), job.run
+    torch.manual_seed(job.seed)
+    folder = _new_model(job) if run.model else _trained_model(job)
+    if run.lora:
+        add_adapters(folder.model, run.lora)
+    model, split = folder.model.to(device), BinarySplit(job.train, folder.codec)
+    if run.compile:
+        model.compile_layers()
+    batches = _batches(job, split, folder)
+    objective = build_objective(run.objective, _compute(run, folder, device), model, folder.codec)
+    steps = matching_steps(job.matched, objective, batches) if job.matched else None
+    return Learner(model, objective.to(device), batches, team, steps), folder, split
