@@ -10,7 +10,7 @@ import yaml
 
 import studies
 from minrisk.config.corpora import Download
-from minrisk.config.datasets import Dataset, with_optional
+from minrisk.config.datasets import Dataset, as_used
 from minrisk.data import downloads
 from minrisk.data.downloads import fetch, locate
 from minrisk.errors import UserError
@@ -130,10 +130,24 @@ def test_optional_corpora_may_be_missing_and_are_then_named(served, corpora, pre
     spare = [{"downloads": "gone.tsv", "optional": True}, {"prefix": "absent", "optional": True}]
     settings = TOY_DATASET | {"train": ["data/train", *spare]}
     entries = {"gone.tsv": Download(url=f"{served[1]}/gone")}
-    download = with_optional(entries, [Dataset(**settings)])["gone.tsv"]
+    download = as_used(entries, [Dataset(**settings)])["gone.tsv"]
     fetch(download, Path("results/downloads/gone.tsv"), None)
     manifest = read_json(prepare(settings) / "train/binary.json")
     assert manifest["missing"] == ["gone.tsv", "absent.de"]
     assert manifest["pairs"] == len(Path("data/train.de").read_text().splitlines())
     needs_it = Dataset(**TOY_DATASET | {"train": {"downloads": "gone.tsv"}})
-    assert not with_optional(entries, [Dataset(**settings), needs_it])["gone.tsv"].optional
+    assert not as_used(entries, [Dataset(**settings), needs_it])["gone.tsv"].optional
+
+
+def test_faulty_monolingual_text_is_refused_as_it_is_fetched(served, tmp_path):
+    folder, address = served
+    (folder / "mono").write_bytes("one\ncafé\n".encode("latin-1"))
+    entries, output = {"mono.en": Download(url=f"{address}/mono")}, tmp_path / "out/mono.en"
+
+    def download(**limit):
+        text = {"downloads": "mono.en", "run": "back", **limit}
+        return as_used(entries, [Dataset(**TOY_DATASET, monolingual=text)])["mono.en"]
+
+    refused(download(), output, "/mono, line 2: not UTF-8")
+    fetch(download(max_lines=1), output, None)
+    assert output.exists()

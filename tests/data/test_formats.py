@@ -141,6 +141,52 @@ def test_a_tmx_gives_the_text_of_the_units_with_both_languages(encoding):
     assert read("a.tmx.gz") == [("Salz & Pfeffer", "salt & pepper"), ("grün", "green")]
 
 
+def tmx_of(variants):
+    tuvs = "".join(f'<tuv xml:lang="{code}"><seg>{x}</seg></tuv>' for code, x in variants.items())
+    Path("a.tmx").write_text(f"<tmx><body><tu>{tuvs}</tu></body></tmx>", encoding="utf-8")
+    return "a.tmx"
+
+
+@pytest.mark.parametrize(
+    ("wanted", "codes", "chosen"),
+    [
+        ("zh-Hans", "zh-Hant-TW zh-Hans-CN", "zh-Hans-CN"),
+        ("zho_Hant", "zh-CN zh-HK", "zh-HK"),
+        ("zh-CN", "zh-Hant zh-Hans", "zh-Hans"),
+        ("zh", "zh-TW zh-CN", "zh-CN"),
+        ("sr-Latn", "sr-Cyrl-RS sr-Latn-RS", "sr-Latn-RS"),
+        ("pt-BR", "pt-PT pt", "pt"),
+        ("pt_BR", "pt PT-br", "PT-br"),
+        ("en-GB", "en-US en-GB", "en-GB"),
+        ("pt-BR", "pt-PT", None),
+        ("zh-Hans", "zh-TW", None),
+    ],
+)
+def test_a_tmx_gives_the_variety_that_was_asked_for(wanted, codes, chosen):
+    memory = tmx_of({code: code for code in ["en", *codes.split()]})
+    if chosen:
+        assert read(memory, "en", wanted) == [("en", chosen)]
+    else:
+        with pytest.raises(UserError, match=f"no unit has both en and {wanted}"):
+            read(memory, "en", wanted)
+
+
+@pytest.mark.parametrize(
+    ("segment", "text"),
+    [
+        ("Zwei<ph>&lt;br/&gt;</ph>junge", "Zwei junge"),
+        ('Zwei<ph x="1"/>junge', "Zwei junge"),
+        ("Ende.<ept>&lt;/p></ept><bpt>&lt;p></bpt>Neu", "Ende. Neu"),
+        ("<hi>Zwei<it>\\line</it></hi><!-- x -->junge", "Zwei junge"),
+        ("<bpt>&lt;b></bpt>Z<ept>&lt;/b></ept>wei<ph>{1}</ph>!", "Zwei!"),
+        ("Zwei<ph>&amp;shy;</ph>fel", "Zweifel"),
+        ("两个<ph>&lt;br/&gt;</ph>男人", "两个男人"),
+    ],
+)
+def test_an_inline_code_parts_words_only_where_a_reader_would(segment, text):
+    assert read(tmx_of({"de": segment, "en": "x"})) == [(text, "x")]
+
+
 def test_a_faulty_tmx_is_named():
     Path("a.tmx").write_text(TMX.format("utf-8"), encoding="utf-8")
     with pytest.raises(UserError, match="languages are: de, de-de, en, en-us, fr"):
@@ -191,7 +237,13 @@ def test_a_catalogue_gives_its_finished_messages_and_their_plurals():
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.po", b'msgid "a"\nmsgstr b\n\nwhat\n', r"a\.po: Syntax error.*line 4"),
+        ("a.po", b'msgid "a"\nmsgstr "b"\n\nwhat\n', r"a\.po: Syntax error.*line 4"),
+        ("a.po", b'msgid "a"\nmsgstr "Ein halber Sa', r"a\.po, line 2: its string is cut off"),
+        ("a.po", b'msgid "a"\nmsgstr ""\n"Er sagte \\"', r"a\.po, line 3: its string is cut off"),
+        ("a.po", b'msgid "a"\nmsgstr "b"\n\nmsgid "c"\n', r"a\.po, line 4: the file is cut off"),
+        ("a.po", PO.replace("n==0 ? 0", "n/0 ? 0").encode(), r"a\.po, line 4: the rule plural=n/0"),
+        ("a.po", PO.replace("n==0 ? 0", "n=! ? 0").encode(), r"a\.po, line 4: the rule plural="),
+        ("a.xls", b"", r"Save a\.xls as \.xlsx"),
         ("a.po", b"", r"a\.po: no de-en pairs"),
         ("a.mo", b"<html>", r"a\.mo is not a whole \.mo file"),
         ("a.mo", b"", r"a\.mo is not a whole \.mo file"),
@@ -225,9 +277,33 @@ def test_two_files_of_any_name():
 
 
 @pytest.mark.parametrize(
-    ("corpus", "advice"), [("data\\train", "with / between"), ("b", r"There is b\.de\.txt")]
+    "names", [["t.de", "t.en"], ["b.en", "a.de"], ["t.en.txt", "t.de.txt"], ["de.txt", "en.txt"]]
 )
-def test_a_path_from_windows_gets_advice(corpus, advice):
+def test_a_list_of_both_files_is_one_corpus(names):
+    for name in names:
+        lines = [pair["de" not in name] for pair in PAIRS]
+        Path(name).write_text("\n".join(lines), encoding="utf-8")
+    assert read(names) == PAIRS
+    dataset = Dataset(source="de", target="en", train=names, tests={"news": names})
+    assert dataset.tests["news"].corpora == dataset.train
+
+
+def test_prefixes_that_end_in_the_codes_stay_prefixes():
+    for name in ("from.de.de", "from.de.en", "from.en.de", "from.en.en"):
+        Path(name).touch()
+    dataset = Dataset(source="de", target="en", train=["from.de", "from.en"])
+    assert [corpus.prefix for corpus in dataset.train] == ["from.de", "from.en"]
+
+
+@pytest.mark.parametrize(
+    ("corpus", "advice"),
+    [
+        ("data\\train", "with / between"),
+        ("b", r"There is b\.de\.txt"),
+        ("~nobody9/t", "no such user"),
+    ],
+)
+def test_a_mistyped_path_gets_advice(corpus, advice):
     Path("b.de.txt").touch()
     with pytest.raises(UserError, match=advice):
         read(corpus)

@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from minrisk.commands import check
-from minrisk.config.datasets import Dataset
+from minrisk.config.datasets import Dataset, Text
 from minrisk.data.alignment import misalignments
+from minrisk.data.cleaning import length
 from minrisk.data.lines import read_lines
 from minrisk.data.splits import build_split
 from minrisk.data.survey import Survey
@@ -29,6 +30,7 @@ def test_the_survey_drops_what_cleaning_drops(tmp_path_factory, pairs):
     corpora = {"train": str(prefix), "valid": {"every": 3}, "tests": {"test": str(prefix)}}
     clean = {"min_length": 2, "max_length": 6, "max_ratio": 1.5}
     dataset, dropped = Dataset(source="de", target="en", clean=clean, **corpora), Counter()
+    dataset = dataset.with_text(Text(source="de", target="en", tokenizer={"de": "moses"}))
     kept = list(build_split(dataset, "train", dropped, 1))
     train = Survey(dataset).splits[0]
     assert (len(train.lengths[0]), train.dropped) == (len(kept), dropped)
@@ -86,3 +88,33 @@ def test_check_reads_monolingual_text(corpora, capsys):
     Path("mono.en").write_text("one\ncafé\n", encoding="latin-1")
     with pytest.raises(UserError, match=r"mono\.en, line 2: not UTF-8"):
         check.main(arguments)
+
+
+def checked(**changes):
+    dataset = Dataset(**TOY_DATASET | changes)
+    return "\n".join(check.report(dataset))
+
+
+def test_check_shows_the_first_pair_and_what_would_be_lost(corpora):
+    write_pairs("data/train", [("um 10:30", "at 10:30"), ("ja", "yes"), ("nein", "")])
+    printed = checked()
+    assert "data/train.en\n  German (de):  um 10:30\n  English (en): at 10:30" in printed
+    assert "WARNING: cleaning drops 33% of data/train.de, data/train.en (1 empty)" in printed
+    assert "tokenizer" not in printed
+    only_training = {"valid": "data/train", "tests": {"test": "data/train"}}
+    printed = checked(tokenizer={"en": "moses"}, lowercase=True, **only_training)
+    assert "moses would change 3 of 9 English lines" in printed
+    assert "Given:   at 10:30\n  Becomes: at 10: 30" in printed
+
+
+def test_a_dataset_of_test_sets_alone_is_checked(corpora):
+    assert "test-news" in checked(train=[]) and "Dropped" not in checked(train=[])
+
+
+@pytest.mark.parametrize("code", ["zh", "ja", "th"])
+def test_unspaced_text_is_about_as_long_as_its_english(real_data, code):
+    english, other = (
+        np.array(list(map(length, read_lines(real_data / f"ntrex/news.{x}")))) for x in ("en", code)
+    )
+    assert np.median(other / english) == pytest.approx(1, abs=0.15)
+    assert np.mean(np.maximum(other / english, english / other) > 2) < 0.02

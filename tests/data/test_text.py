@@ -3,7 +3,6 @@
 import gzip
 import unicodedata
 from collections import Counter
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -125,12 +124,6 @@ def test_several_references_go_with_a_set(corpora, prepare):
     Path("data/second").write_text("Another.\n")
     with pytest.raises(UserError, match="second has 1 lines, but the set valid has 20"):
         prepare(TOY_DATASET | {"valid": valid})
-
-
-@pytest.mark.skipif(bool(find_spec("MeCab")), reason="MeCab is installed")
-def test_a_japanese_target_names_what_to_install_before_any_training(corpora, prepare):
-    with pytest.raises(UserError, match=r"pip install sacrebleu\[ja\]"):
-        prepare(TOY_DATASET | {"target": "jpn"})
 
 
 def test_a_language_without_moses_rules_stays_raw():

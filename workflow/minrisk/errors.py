@@ -1,21 +1,34 @@
 """The one exception that reaches users as a message, without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 ERROR_PREFIX = "minrisk: error: "
+FEW = 5
 
 
 class UserError(Exception):
     """A problem that the user can mend. The message says where it is and what to do."""
 
 
-def suggestion(word: object, valid: Iterable[str]) -> str:
-    """Point from a wrong name to the nearest valid one, or list them all if none is near."""
+def _nearest(word: object, names: Iterable[str], most: int, cutoff: float = 0) -> list[str]:
+    return get_close_matches(str(word), names, most, cutoff)
+
+
+def suggestion(word: object, valid: Iterable[str], shipped: Collection[str] = ()) -> str:
+    """Point from a wrong name to the nearest valid one, or list some if none is near.
+
+    Many names are `shipped`, so one of those must be very near to come before the user's own.
+    """
     names = sorted(valid)
-    if nearest := get_close_matches(str(word), names, n=1, cutoff=0.55):
+    own = [name for name in names if name not in shipped]
+    nearest = _nearest(word, names, 1, 0.85) or _nearest(word, own or names, 1, 0.55)
+    if nearest:
         return f"Did you mean '{nearest[0]}'?"
-    return f"Valid names: {', '.join(names) or 'none'}."
+    if not shipped or len(names) <= FEW:
+        return f"Valid names: {', '.join(names) or 'none'}."
+    few = _nearest(word, own, FEW) + _nearest(word, set(names) - set(own), FEW)
+    return f"The nearest names are: {', '.join(few[:FEW])}."
 
 
 def describe(error: UserError | OSError) -> str:

@@ -5,7 +5,7 @@ datasets:
   mine:
     source: de
     target: en
-    train: data/train              # train.de and train.en; or a .tsv, .tmx, .po or OPUS .zip file
+    train: data/train              # train.de and train.en; or a .tsv, .csv, .jsonl, .xlsx, .tmx ... file
     # valid: data/valid            # without these two, they are split off the training text
     # tests: {test: data/test}
 

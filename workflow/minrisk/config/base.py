@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from contextlib import suppress
+from functools import cache
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -14,6 +17,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
+from minrisk.config.yaml_text import shipped_config
 from minrisk.errors import UserError, suggestion
 
 Entry = dict[str, Any]  # settings as written, before they are checked
@@ -30,6 +34,7 @@ SYNONYMS = {
     "tgt": "target",
     "dev": "valid",
 }
+_SWITCHES = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
 
 
 def _check_name(name: str) -> str:
@@ -42,6 +47,43 @@ Name = Annotated[str, AfterValidator(_check_name)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 
 
+def _choices(annotation: Any) -> set[Any]:
+    """The types and the literal values that a setting takes."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return _choices(arguments[0])
+    if origin in (Union, UnionType):
+        return set().union(*map(_choices, arguments))
+    if origin is list and _choices(arguments[0]) <= {int, float}:
+        return {list} | _choices(arguments[0])
+    return set(arguments) if origin is Literal else {origin or annotation}
+
+
+@cache
+def _choices_of(kind: type[BaseModel], key: str) -> set[Any]:
+    return _choices(kind.model_fields[key].annotation)
+
+
+def _as_meant(key: str, value: Any, choices: set[Any]) -> Any:
+    """`none` lifts a limit, `1e4` is a whole number, and `true` is no number at all."""
+    if isinstance(value, list) and list in choices:
+        return [_as_meant(key, item, choices - {list}) for item in value]
+    if isinstance(value, bool) and choices & {int, float} and bool not in choices:
+        context = {"key": key, "value": str(value).lower()}
+        raise PydanticCustomError("key", "expected a number, not {value}.", context)
+    if str in choices or not isinstance(value, str | float) or value in choices:
+        return value
+    word = str(value).lower()
+    if NoneType in choices and word in ("none", "null", "~"):
+        return None
+    if word in _SWITCHES and not choices & {int, float}:
+        return _SWITCHES[word] if bool in choices or NoneType in choices else value
+    with suppress(ValueError):
+        if int in choices and float not in choices and ("e" in word or isinstance(value, float)):
+            return int(float(value)) if float(value).is_integer() else value
+    return value
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False
@@ -49,7 +91,7 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _check_keys(cls, entry: Any) -> Any:
+    def _read_as_meant(cls, entry: Any) -> Any:
         if not isinstance(entry, Mapping):
             return entry
         for key in entry:
@@ -59,7 +101,7 @@ class Settings(BaseModel):
                 for old, new in synonyms.items():
                     hint = hint.replace(f"'{old}'", f"'{new}'").replace(f"{old}, ", "")
                 raise PydanticCustomError("key", "unknown key. {hint}", {"key": key, "hint": hint})
-        return entry
+        return {key: _as_meant(key, value, _choices_of(cls, key)) for key, value in entry.items()}
 
     def chosen(self, exclude: set[str] | None = None) -> Entry:
         """The settings that differ from their defaults."""
@@ -92,7 +134,9 @@ def parse(kind: type[S], entry: object, path: str) -> S:
 
 def look_up(name: object, table: Mapping[str, Any], what: str, path: str) -> Any:
     if not isinstance(name, str | int) or str(name) not in table:
-        raise UserError(f"{path}: unknown {what} {name!r}. {suggestion(name, table)}")
+        sections = (shipped_config()[x] for x in ("datasets", "runs", "studies", "downloads"))
+        shipped = next((x for x in sections if 2 * len(x.keys() & table.keys()) > len(x)), ())
+        raise UserError(f"{path}: unknown {what} {name!r}. {suggestion(name, table, shipped)}")
     return table[str(name)]
 
 

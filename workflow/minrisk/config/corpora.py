@@ -1,12 +1,14 @@
 """Settings of a corpus: its format, and the paths or addresses of its files."""
 
 import hashlib
+import os
 import re
+from itertools import permutations
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from minrisk.config.base import Entry, Name, Settings
 
@@ -70,6 +72,7 @@ class Download(Settings):
     pip: str | None = None
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None = None
     optional: bool = False  # if it cannot be had, a placeholder takes its place
+    text_lines: Literal["all"] | PositiveInt | None = None  # so many must read as UTF-8 text
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
@@ -136,6 +139,39 @@ class Corpus(Settings):
         if self.prefix:
             return [f"{self.prefix}.{code}" for code in languages]
         return [self.sides[code] for code in languages] if self.sides else self.files
+
+
+def _other_side(place: str, code: str, other: str) -> set[str]:
+    """What the file in the language `other` may be called, if `place` is a file in `code`."""
+    stem = re.sub(r"\.(gz|bz2|xz)$", "", place)
+    if not stem.endswith((f".{code}", ".txt")):
+        return set()
+    codes = re.finditer(f"(?<![^/._-]){re.escape(code)}(?![^/._-])", stem)
+    return {f"{stem[: x.start()]}{other}{stem[x.end() :]}{z}" for x in codes for z in COMPRESSIONS}
+
+
+def _is_prefix(place: str, code: str) -> bool:
+    return any(map(os.path.isfile, (f"{place}.{code}{x}" for x in COMPRESSIONS)))
+
+
+def with_sides_paired(corpora: list[Corpus], source: str, target: str) -> list[Corpus]:
+    """A list that names both files of a corpus, as `[t.de, t.en]` does, means that corpus."""
+    bare = [c.prefix for c in corpora if c.prefix and not _is_prefix(c.prefix, source)]
+    partners = {
+        first: second
+        for first, second in permutations(bare, 2)
+        if second in _other_side(first, source, target)
+        or (len(bare) == 2 and (ending(first), ending(second)) == (f".{source}", f".{target}"))
+    }
+    return [
+        corpus.model_copy(
+            update={"prefix": None, "sides": {source: place, target: partners[place]}}
+        )
+        if (place := corpus.prefix) in partners
+        else corpus
+        for corpus in corpora
+        if corpus.prefix not in partners.values()
+    ]
 
 
 Corpora = Annotated[list[Corpus], BeforeValidator(listed)]

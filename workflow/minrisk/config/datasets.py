@@ -23,6 +23,7 @@ from minrisk.config.corpora import (
     Places,
     download_name,
     is_address,
+    with_sides_paired,
 )
 from minrisk.config.languages import base_language
 
@@ -152,6 +153,15 @@ class Dataset(Text):
     published_sizes: dict[str, PositiveInt] = {}
     moses_was_default: bool = False  # so spelling out `tokenizer: moses` reruns nothing
 
+    @field_validator("train", "valid", "tests")
+    @classmethod
+    def _pair_sides(cls, entry: Any, info: ValidationInfo) -> Any:
+        if isinstance(entry, dict):
+            return {name: cls._pair_sides(split, info) for name, split in entry.items()}
+        if isinstance(entry, Split):
+            return entry.model_copy(update={"corpora": cls._pair_sides(entry.corpora, info)})
+        return with_sides_paired(entry, info.data.get("source", ""), info.data.get("target", ""))
+
     @model_validator(mode="after")
     def _has_text(self) -> Self:
         if not self.train and not all(test.corpora for test in self.tests.values()):
@@ -239,15 +249,21 @@ class Dataset(Text):
         return identity
 
 
-def with_optional(
-    downloads: dict[str, Download], datasets: Iterable[Dataset]
-) -> dict[str, Download]:
-    """The downloads, with those that only optional corpora name marked as optional."""
-    spare, needed = set[str](), set[str]()
+def as_used(downloads: dict[str, Download], datasets: Iterable[Dataset]) -> dict[str, Download]:
+    """The downloads, marked where only optional corpora name them, or they are monolingual text."""
+    spare, needed, lines = set[str](), set[str](), dict[str, object]()
     for dataset in datasets:
         spare |= dataset.downloads(optional=True)
         needed |= dataset.downloads(optional=False)
+        if text := dataset.monolingual:
+            names = [*text.downloads, *map(download_name, filter(is_address, text.files))]
+            lines |= dict.fromkeys(names, text.max_lines or "all")
     return {
-        name: download.model_copy(update={"optional": name in spare - needed})
-        for name, download in downloads.items()
+        name: x.model_copy(
+            update={"optional": name in spare - needed, "text_lines": lines.get(name)}
+        )
+        for name, x in downloads.items()
     }
+
+
+with_optional = as_used

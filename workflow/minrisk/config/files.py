@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from minrisk.config import paths
-from minrisk.config.corpora import COMPRESSIONS, Corpus, download_name, is_address
+from minrisk.config.corpora import COMPRESSIONS, Corpus, download_name, ending, is_address
 from minrisk.config.datasets import Dataset
 from minrisk.errors import UserError
 
@@ -85,8 +85,10 @@ def _advice(place: str, prefix: str | None) -> str:
     if _existing(f"{place}.txt"):
         return f"There is {place}.txt: rename it, or name both files under `sides`."
     if prefix and _existing(prefix):
+        if ending(prefix) in (".xls", ".ods", ".numbers"):
+            return f"Save {prefix} as .xlsx or .csv, which can be read."
         return (
-            "Name two aligned files without their language ending, or under `sides`. For one file "
-            f"with tabs between its columns, write {{format: tsv, files: {prefix}}}."
+            "Name two aligned files without their language ending, or both under `sides`. For one "
+            f"file with columns, give its format, as in {{format: tsv, files: {prefix}}}."
         )
     return "A path is relative to the folder where the command runs."

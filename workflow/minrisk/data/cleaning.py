@@ -1,16 +1,30 @@
 """Why a training pair is dropped."""
 
+import math
+
+import regex
+
 from minrisk.config.datasets import Cleaning
-from minrisk.config.languages import UNSPACED_LANGUAGES, base_language
 
 LONGEST_WORD = 100  # characters; beyond it, as in pasted binary data, a word counts as several
+# Scripts without spaces, each with about how many of its characters say what one English word does.
+_ALPHABETS = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_CHARACTERS_A_WORD = {
+    regex.compile(r"\p{Han}"): 1.6,
+    regex.compile(r"[\p{Hiragana}\p{Katakana}\u30fc]"): 3.5,
+    regex.compile(f"[{_ALPHABETS}]"): 5.5,
+}
+UNSPACED = regex.compile(rf"[\p{{Han}}\p{{Hiragana}}\p{{Katakana}}\u30fc{_ALPHABETS}]+")
+_WORD = regex.compile(r"\w\S*")
 
 
-def length(words: str, language: str) -> int:
-    """In words. Where a script has no spaces, two characters count as one."""
-    if base_language(language) in UNSPACED_LANGUAGES:
-        return (len(words) + 1) // 2
-    return max(len(words.split()), len(words) // LONGEST_WORD)
+def length(words: str) -> int:
+    """In words. Text in a script without spaces counts by its characters, in any language."""
+    if words.isascii() or not UNSPACED.search(words):
+        return max(len(words.split()), len(words) // LONGEST_WORD)
+    unspaced = sum(len(x.findall(words)) / size for x, size in _CHARACTERS_A_WORD.items())
+    others = len(_WORD.findall(UNSPACED.sub(" ", words)))
+    return max(math.ceil(unspaced) + others, len(words.split()), len(words) // LONGEST_WORD)
 
 
 def fault(source_length: int, target_length: int, limits: Cleaning) -> str | None:

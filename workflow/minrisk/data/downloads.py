@@ -6,6 +6,10 @@ import shutil
 import subprocess
 import sys
 import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,7 +19,7 @@ import requests
 from minrisk.config.corpora import Download
 from minrisk.config.files import PLACEHOLDER
 from minrisk.data.archives import TAR_ENDINGS, ZIP_ENDINGS, find_members
-from minrisk.data.lines import opened
+from minrisk.data.lines import opened, read_raw_lines
 from minrisk.errors import UserError
 from minrisk.storage import read_json, sha256, write_json, write_lines
 
@@ -139,20 +143,29 @@ def _from_pypi(requirement: str, file: Path) -> str | None:
     return None
 
 
+@contextmanager
+def _named(file: Path, origin: str) -> Iterator[None]:
+    """Errors name where the scratch file came from."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(str(error).replace(str(file), origin)) from None
+
+
 def _verify(file: Path, download: Download, origin: str, output: Path) -> None:
     found = sha256(file)
+    if most := download.text_lines:  # no other job reads it until the reverse run has trained
+        with _named(file, origin):
+            deque(islice(read_raw_lines(file), None if most == "all" else most), maxlen=0)
     if download.sha256 == found:
         return
     if file.name.endswith(ZIP_ENDINGS + TAR_ENDINGS):
         find_members(file, label=origin)
     else:
-        try:
-            with opened(file) as stream:
-                start = stream.read(1 << 20)
-                while stream.read(1 << 20):
-                    pass
-        except UserError as error:
-            raise UserError(str(error).replace(str(file), origin)) from None
+        with _named(file, origin), opened(file) as stream:
+            start = stream.read(1 << 20)
+            while stream.read(1 << 20):
+                pass
         if re.match(rb"\s*<(!doctype html|html)", start, re.IGNORECASE):
             raise UserError(f"{origin} is a web page. Give the address of the raw file.")
     if download.sha256:

@@ -42,11 +42,12 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
             raise UserError(f"{path} is damaged or not what its name says: {error}") from None
 
 
-def _decoded(stream: IO[bytes], name: object) -> Iterator[str]:
-    for number, raw in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES + 1), b""), 1):
+def _decoded(stream: IO[bytes], name: object, limited: bool = True) -> Iterator[str]:
+    read = partial(stream.readline, MAX_LINE_BYTES + 1 if limited else -1)
+    for number, raw in enumerate(iter(read, b""), 1):
         if number == 1 and not raw.endswith(b"\n") and raw.count(b"\r") > 1:
             raise UserError(f"{name}: its lines end in CR alone. Save it with LF or CRLF endings.")
-        if len(raw) > MAX_LINE_BYTES:
+        if limited and len(raw) > MAX_LINE_BYTES:
             raise UserError(
                 f"{name}, line {number}: over the limit of {MAX_LINE_BYTES:,} bytes. "
                 "Give one sentence a line."
@@ -70,10 +71,10 @@ def read_lines(path: Path) -> Iterator[str]:
         yield from decode_lines(stream, path)
 
 
-def read_raw_lines(path: Path) -> Iterator[str]:
+def read_raw_lines(path: Path, limited: bool = True) -> Iterator[str]:
     """For a parser: lines keep their tabs and spaces, and hold nothing that it could split at."""
     with opened(path) as stream:
-        for line in _decoded(stream, path):
+        for line in _decoded(stream, path, limited):
             yield _BREAKS.sub(" ", line.lstrip("\ufeff").rstrip("\r\n"))
 
 

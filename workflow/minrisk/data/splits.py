@@ -31,8 +31,7 @@ def build_split(
     examples = tokenized(raw_pairs(dataset, split, counts), dataset.text, threads)
 
     def judge(example: Example) -> str | None:
-        lengths = length(example.source, dataset.source), length(example.target, dataset.target)
-        return fault(*lengths, dataset.clean)
+        return fault(length(example.source), length(example.target), dataset.clean)
 
     return kept(examples, judge, dataset, split, counts)
 

@@ -13,11 +13,11 @@ import torch
 
 from minrisk.config.base import parse
 from minrisk.config.datasets import Dataset
-from minrisk.config.files import monolingual_files
 from minrisk.data import binary
 from minrisk.data.cleaning import fault, length
 from minrisk.data.codec import SIDES, Codec
-from minrisk.data.lines import Pair, read_lines, read_own_lines
+from minrisk.data.lines import Pair, read_own_lines
+from minrisk.data.monolingual import monolingual_lines
 from minrisk.data.tokenizers import Tokenizer, for_raw_text
 from minrisk.errors import UserError
 from minrisk.shipping.translator import Translator
@@ -33,11 +33,10 @@ def _new_lines(dataset: Dataset, arguments: Namespace, dropped: Counter[str]) ->
     targets = (read_own_lines(split / "target.txt") for split in arguments.tokenized)
     known = {hash(line.casefold()) for line in chain.from_iterable(targets)}
     tokenizer = Tokenizer(dataset.text, dataset.target)
-    lines = chain.from_iterable(map(read_lines, monolingual_files(dataset)))
-    most, shards = dataset.monolingual.max_lines, dataset.monolingual.shards
-    for line in islice(lines, arguments.shard, most, shards):
+    shards = dataset.monolingual.shards
+    for line in islice(monolingual_lines(dataset), arguments.shard, None, shards):
         words = tokenizer.tokenize(line)
-        size = length(words, dataset.target)
+        size = length(words)
         seen = hash(words.casefold()) in known
         if reason := "already in a split" if seen else fault(size, size, dataset.clean):
             dropped[reason] += 1
@@ -55,8 +54,7 @@ def _pairs(dataset: Dataset, arguments: Namespace, dropped: Counter[str]) -> Ite
         log.info("translated %d lines", len(chunk))
         for translation, line in zip(translations, chunk, strict=True):
             pair = source.tokenize(translation), target.tokenize(line)
-            sizes = length(pair[0], dataset.source), length(pair[1], dataset.target)
-            if reason := fault(*sizes, dataset.clean):
+            if reason := fault(length(pair[0]), length(pair[1]), dataset.clean):
                 dropped[reason] += 1
             else:
                 yield pair

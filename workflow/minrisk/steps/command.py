@@ -1,6 +1,7 @@
 """What the steps share: their common options, their log, and how they fail."""
 
 import argparse
+import json
 import logging
 import os
 import sys
@@ -8,11 +9,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import yaml
-
 from minrisk.config import paths
 from minrisk.config.base import Entry
 from minrisk.config.datasets import TEST_PREFIX
+from minrisk.config.yaml_text import parse_yaml
 from minrisk.errors import UserError, describe
 from minrisk.provenance import host_megabytes
 from minrisk.storage import write_json
@@ -20,11 +20,19 @@ from minrisk.storage import write_json
 log = logging.getLogger("minrisk")
 
 
+def _parsed(text: str) -> object:
+    """The workflow writes JSON, whose values have their types already."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return parse_yaml(text, "the text")
+
+
 def _settings(text: str) -> Entry:
     try:
-        entry = yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise argparse.ArgumentTypeError(f"not YAML: {error}") from None
+        entry = _parsed(text)
+    except UserError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
     if not isinstance(entry, dict):
         raise argparse.ArgumentTypeError("expected a mapping, such as '{key: value}'")
     return entry

@@ -6,13 +6,28 @@ from pathlib import Path
 from minrisk.config.corpora import Corpus
 from minrisk.config.datasets import Dataset
 from minrisk.config.files import corpus_files, missing_files
-from minrisk.data.formats import aligned, bible, chat, gettext, iwslt, tmx, treebank, tsv
+from minrisk.data.formats import (
+    aligned,
+    bible,
+    chat,
+    delimited,
+    gettext,
+    iwslt,
+    records,
+    tmx,
+    treebank,
+    workbook,
+)
 from minrisk.data.lines import Pair
 from minrisk.errors import UserError
 
 READERS: dict[str, Callable[[list[Path], Pair, Corpus], Iterator[Pair]]] = {
     "text": aligned.read_text,
-    "tsv": tsv.read,
+    "tsv": delimited.read,
+    "csv": delimited.read,
+    "jsonl": records.read,
+    "parquet": records.read,
+    "xlsx": workbook.read,
     "tmx": tmx.read,
     "opus": aligned.read_opus,
     "flores": aligned.read_flores,

@@ -11,12 +11,14 @@ from typing import Any
 import polib
 
 from minrisk.config.corpora import Corpus, ending
-from minrisk.config.languages import base_language
+from minrisk.config.languages import base_language, closest_codes
 from minrisk.data.archives import read_members
 from minrisk.data.lines import Pair, normalize, opened, read_raw_lines
 from minrisk.errors import UserError
 
 log = logging.getLogger(__name__)
+
+_WHOLE_STRING = re.compile(r'(msg[a-z_]+(\[\d+\])?\s*)?"([^"\\]|\\.)*"')
 
 
 def _compiled(name: object, content: bytes) -> Any:
@@ -26,38 +28,57 @@ def _compiled(name: object, content: bytes) -> Any:
         raise UserError(f"{name} is not a whole .mo file: {error}.") from None
 
 
-def _written(path: Path) -> Any:
-    text = "".join(f"{line}\n" for line in read_raw_lines(path))
+def _check_whole(path: Path, lines: list[str]) -> None:
+    """polib would take a file that was cut off in a string, and give half a sentence."""
+    unanswered = 0
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if line.startswith(("msg", '"')) and not _WHOLE_STRING.fullmatch(line):
+            raise UserError(
+                f"{path}, line {number}: its string is cut off, or its quotation marks do not "
+                "pair up."
+            )
+        if line.startswith("msg"):
+            unanswered = 0 if line.startswith("msgstr") else number
+    if unanswered:
+        raise UserError(f"{path}, line {unanswered}: the file is cut off before this msgstr.")
+
+
+def _written(path: Path) -> tuple[str, Any]:
+    lines = list(read_raw_lines(path))
+    _check_whole(path, lines)
+    header = next((n for n, line in enumerate(lines, 1) if "Plural-Forms" in line), 1)
     try:
-        return polib.pofile(text or "\n", encoding="utf-8")
+        return f"{path}, line {header}", polib.pofile("\n".join([*lines, "\n"]), encoding="utf-8")
     except OSError as error:
         raise UserError(f"{path}: {error}.") from None
 
 
-def _catalogues(path: Path, language: str) -> Iterator[Any]:
+def _catalogues(path: Path, language: str) -> Iterator[tuple[str, Any]]:
+    """Each with the place of its header."""
     if ending(path.name) == ".po":
         yield _written(path)
     elif ending(path.name) == ".mo":
         with opened(path) as stream:
             content = stream.read()
-        yield _compiled(path, content)
+        yield str(path), _compiled(path, content)
     else:
-        for member in read_members(path, f"locale/{language}/LC_MESSAGES/*.mo"):
-            yield _compiled(*member)
+        for name, content in read_members(path, f"locale/{language}/LC_MESSAGES/*.mo"):
+            yield name, _compiled(name, content)
 
 
-def _forms(catalogue: Any) -> tuple[int, int]:
+def _forms(catalogue: Any, place: str) -> tuple[int, int]:
     """Which plural forms the language uses for one thing, and for five."""
-    rule = re.search(r"plural\s*=([^;]+)", catalogue.metadata.get("Plural-Forms", ""))
-    try:
-        form = c2py(rule[1].strip() if rule else "n != 1")
-    except ValueError:  # a template's placeholder
+    found = re.search(r"plural\s*=([^;]+)", catalogue.metadata.get("Plural-Forms", ""))
+    if not found or (rule := found[1].strip()) == "EXPRESSION":  # a template's placeholder
         return 0, 1
-    return form(1), form(5)
+    try:
+        return c2py(rule)(1), c2py(rule)(5)
+    except (ValueError, ArithmeticError, SyntaxError) as error:
+        raise UserError(f"{place}: the rule plural={rule} cannot be computed: {error}.") from None
 
 
-def _messages(catalogue: Any, plurals: bool) -> Iterator[Pair]:
-    one, many = _forms(catalogue)
+def _messages(catalogue: Any, place: str, plurals: bool) -> Iterator[Pair]:
+    one, many = _forms(catalogue, place) if plurals else (0, 1)
     for entry in catalogue:
         if entry.obsolete or "fuzzy" in entry.flags:
             continue
@@ -75,10 +96,10 @@ def read(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:
     english_first = base_language(languages[0]) == "en"
     language, pairs = languages[english_first], {}
     for file in files:
-        for catalogue in _catalogues(file, language):
+        for place, catalogue in _catalogues(file, language):
             declared = catalogue.metadata.get("Language") or language
-            if base_language(declared) != base_language(language):
+            if not closest_codes(language, [declared]):
                 log.warning("%s says that its language is %s, not %s", file, declared, language)
-            for english, other in filter(all, _messages(catalogue, corpus.plurals)):
+            for english, other in filter(all, _messages(catalogue, place, corpus.plurals)):
                 pairs[normalize(english), normalize(other)] = True
     return (pair if english_first else (pair[1], pair[0]) for pair in pairs)

@@ -1,5 +1,6 @@
 """Translation memories. XML names its own encoding, so UTF-16 is read too."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -7,34 +8,58 @@ from typing import Any
 from lxml import etree
 
 from minrisk.config.corpora import Corpus
-from minrisk.config.languages import base_language
+from minrisk.config.languages import closest_codes
+from minrisk.data.cleaning import UNSPACED
 from minrisk.data.lines import Pair, normalize, opened
 from minrisk.errors import UserError
 
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
-_MARKUP = [f"{{*}}{tag}" for tag in ("bpt", "ept", "ph", "it", "ut")]  # the document's own codes
+_CODES = ("bpt", "ept", "ph", "it", "ut")  # the document's own codes
+_BREAK = re.compile(
+    r"</?(\w+:)?(br|p|div|li|t[dhr]|h\d|hr|tab|line-break)\b|\\(n|t|par|line|tab)\b|&nbsp;|^\s+$",
+    re.IGNORECASE,
+)
+_INSIDE_WORD = re.compile("shy|hyphen|wbr|\xad", re.IGNORECASE)
 
 
-def _plain(code: str) -> str:
-    return code.lower().replace("_", "-")
+def _gap(code: Any, before: str, after: str) -> str:
+    """What an inline code leaves between two characters. Formatting may change within a word."""
+    content, kind = "".join(code.itertext()), code.get("type", "")
+    if UNSPACED.match(before) and UNSPACED.match(after):
+        return ""
+    if _BREAK.search(content) or kind in ("lb", "pb", "cb"):
+        return " "
+    standalone = etree.QName(code).localname == "ph" and not _INSIDE_WORD.search(content + kind)
+    return " " * (standalone and after.isalnum() and (before.isalnum() or before in ".,:;!?"))
+
+
+def _parts(element: Any) -> Iterator[Any]:
+    """Its text and its inline codes, in order."""
+    yield element.text or ""
+    for child in element:
+        if isinstance(child.tag, str):  # not a comment
+            is_code = etree.QName(child).localname in _CODES
+            yield from [child] if is_code else _parts(child)
+        yield child.tail or ""
+
+
+def _plain_text(segment: Any) -> str:
+    parts, text = list(_parts(segment)), ""
+    for place, part in enumerate(parts):
+        if not isinstance(part, str):
+            following = next((x for x in parts[place:] if isinstance(x, str) and x), "")
+            part = _gap(part, text[-1:], following[:1])
+        text += part
+    return normalize(text)
 
 
 def _variants(unit: Any) -> dict[str, str]:
-    etree.strip_elements(unit, *_MARKUP, with_tail=False)
     texts: dict[str, str] = {}
     for segment in unit.iterfind("{*}tuv/{*}seg"):
         variant = segment.getparent()
-        code = _plain(variant.get(_LANGUAGE) or variant.get("lang", ""))
-        texts.setdefault(code, normalize("".join(segment.itertext())))
+        code = (variant.get(_LANGUAGE) or variant.get("lang", "")).lower().replace("_", "-")
+        texts.setdefault(code, _plain_text(segment))
     return texts
-
-
-def _text(variants: dict[str, str], code: str, other: str) -> str | None:
-    """In this very language, or else in any regional form of it."""
-    base = base_language(code)
-    if _plain(code) in variants or base == base_language(other):
-        return variants.get(_plain(code))
-    return next((text for key, text in variants.items() if base_language(key) == base), None)
 
 
 def _units(path: Path) -> Iterator[dict[str, str]]:
@@ -55,10 +80,11 @@ def read(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:
         codes, found = set[str](), False
         for variants in _units(path):
             codes.update(variants)
-            source, target = _text(variants, *languages), _text(variants, *languages[::-1])
-            if source is not None and target is not None:
+            source = closest_codes(languages[0], variants, languages[1])
+            target = closest_codes(languages[1], variants, languages[0])
+            if source and target:
                 found = True
-                yield source, target
+                yield variants[source[0]], variants[target[0]]
         if not found:
             raise UserError(
                 f"{path}: no unit has both {languages[0]} and {languages[1]}. Its languages are: "

@@ -1,0 +1,219 @@
+"""Corpora with columns: the right two are read, or `columns` is asked for."""
+
+import datetime
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+from minrisk.config.base import parse
+from minrisk.config.datasets import Dataset
+from minrisk.data.formats import read_corpus
+from minrisk.errors import UserError
+
+PAIRS = [
+    ("Der Hund schläft.", "The dog sleeps."),
+    ('Ja, bitte; "gern"!', 'Yes, please; "gladly"!'),
+    ("Wir gehen jetzt heim.", "We are going home now."),
+    ("Es regnet schon wieder.", "It is raining again."),
+    ("Wo ist der Bahnhof?", "Where is the station?"),
+]
+SWAPPED = [pair[::-1] for pair in PAIRS]
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def read(name, source="de", target="en", **settings):
+    entry = {"source": source, "target": target, "train": {"files": name, **settings}}
+    dataset = parse(Dataset, entry, "mine")
+    return list(read_corpus(dataset.train[0], dataset))
+
+
+def saved(name, text):
+    Path(name).write_bytes(text.encode() if isinstance(text, str) else text)
+    return name
+
+
+def tsv(*rows):
+    return saved("a.tsv", "".join("\t".join(row) + "\n" for row in rows))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        *("Englisch|Deutsch", "English source text|German target text", "English:|German:"),
+        *("translation.en|translation.de", "anglais|allemand", "EN (US)|de_DE", "textEn|textDe"),
+        *("sentence_eng_Latn|sentence_deu_Latn", "English (United Kingdom)|[German]", "英语|德语"),
+    ],
+)
+def test_headings_that_name_the_languages_decide(header):
+    assert read(tsv(header.split("|"), *SWAPPED)) == PAIRS
+
+
+def test_headings_tell_varieties_apart():
+    rows = [("Chinese (Traditional)", "zh-CN", "en"), ("體", "体", "body")]
+    assert read(tsv(*rows), "en", "zh-Hans") == [("body", "体")]
+    assert read(tsv(*rows), "zh-TW", "zh-Hans") == [("體", "体")]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        *("English|Übersetzung", "Inglise|Saksa", "Spalte 1|Spalte 2", "col1|col2"),
+        "What the English says|What the German says",
+    ],
+)
+def test_headings_that_leave_a_doubt_are_shown(header):
+    name = tsv(header.split("|"), *SWAPPED)
+    with pytest.raises(UserError, match=f"give `columns`.*row is: {header.replace('|', ' . ')}"):
+        read(name)
+    assert read(name, columns=["en", "de"], header=True) == PAIRS
+    assert read(name, columns=dict(zip(("en", "de"), header.split("|"), strict=True))) == PAIRS
+    assert read(name, columns={"en": 1, "de": 2}, header=True) == PAIRS
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        *("s{}", "doc-7_{}", "2024-01-0{}", "Jan {}, 2024", "2024-01-05 10:0{}", "de|en", "news"),
+        *(
+            "https://example.org/de/{0}|https://example.org/en/{0}",
+            "Said on the day {} of the talk",
+        ),
+    ],
+)
+@pytest.mark.parametrize("rows", [2, 5])
+def test_other_columns_before_the_pair_are_not_taken_for_it(start, rows):
+    name = tsv(*([*start.format(n).split("|"), *x] for n, x in enumerate(PAIRS[:rows], 1)))
+    with pytest.raises(UserError, match=r"give `columns`.*first row is: .*Der Hund schläft"):
+        read(name)
+    labels = ["other"] * len(start.split("|")) + ["de", "en"]
+    assert read(name, columns=labels) == PAIRS[:rows]
+
+
+@pytest.mark.parametrize("end", ["0.9{}", "news", "CC-BY 2.0 (France) tatoeba.org #{} (CM)", "s{}"])
+def test_other_columns_after_the_pair_are_skipped(end):
+    assert read(tsv(*([*pair, end.format(n)] for n, pair in enumerate(PAIRS)))) == PAIRS
+
+
+def test_files_that_were_joined_lose_their_headers_and_keep_their_languages():
+    rows = [("de", "en"), *PAIRS * 3, ("\ufeffDE", "en"), *PAIRS, ("English", "German"), *SWAPPED]
+    assert read(tsv(*rows, ("de", "en"), *PAIRS)) == PAIRS * 6
+    assert read(tsv(*[("source", "target"), *PAIRS] * 2)) == PAIRS * 2
+
+
+def test_roles_are_not_trusted_against_language_codes():
+    header = ("source_lang", "target_lang", "source", "target")
+    assert read(tsv(header, *(("de", "en", *pair) for pair in PAIRS))) == PAIRS
+    with pytest.raises(UserError, match="codes do not all put de first"):
+        read(tsv(header, *(("en", "de", *pair) for pair in SWAPPED)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'de,en\ngrün,green\n"ja, bitte","yes, please"\n',
+        '\ufeff"en";"de"\r\n"green";"grün"\r\nyes, please;ja, bitte\r\n;\r\n',
+        'grün, green\n"ja,\nbitte", "yes, please"',
+        "grün;green\nja, bitte;yes, please\n",
+        "sep=;\nde;en\ngrün;green\nja, bitte;yes, please\n",
+        ',en,de\n0,green,grün\n1,"yes, please","ja, bitte"\n',
+        "My corpus, checked;;\n;Deutsch;Englisch\n;grün;green\n;ja, bitte;yes, please\n",
+        "de\ten\ngrün\tgreen\nja, bitte\tyes, please\n",
+    ],
+)
+def test_a_csv_as_spreadsheets_save_it(text):
+    assert read(saved("a.csv", text)) == [("grün", "green"), ("ja, bitte", "yes, please")]
+
+
+def lines_of(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+FLAT = [{"id": n, "en": en, "de": de} for n, (de, en) in enumerate(PAIRS)]
+NESTED = [{"translation": {"en": en, "de": de}, "tags": ["x"]} for de, en in PAIRS]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", lines_of(FLAT)),
+        ("a.JSONL", "\ufeff" + lines_of(NESTED).replace("\n", "\r\n\r\n")),
+        ("a.ndjson.gz", gzip.compress(lines_of(NESTED).encode(), mtime=0)),
+        ("a.json", lines_of(NESTED)),
+        ("a.json", json.dumps(FLAT, indent=1)),
+        ("a.json", json.dumps({"version": 1, "data": NESTED})),
+        ("a.jsonl", lines_of({"tgt": en, "src": de} for de, en in PAIRS)),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_json_as_hubs_save_it(name, content):
+    assert read(saved(name, content)) == PAIRS
+
+
+@pytest.mark.parametrize("records", [FLAT, NESTED])
+def test_parquet_as_hubs_save_it(records):
+    arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    parquet.write_table(arrow.Table.from_pylist([*records, {}]), "a.parquet", row_group_size=2)
+    assert read("a.parquet") == [*PAIRS, ("", "")]
+    saved("a.parquet", Path("a.parquet").read_bytes()[:-20])
+    with pytest.raises(UserError, match=r"a\.parquet is not a whole Parquet file"):
+        read("a.parquet")
+
+
+def workbook(**sheets):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save("a.xlsx")
+    return "a.xlsx"
+
+
+def test_a_workbook_gives_what_its_cells_show():
+    cells = [(5.0, "=five"), (datetime.time(10, 30), datetime.date(2024, 1, 5)), ("a_x000D_\nb",)]
+    rows = [["Title"], [], ["Deutsch", "English", "Note"], *PAIRS, [], *cells]
+    shown = [("5", "=five"), ("10:30:00", "2024-01-05"), ("a b", "")]
+    assert read(workbook(about=[["By", "me"]], pairs=rows)) == PAIRS + shown
+
+
+def test_a_workbook_that_leaves_a_doubt_is_named():
+    name = workbook(train=PAIRS, test=[*PAIRS[:2], ("#N/A", "x")])
+    with pytest.raises(UserError, match="the sheets train, test could each be meant"):
+        read(name)
+    assert read(name, sheet="train") == PAIRS
+    with pytest.raises(UserError, match="Did you mean 'train'"):
+        read(name, sheet="trian")
+    with pytest.raises(UserError, match="row 3: column 1 holds the error #N/A"):
+        read(name, sheet="test")
+    with pytest.raises(UserError, match="not a whole XLSX workbook"):
+        read(saved(name, Path(name).read_bytes()[:-30]))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "de,en\nja, bitte,yes\n", "line 2: 3 columns, where 2 .* stray comma"),
+        ("a.csv", 'de,en\nja,yes\n"nein,no\n', "line 3: its quotation marks"),
+        ("a.csv", "ja, bitte;yes\n", "either ',' or ';' could part its columns"),
+        ("a.csv", "ja\nnein\n", "line 1: too few columns"),
+        ("a.csv", "de;en\ngrün;green\n".encode("cp1252"), "line 2: not UTF-8"),
+        ("a.jsonl", '{"de": "ja", "en": "yes"}\n{"de": "ne', "line 2: not valid JSON"),
+        ("a.jsonl", '{"de": "ja", "en": "yes"}\n{"de": "nein"}', "line 2: .*no field 'en'"),
+        ("a.jsonl", '{"de": "ja", "en": ["yes"]}', "line 1: column 2 holds a list"),
+        ("a.jsonl", '{"de": "ja", "en": "\\ud83d"}', "line 1: .*not UTF-8"),
+        ("a.jsonl", '{"q": "ja", "a": "yes"}', r"give `columns`.*q \| a\nThe next is: ja \| yes"),
+        ("a.jsonl", "[" * 100_000, "line 1: .*nested too deeply"),
+        ("a.jsonl", '"ja"\n', "line 1: .*no fields"),
+        ("a.json", '[\n{"de": "ja",}]', "line 2: not valid JSON"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_faulty_table_is_named_with_its_line(name, content, message):
+    with pytest.raises(UserError, match=f"{name}.*{message}"):
+        read(saved(name, content))

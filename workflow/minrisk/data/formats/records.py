@@ -1,0 +1,120 @@
+"""JSON lines and Parquet, as dataset hubs save them. A nested field is named `translation.de`."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import chain, count, islice
+from pathlib import Path
+from typing import Any
+
+from minrisk.config.corpora import Corpus, ending
+from minrisk.data.formats import table
+from minrisk.data.lines import Pair, normalize, opened, read_raw_lines
+from minrisk.errors import UserError
+
+Records = Iterator[tuple[str, Any]]  # each with its place in the file
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def _parsed(text: str, path: Path, line: int) -> Any:
+    """Numbers stay as they are written."""
+    try:
+        return json.loads(text, strict=False, parse_int=str, parse_float=str, parse_constant=_null)
+    except json.JSONDecodeError as error:
+        place = f"line {line + error.lineno - 1}"
+        raise UserError(
+            f"{path}, {place}: not valid JSON: {error.msg.removesuffix(' at')}."
+        ) from None
+    except RecursionError:
+        raise UserError(f"{path}, line {line}: its brackets are nested too deeply.") from None
+
+
+def _null(constant: str) -> None:
+    """pandas writes a missing value as NaN."""
+
+
+def _is_one_document(path: Path) -> bool:
+    """A `.json` file is JSON lines if its first line is a whole record, and others follow."""
+    with opened(path) as stream:
+        lines = [line.strip() for line in islice(filter(bytes.strip, stream), 2)]
+    return len(lines) == 1 or (len(lines) == 2 and not lines[0].endswith((b"}", b"]")))
+
+
+def _json_records(path: Path) -> Records:
+    if ending(path.name) != ".json" or not _is_one_document(path):
+        for number, line in enumerate(read_raw_lines(path), 1):
+            if line.strip():
+                yield f"line {number}", _parsed(line, path, number)
+        return
+    content = _parsed("\n".join(read_raw_lines(path, limited=False)), path, 1)
+    if isinstance(content, dict):  # one record, or a wrapper such as {"data": [...]}
+        lists = [value for value in content.values() if isinstance(value, list)]
+        content = lists[0] if len(lists) == 1 else [content]
+    for number, record in enumerate(content if isinstance(content, list) else [content], 1):
+        yield f"record {number}", record
+
+
+def _parquet_records(path: Path) -> Records:
+    try:
+        from pyarrow import ArrowException, parquet
+    except ImportError:
+        raise UserError(f'{path}: Parquet needs: pip install "minrisk[tables]"') from None
+    with opened(path) as stream:
+        try:
+            batches = parquet.ParquetFile(stream).iter_batches(batch_size=10_000)
+            records = chain.from_iterable(batch.to_pylist() for batch in batches)
+            yield from zip(map("row {}".format, count(1)), records, strict=False)
+        except (ArrowException, UnicodeError) as error:
+            raise UserError(f"{path} is not a whole Parquet file: {error}") from None
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bytes):  # older writers store text so
+        value = value.decode(errors="surrogateescape")
+    if isinstance(value, list):
+        return table.NotText("a list")
+    if value is None or value != value:  # or NaN
+        return ""
+    if _SURROGATE.search(text := str(value)):
+        return table.NotText("bytes that are not UTF-8")
+    return normalize(text)
+
+
+def _fields(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, list) and value and isinstance(value[0], tuple):  # a Parquet map
+        value = dict(value)
+    elif isinstance(value, list) and not name:
+        value = dict(enumerate(value, 1))
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _fields(inner, f"{name}.{key}" if name else str(key))
+    else:
+        yield name, _cell(value)
+
+
+def _absent(name: str, fields: dict[str, str]) -> str:
+    """A field is empty if the record that would hold it is null, and otherwise a fault."""
+    if fields.get(name.rpartition(".")[0]) == "":
+        return ""
+    return table.NotText(f"no field '{name}'")
+
+
+def _rows(path: Path, records: Records) -> Iterator[table.Row]:
+    """The fields' names, then each record."""
+    flat = ((place, dict(_fields(record))) for place, record in records)
+    if not (sample := list(islice(flat, table.SAMPLE_ROWS))):
+        return
+    names = list(dict.fromkeys(name for _, fields in sample for name in fields))
+    names = [x for x in names if x and not any(other.startswith(f"{x}.") for other in names)]
+    if len(names) < 2:
+        raise UserError(f"{path}, {sample[0][0]}: it has no fields for both languages.")
+    yield table.Row("its fields", names)
+    for place, fields in chain(sample, flat):
+        yield table.Row(place, [fields[x] if x in fields else _absent(x, fields) for x in names])
+
+
+def read(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:
+    for path in files:
+        records = _parquet_records(path) if corpus.format == "parquet" else _json_records(path)
+        yield from table.pairs(path, _rows(path, records), languages, corpus)
