@@ -14,7 +14,7 @@ from minrisk.config.datasets import Subwords, Text
 from minrisk.data.binary import BinarySplit, read_references, read_sources
 from minrisk.data.codec import Codec, learn_codec
 from minrisk.data.lines import normalize, read_lines
-from minrisk.data.sequences import UNKNOWN
+from minrisk.data.special_ids import UNKNOWN
 from minrisk.data.subwords import SEGMENTERS, open_segmenter
 from minrisk.data.tokenizers import Tokenizer
 from minrisk.errors import UserError

@@ -118,3 +118,10 @@ def test_unspaced_text_is_about_as_long_as_its_english(real_data, code):
     )
     assert np.median(other / english) == pytest.approx(1, abs=0.15)
     assert np.mean(np.maximum(other / english, english / other) > 2) < 0.02
+
+
+def test_check_refuses_a_reward_that_cannot_be_imported(corpora):
+    runs = {"own": {"init": "demo-mle", "objective": {"name": "mrt", "reward": "absent:score"}}}
+    Path("mine.yaml").write_text(yaml.safe_dump({"runs": runs}))
+    with pytest.raises(UserError, match=r"runs\.own: .*absent"):
+        check.main(Namespace(config=Path("mine.yaml"), datasets=[]))

@@ -13,7 +13,7 @@ from minrisk.config.datasets import Subwords, Text
 from minrisk.data.binary import BinarySplit, read_references
 from minrisk.data.codec import Codec
 from minrisk.data.lines import normalize, read_aligned, read_lines
-from minrisk.data.sequences import END, UNKNOWN
+from minrisk.data.special_ids import END, UNKNOWN
 from minrisk.data.subwords import SEGMENTERS
 from minrisk.data.tokenizers import Tokenizer
 from minrisk.errors import UserError

@@ -19,6 +19,7 @@ from minrisk.data.survey import SplitSurvey, Survey
 from minrisk.errors import UserError
 from minrisk.metrics.corpus import bleu_tokenizer, check_tokenizer
 from minrisk.orchestration.home import layered_config, read_config
+from minrisk.orchestration.preflight import check_run
 from minrisk.planning.experiment import Experiment, load_experiment
 
 HEADINGS = ("Split", "Pairs", "Source\nwords", "Target\nwords", "Duplicate\npairs")
@@ -28,11 +29,16 @@ MUCH_DROPPED = 0.1
 LONGEST_SHOWN = 200  # characters
 
 
+def _runs(written: Entry, experiment: Experiment) -> list[str]:
+    """Those that a file defines, or that its studies have."""
+    studied = (run for x in written.get("studies", {}) for run in experiment.designs[x].runs)
+    return list(dict.fromkeys([*written.get("runs", {}), *studied]))
+
+
 def _used(written: Entry, experiment: Experiment) -> list[str]:
     """The datasets that a file defines, or that its runs and studies use."""
-    runs = [str(run) for run in written.get("runs", {})]
-    runs += [run for x in written.get("studies", {}) for run in experiment.designs[str(x)].runs]
-    names = [*written.get("datasets", {}), *(experiment.runs[run].dataset for run in runs)]
+    used = (experiment.runs[run].dataset for run in _runs(written, experiment))
+    names = [*written.get("datasets", {}), *used]
     return list(dict.fromkeys(map(str, names)))
 
 
@@ -140,8 +146,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> None:
     experiment = load_experiment(layered_config([arguments.config]))
+    written = read_config(arguments.config)
+    for run in _runs(written, experiment):
+        for point in experiment.registry.points(run):
+            check_run(experiment, point)
     print(f"{arguments.config}: the settings are valid.")
-    for name in arguments.datasets or _used(read_config(arguments.config), experiment):
+    for name in arguments.datasets or _used(written, experiment):
         dataset = look_up(name, experiment.datasets, "dataset", "check")
         print(f"\n{name}: {dataset.source} to {dataset.target}", flush=True)
         print(*report(_as_prepared(name, dataset)), sep="\n")

@@ -29,7 +29,12 @@ def build_split(
 ) -> Iterator[Example]:
     """Stream a split. `counts` gains the number of pairs dropped for each reason."""
     examples = tokenized(raw_pairs(dataset, split, counts), dataset.text, threads)
+    return cleaned(examples, dataset, split, counts)
 
+
+def cleaned(
+    examples: Iterable[Example], dataset: Dataset, split: str, counts: Counter[str]
+) -> Iterator[Example]:
     def judge(example: Example) -> str | None:
         return fault(length(example.source), length(example.target), dataset.clean)
 

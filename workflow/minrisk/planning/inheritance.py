@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from minrisk.config.base import Entry, look_up, overlay
-from minrisk.config.objectives import spell_out
 from minrisk.config.presets import overlay_run
+from minrisk.config.rewards import spell_out
 from minrisk.errors import UserError
 
 

@@ -183,7 +183,8 @@ class Table:
         texts = [place for place in range(width) if place not in numeric]
         titled = any(not _NUMBER.fullmatch(x) for n, x in enumerate(first) if n in numeric and x)
         titled = titled and any(any(self._column(place, 1)) for place in numeric)
-        hinted = not self.has_codes and headings.hints_at_header(first, self.languages)
+        hints = [headings.hints_at_header(row.cells, self.languages) for row in self.rows[:2]]
+        hinted = hints[0] and not any(hints[1:])
         found = self.named or self._headed(first) or titled or (hinted and bool(corpus.columns))
         header = found if corpus.header is None else corpus.header
         width = len(first) if header else width
