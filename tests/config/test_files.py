@@ -78,6 +78,10 @@ def test_what_is_no_such_number_is_named(load, setting):
         load(f"runs: {{a: {{dataset: demo, {setting}}}}}")
 
 
+def test_a_section_whose_entries_are_commented_out_changes_nothing(load):
+    assert "demo-mle" in load("runs:\n#  mine: {dataset: demo}\n").runs
+
+
 def test_an_unknown_name_gets_the_nearest_few_with_the_users_own_first(load):
     with pytest.raises(UserError, match=r"nearest names are: (zz|qq), (zz|qq)(, [^,]+){3}\.$"):
         load("runs: {qq: {dataset: demo}, zz: {init: baseline}}")

@@ -146,6 +146,7 @@ NESTED = [{"translation": {"en": en, "de": de}, "tags": ["x"]} for de, en in PAI
         ("a.ndjson.gz", gzip.compress(lines_of(NESTED).encode(), mtime=0)),
         ("a.json", lines_of(NESTED)),
         ("a.json", json.dumps(FLAT, indent=1)),
+        ("a.jsonl", json.dumps(FLAT)),
         ("a.json", json.dumps({"version": 1, "data": NESTED})),
         ("a.jsonl", lines_of({"tgt": en, "src": de} for de, en in PAIRS)),
     ],
@@ -189,7 +190,7 @@ def test_a_workbook_that_leaves_a_doubt_is_named():
     assert read(name, sheet="train") == PAIRS
     with pytest.raises(UserError, match="Did you mean 'train'"):
         read(name, sheet="trian")
-    with pytest.raises(UserError, match="row 3: column 1 holds the error #N/A"):
+    with pytest.raises(UserError, match="row 3: the cell A3 holds the error #N/A"):
         read(name, sheet="test")
     with pytest.raises(UserError, match="not a whole XLSX workbook"):
         read(saved(name, Path(name).read_bytes()[:-30]))
@@ -205,9 +206,9 @@ def test_a_workbook_that_leaves_a_doubt_is_named():
         ("a.csv", "de;en\ngrün;green\n".encode("cp1252"), "line 2: not UTF-8"),
         ("a.jsonl", '{"de": "ja", "en": "yes"}\n{"de": "ne', "line 2: not valid JSON"),
         ("a.jsonl", '{"de": "ja", "en": "yes"}\n{"de": "nein"}', "line 2: .*no field 'en'"),
-        ("a.jsonl", '{"de": "ja", "en": ["yes"]}', "line 1: column 2 holds a list"),
+        ("a.jsonl", '{"de": "ja", "en": ["yes"]}', "line 1: a list stands"),
         ("a.jsonl", '{"de": "ja", "en": "\\ud83d"}', "line 1: .*not UTF-8"),
-        ("a.jsonl", '{"q": "ja", "a": "yes"}', r"give `columns`.*q \| a\nThe next is: ja \| yes"),
+        ("a.jsonl", '{"q": "ja", "a": "yes"}', r"give `columns`.*q \| a; the next is: ja \| yes"),
         ("a.jsonl", "[" * 100_000, "line 1: .*nested too deeply"),
         ("a.jsonl", '"ja"\n', "line 1: .*no fields"),
         ("a.json", '[\n{"de": "ja",}]', "line 2: not valid JSON"),

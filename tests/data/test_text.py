@@ -1,5 +1,6 @@
 """Lines, tokenizers, subwords and the binary format."""
 
+import errno
 import gzip
 import unicodedata
 from collections import Counter
@@ -16,7 +17,8 @@ from minrisk.data.lines import normalize, read_aligned, read_lines
 from minrisk.data.special_ids import END, UNKNOWN
 from minrisk.data.subwords import SEGMENTERS
 from minrisk.data.tokenizers import Tokenizer
-from minrisk.errors import UserError
+from minrisk.errors import UserError, describe
+from minrisk.steps.command import step_parser
 from minrisk.storage import read_json, write_json
 from toys import TOY_DATASET, write_pairs
 
@@ -189,3 +191,20 @@ def test_a_step_does_not_replace_a_folder_that_is_not_its_own(corpora, prepare):
     with pytest.raises(UserError, match="holds other files"):
         prepare(TOY_DATASET)
     assert Path("prepared/subwords/notes.txt").read_text() == "mine"
+
+
+def test_a_full_disk_is_named_with_the_output(corpora, prepare, monkeypatch):
+    def full(path):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("minrisk.steps.tokenize.writing", full)
+    with pytest.raises(OSError) as failure:
+        prepare(TOY_DATASET)
+    assert describe(failure.value).endswith("prepared/tokenized/train: No space left on device")
+    assert not list(Path("prepared/tokenized").iterdir())
+
+
+@pytest.mark.parametrize(("variable", "threads"), [("1", 1), ("3,2", 3)])
+def test_a_step_run_alone_obeys_omp_num_threads(monkeypatch, variable, threads):
+    monkeypatch.setenv("OMP_NUM_THREADS", variable)
+    assert step_parser("", None).parse_args(["--output", "x"]).threads == threads

@@ -19,7 +19,9 @@ def read_config(path: Path) -> Entry:
     content = parse_yaml("".join(f"{line}\n" for line in read_raw_lines(path)), path)
     if not isinstance(content, dict):
         raise UserError(f"{path} must hold a mapping, with keys such as `datasets` and `runs`.")
-    return content
+    sections = [key for key, value in shipped_config().items() if isinstance(value, dict)]
+    emptied = [key for key in sections if content.get(key) is None]  # its entries are comments
+    return {key: value for key, value in content.items() if key not in emptied}
 
 
 def layered_config(given: Iterable[Path] = (), last: Mapping[str, Any] | None = None) -> Entry:

@@ -35,21 +35,25 @@ def _null(constant: str) -> None:
 
 
 def _is_one_document(path: Path) -> bool:
-    """A `.json` file is JSON lines if its first line is a whole record, and others follow."""
+    """A file is JSON lines if its first line is a whole record, and others follow."""
     with opened(path) as stream:
         lines = [line.strip() for line in islice(filter(bytes.strip, stream), 2)]
-    return len(lines) == 1 or (len(lines) == 2 and not lines[0].endswith((b"}", b"]")))
+    if not lines or not (ending(path.name) == ".json" or b"[" in lines[0][:4]):  # after any BOM
+        return False
+    return len(lines) == 1 or not lines[0].endswith((b"}", b"]"))
 
 
 def _json_records(path: Path) -> Records:
-    if ending(path.name) != ".json" or not _is_one_document(path):
+    if not _is_one_document(path):
         for number, line in enumerate(read_raw_lines(path), 1):
             if line.strip():
                 yield f"line {number}", _parsed(line, path, number)
         return
     content = _parsed("\n".join(read_raw_lines(path, limited=False)), path, 1)
     if isinstance(content, dict):  # one record, or a wrapper such as {"data": [...]}
-        lists = [value for value in content.values() if isinstance(value, list)]
+        lists = [
+            x for x in content.values() if isinstance(x, list) and x and isinstance(x[0], dict)
+        ]
         content = lists[0] if len(lists) == 1 else [content]
     for number, record in enumerate(content if isinstance(content, list) else [content], 1):
         yield f"record {number}", record
@@ -73,11 +77,11 @@ def _cell(value: Any) -> str:
     if isinstance(value, bytes):  # older writers store text so
         value = value.decode(errors="surrogateescape")
     if isinstance(value, list):
-        return table.NotText("a list")
+        return table.NotText("a list stands where a sentence should")
     if value is None or value != value:  # or NaN
         return ""
     if _SURROGATE.search(text := str(value)):
-        return table.NotText("bytes that are not UTF-8")
+        return table.NotText("its text is not UTF-8")
     return normalize(text)
 
 
@@ -97,7 +101,7 @@ def _absent(name: str, fields: dict[str, str]) -> str:
     """A field is empty if the record that would hold it is null, and otherwise a fault."""
     if fields.get(name.rpartition(".")[0]) == "":
         return ""
-    return table.NotText(f"no field '{name}'")
+    return table.NotText(f"it has no field '{name}'")
 
 
 def _rows(path: Path, records: Records) -> Iterator[table.Row]:

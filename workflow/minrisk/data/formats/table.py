@@ -25,7 +25,7 @@ class Row(NamedTuple):
 
 
 class NotText(str):
-    """A cell that holds no sentence. Its value says what it holds."""
+    """A cell that holds no sentence. Its value says what is wrong with it."""
 
 
 class Layout(NamedTuple):
@@ -108,7 +108,7 @@ class Table:
         labels = ", ".join(["other"] * (len(self.first) - 2) + [source, target])
         rows = f"Its first row is: {shown(self.first)}"
         if (self.named or maybe_header) and len(self.rows) > 1:
-            rows += f"\nThe next is: {shown(self.rows[1].cells)}"
+            rows += f"; the next is: {shown(self.rows[1].cells)}"
         advice = f"Name each column in order, as in {{files: {self.path}, columns: [{labels}]}}."
         if maybe_header and not self.named:
             advice += " Add `header: true` if that row is a header, or `header: false` if not."
@@ -204,7 +204,7 @@ class Table:
 def _text(path: Path, row: Row, place: int) -> str:
     cell = row.cells[place] if place < len(row.cells) else ""
     if isinstance(cell, NotText):
-        raise UserError(f"{path}, {row.place}: column {place + 1} holds {cell}, not text.")
+        raise UserError(f"{path}, {row.place}: {cell}.")
     return cell
 
 

@@ -71,7 +71,7 @@ def _units(path: Path) -> Iterator[dict[str, str]]:
                 while unit.getprevious() is not None:
                     del unit.getparent()[0]
         except etree.XMLSyntaxError as error:
-            raise UserError(f"{path} is not well-formed XML: {error.msg}.") from None
+            raise UserError(f"{path} is not well-formed XML: {normalize(error.msg)}.") from None
 
 
 def read(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:

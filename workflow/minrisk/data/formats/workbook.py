@@ -27,7 +27,7 @@ def _cell(computed: Any, typed: Any) -> str:
     if value is None and typed.data_type == "f" and computed.data_type != "str":
         value = typed.value
     if computed.data_type == "e":
-        return table.NotText(f"the error {value}")
+        return table.NotText(f"the cell {computed.coordinate} holds the error {value}")
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
