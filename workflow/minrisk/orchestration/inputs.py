@@ -4,10 +4,11 @@ from minrisk.config import paths
 from minrisk.config.datasets import TEST_PREFIX
 from minrisk.config.files import monolingual_files, split_files
 from minrisk.config.starts import Start
+from minrisk.data.monolingual import check_monolingual
 from minrisk.data.pretrained.hub import model_files
 from minrisk.errors import UserError
 from minrisk.orchestration.plan import Plan, Wildcards, stop
-from minrisk.orchestration.preflight import check_run
+from minrisk.orchestration.preflight import check_run, check_study
 from minrisk.orchestration.tabling import table_inputs, table_request
 from minrisk.planning.backtranslation import SEED
 
@@ -15,6 +16,7 @@ from minrisk.planning.backtranslation import SEED
 class Inputs:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
+        self._checked_monolingual: set[str] = set()
 
     def corpora(self, wildcards: Wildcards) -> list[str]:
         borrowed = [paths.subwords(wildcards.dataset)] if self.plan.borrowing(wildcards) else []
@@ -48,6 +50,9 @@ class Inputs:
         assert dataset.monolingual is not None
         try:
             text = list(map(str, monolingual_files(dataset)))
+            if name not in self._checked_monolingual:  # now, not after the reverse run's training
+                check_monolingual(dataset)
+                self._checked_monolingual.add(name)
         except UserError as error:
             stop(UserError(f"datasets.{name}.monolingual: {error}"))
         return {
@@ -96,4 +101,8 @@ class Inputs:
         return [f"{paths.run_folder(point, wildcards.seed)}/model" for point in points]
 
     def study(self, wildcards: Wildcards) -> list[str]:
+        try:
+            check_study(self.plan.experiment, wildcards.study)
+        except UserError as error:
+            stop(error)
         return table_inputs(table_request(self.plan.experiment, wildcards.study))

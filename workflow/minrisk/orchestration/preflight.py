@@ -1,7 +1,8 @@
 """What a run needs of this machine and folder, checked before any job starts."""
 
+from collections.abc import Iterable
+
 from minrisk.config.rewards import RewardSettings
-from minrisk.config.runs import Run
 from minrisk.config.starts import Start
 from minrisk.errors import UserError
 from minrisk.extras import require_pretrained
@@ -9,17 +10,14 @@ from minrisk.planning.borrowing import situation
 from minrisk.planning.experiment import Experiment
 
 
-def _own_rewards(run: Run) -> list[RewardSettings]:
-    """The user's functions that the run trains on, decodes with or selects by."""
-    select = run.select
-    if isinstance(select, str) and ":" in select:
-        select = RewardSettings(name=select)
-    named = (
-        getattr(run.objective, "reward", None),
-        getattr(run.decode.mbr, "reward", None),
-        select,
-    )
-    return [x for x in named if isinstance(x, RewardSettings) and x.is_users]
+def _check_functions(named: Iterable[object], language: str) -> None:
+    """Those among some metrics and rewards that are a user's own."""
+    for each in named:
+        reward = RewardSettings(name=each) if isinstance(each, str) and ":" in each else each
+        if isinstance(reward, RewardSettings) and reward.is_users:
+            from minrisk.metrics.user_reward import UserReward  # most plans need no numpy
+
+            UserReward(reward, language)
 
 
 def _check_folder(start: Start) -> None:
@@ -41,9 +39,16 @@ def check_run(experiment: Experiment, name: str) -> None:
             require_pretrained(f"`pretrained: {root.pretrained}`")
         if run.lora:
             require_pretrained("`lora`")
-        for reward in _own_rewards(run):
-            from minrisk.metrics.user_reward import UserReward  # most plans need no numpy
-
-            UserReward(reward, experiment.datasets[str(run.dataset)].target)
+        rewards = (getattr(part, "reward", None) for part in (run.objective, run.decode.mbr))
+        _check_functions([*rewards, run.select], experiment.datasets[str(run.dataset)].target)
     except UserError as error:
         raise UserError(f"runs.{name}: {error}") from None
+
+
+def check_study(experiment: Experiment, name: str) -> None:
+    study = experiment.config.studies[name]
+    language = experiment.datasets[str(experiment.runs[study.runs[0]].dataset)].target
+    try:
+        _check_functions(study.metrics, language)
+    except UserError as error:
+        raise UserError(f"studies.{name}.metrics: {error}") from None

@@ -7,7 +7,7 @@ from itertools import product
 
 from minrisk.config.base import Entry, Name, Settings, look_up, parse
 from minrisk.config.corpora import Download
-from minrisk.config.datasets import Dataset, with_optional
+from minrisk.config.datasets import Dataset, as_used
 from minrisk.config.decoding import Beam
 from minrisk.config.presets import Presets
 from minrisk.config.runs import Run
@@ -91,7 +91,7 @@ def load_experiment(written: Mapping[str, object]) -> Experiment:
             for download in text.downloads:
                 look_up(download, config.downloads, "download", path)
         downloads |= dataset.addresses
-    downloads = with_optional(downloads, datasets.values())
+    downloads = as_used(downloads, datasets.values())
     presets = Presets({"model": config.models, "objective": config.objectives})
     for what, own in presets.own.items():
         for name in own:

@@ -16,9 +16,9 @@ from minrisk.storage import read_json, write_lines
 
 def load_on_device(arguments: Namespace) -> ModelFolder:
     """Several models are an ensemble."""
-    first, *others = arguments.model
-    folder = ModelFolder.load_ensemble(arguments.model) if others else ModelFolder.load(first)
-    folder.model.to(choose_device(arguments.threads))
+    device = choose_device(arguments.threads, arguments.allow_cpu)
+    folder = ModelFolder.load_ensemble(arguments.model)
+    folder.model.to(device)
     return folder
 
 
@@ -26,7 +26,8 @@ def decode(arguments: Namespace) -> None:
     folder = load_on_device(arguments)
     changes = read_json(arguments.tuned)[0]["decode"] if arguments.tuned else arguments.settings
     settings = parse(Decoding, folder.decoding.model_dump() | changes, "settings")
-    sources = cut_long(BinarySplit(arguments.test, folder.codec).sources, arguments.test)
+    split, limit = BinarySplit(arguments.test, folder.codec), folder.model.limits.source_pieces
+    sources = cut_long(split.sources, arguments.test, limit)
     started = shown = time.monotonic()
 
     def report(done: int) -> None:

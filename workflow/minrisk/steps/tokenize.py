@@ -11,11 +11,10 @@ from minrisk.config.base import look_up, parse
 from minrisk.config.datasets import Dataset, Text
 from minrisk.config.files import find, missing_corpora
 from minrisk.data.binary import RAW_SOURCES, reference_name
-from minrisk.data.cleaning import fault, length
 from minrisk.data.codec import Codec
 from minrisk.data.defaults import folder_defaults, record, resolved_text
 from minrisk.data.lines import align, read_lines
-from minrisk.data.splits import Example, build_split, kept, raw_pairs, tokenized
+from minrisk.data.splits import Example, build_split, cleaned, raw_pairs, tokenized
 from minrisk.data.tokenizers import Tokenizer, for_raw_text
 from minrisk.errors import UserError
 from minrisk.metrics.corpus import bleu_tokenizer, check_tokenizer
@@ -59,12 +58,7 @@ def tokenize(arguments: Namespace) -> None:
     own, dropped = [Tokenizer(dataset.text, code) for code in dataset.codes], Counter[str]()
     if foreign:
         plain = ((own[0].plain(a), own[1].plain(b)) for a, b in raw_pairs(dataset, split, dropped))
-
-        def judge(example: Example) -> str | None:
-            lengths = length(example.source, text.source), length(example.target, text.target)
-            return fault(*lengths, dataset.clean)
-
-        examples = kept(tokenized(plain, text, arguments.threads), judge, dataset, split, dropped)
+        examples = cleaned(tokenized(plain, text, arguments.threads), dataset, split, dropped)
     else:
         examples = build_split(dataset.with_text(text), split, dropped, arguments.threads)
     target, missing = Tokenizer(text, text.target), missing_corpora(dataset, split)

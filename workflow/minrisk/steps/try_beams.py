@@ -17,7 +17,7 @@ SENTENCES = 300
 
 def try_beams(arguments: Namespace) -> None:
     folder, scores = ModelFolder.load(arguments.model), {}
-    model = folder.model.to(choose_device(arguments.threads))
+    model = folder.model.to(choose_device(arguments.threads, arguments.allow_cpu))
     sample = Sample(BinarySplit(arguments.valid, folder.codec), folder.codec, SENTENCES)
     for beam in sorted(set(arguments.beams)):
         chosen = folder.decoding.model_dump() | arguments.settings | {"beam": beam}
