@@ -10,7 +10,7 @@ MIRROR ?= $(wildcard ../shared/data/mirror)
 .PHONY: demo test lint bench
 
 demo: .venv/.installed  ## Run the demo study and print its table
-	$(LOCAL) $(BIN)/snakemake demo --cores all --forcerun table --quiet rules progress host
+	$(LOCAL) $(BIN)/minrisk run demo
 
 test: .venv/.dev-installed  ## Run the tests
 	$(LOCAL) $(BIN)/pytest --numprocesses 2 --dist loadfile
@@ -29,6 +29,6 @@ lint: .venv/.dev-installed  ## Check style, types and the workflow
 	$(BIN)/pip install --quiet --requirement envs/requirements.txt --editable .
 	touch $@
 
-.venv/.dev-installed: .venv/.installed envs/requirements-dev.txt
+.venv/.dev-installed: .venv/.installed envs/requirements-dev.txt envs/requirements-extras.txt
 	$(BIN)/pip install --quiet -r envs/requirements.txt -r envs/requirements-dev.txt
 	touch $@

@@ -29,7 +29,3 @@ onstart:
 
 onsuccess:
     hooks.succeed()
-
-
-onerror:
-    hooks.fail()

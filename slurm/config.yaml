@@ -1,17 +1,18 @@
 # snakemake STUDY --profile slurm
 #
 # This works as it is on a cluster's default partition. The rules set their own time and memory.
+# Try it first with: minrisk doctor STUDY --profile slurm
 executor: slurm
 jobs: 32
 
-# Each retry is a new Slurm job, with more memory. A training job that saved new progress
-# does not use one up, so a run may take as many jobs as it needs.
+# Each retry is a new Slurm job, with more memory. A job that saved new progress or was preempted
+# does not use one up, so a run may take as many jobs as it needs. A fault that you have to mend
+# gets none.
 retries: 2
 keep-going: true
 latency-wait: 30
 
-# squeue works with or without an accounting database. If it forgets finished jobs within a
-# minute on your cluster (MinJobAge), use sacct.
+# squeue works with or without an accounting database. minrisk sets its own pace of asking it.
 slurm-status-command: squeue
 slurm-init-seconds-before-status-checks: 2
 seconds-between-status-checks: 2
@@ -24,6 +25,7 @@ default-resources:
   # slurm_account: my-account
 
 # CPUs for each job. The rules would otherwise ask for a whole large machine.
+# A run with several `gpus` gets at least two for each.
 set-threads:
   tokenize: 2
   learn_subwords: 2
@@ -32,6 +34,7 @@ set-threads:
   finetune: 2
   decode: 2
   try_beams: 2
+  tune_decoding: 2
 
 set-resources:
   pretrain: &gpu-job
@@ -44,6 +47,7 @@ set-resources:
   finetune: *gpu-job
   decode: *gpu-job
   try_beams: *gpu-job
+  tune_decoding: *gpu-job
   backtranslate: *gpu-job
 
 # Jobs of a few seconds share a Slurm job.

@@ -26,7 +26,9 @@ CONFIG = {
 MINRISK = [sys.executable, "-m", "minrisk"]
 RUN = [*MINRISK, "run", "toy", "--configfile", "toy.yaml"]
 # The thread count is fixed, since it changes the order of sums.
-THREADED = "tokenize learn_subwords binarize pretrain finetune decode try_beams".split()
+THREADED = (
+    "tokenize learn_subwords binarize pretrain finetune decode try_beams tune_decoding".split()
+)
 ONE_THREAD = ["--set-threads", *(f"{rule}=1" for rule in THREADED)]
 LOCALLY = ["--cores=2", *ONE_THREAD]
 
@@ -48,8 +50,9 @@ def call(folder, command, text=None, status=0):
     return done
 
 
-def run(folder, *options, status=0):
-    done = call(folder, [*RUN, *LOCALLY, *options], status=status)
+def run(folder, *options, status=0, verbose=True):
+    """What it printed. With `verbose`, that is Snakemake's and the steps' own output."""
+    done = call(folder, [*RUN, *["--verbose"] * verbose, *LOCALLY, *options], status=status)
     return done.stdout + done.stderr
 
 

@@ -29,7 +29,19 @@ def test_the_tables_scores_are_the_sacrebleu_commands_on_the_written_files(finis
         assert re.findall(r"[\d.]+", scores) == [row["bleu"], row["chrf"]]
         assert 20 < float(row["bleu"]) < 100
         assert re.search(rf"\| {row['run']} .* {row['bleu']} ", printed)
-    assert re.search(r"step 120/120  loss [\d.]+  [\d,]+ tokens/s  [\d:]+ left", printed)
+
+
+def test_a_run_shows_its_progress_and_keeps_snakemakes_output_in_a_log(finished):
+    folder, printed = finished
+    assert re.search(r"pretrain toy_mle, seed 1: step 120/120  loss [\d.]+", printed)
+    assert "binarize toy, test news" in printed
+    (log,) = folder.glob("results/logs/snakemake/*.log")
+    assert "Building DAG" in log.read_text() and "rule pretrain:" in log.read_text()
+    assert "DAG" not in printed and "jobid" not in printed
+
+
+def test_a_finished_study_prints_its_table_again(moved):
+    assert "| toy-mrt " in studies.run(moved, verbose=False)
 
 
 def test_a_model_folder_translates_alone_and_line_for_line(finished, tmp_path):
@@ -65,7 +77,10 @@ def test_status_shows_each_run(moved):
         call(moved, [*MINRISK, "status"]).stdout,
     )
     shutil.rmtree(moved / "results/runs/toy-mrt")
+    changes = "{runs: {x: {reuse: toy_mle}}, studies: {toy: {runs: [toy_mle, toy-mrt, x]}}}"
+    studies.configure(moved, changes)
     shown = call(moved, [*MINRISK, "status", "toy", "--configfile", "toy.yaml"]).stdout
+    assert re.search(r"x \(reuses toy_mle\) +1 +done +120/120", shown)
     assert re.search(r"toy_mle +1 +done.*\ntoy-mrt +1 +waiting", shown)
 
 
@@ -86,8 +101,11 @@ def test_a_mistake_in_the_config_stops_before_any_job(tmp_path, changes, message
 def test_unequal_line_counts_are_reported_last_and_before_any_training(tmp_path):
     with (studies.set_up(tmp_path) / DATA / "news.en").open("a") as file:
         file.write("one more\n")
-    printed = studies.run(tmp_path, status=1)
-    assert f"{DATA}/news.de has 30 lines, but {DATA}/news.en has 31" in printed[-700:]
+    printed = studies.run(tmp_path, "--retries=2", status=1)
+    last_message = printed[printed.rindex("minrisk: error: ") :]
+    assert f"{DATA}/news.de has 30 lines, but {DATA}/news.en has 31" in last_message
+    assert "Exiting" not in last_message and "WorkflowError" not in last_message
+    assert "Trying to restart" not in printed
     assert not (tmp_path / "results/data/toy/tokenized/test-news").exists()
     assert not (tmp_path / "results/runs").exists()
 
@@ -105,7 +123,9 @@ def test_the_default_target_names_its_cost_instead_of_starting(tmp_path):
 
 def test_init_keeps_what_exists_and_its_config_is_used(tmp_path):
     call(tmp_path, [*MINRISK, "init", "."])
-    assert "data/train.de" in call(tmp_path, [*MINRISK, "run", "mine", "-n"], status=1).stderr
+    assert "data/train.de" in call(tmp_path, [*MINRISK, "run", "mine"], status=1).stderr
+    (refusal,) = call(tmp_path, [*MINRISK, "run", "mien"], status=1).stderr.splitlines()
+    assert refusal.endswith("Did you mean 'mine'?")
     (tmp_path / "config.yaml").write_text("runs: [\n")
     call(tmp_path, [*MINRISK, "init", "."])
     assert "line 2" in call(tmp_path, [*MINRISK, "run", "demo", "-n"], status=1).stderr

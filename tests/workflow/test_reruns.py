@@ -1,5 +1,7 @@
 """A change reruns what depends on it, and nothing else."""
 
+import os
+import re
 import shutil
 
 import pytest
@@ -34,10 +36,13 @@ CHANGES = {
     ),
     "an objective": ("objectives: {mrt: {samples: 9}}", FINETUNING),
     "a new seed": ("studies: {toy: {seeds: [1, 2]}}", {"pretrain": 1, "finetune": 1, **SCORING}),
-    "controls": ("studies: {toy: {controls: true}}", {**SCORING, "finetune": 2, "try_beams": 2}),
+    "controls": (
+        "studies: {toy: {controls: true}}",
+        {"finetune": 3, "try_beams": 3, "decode": 3, "score": 3, "table": 1},
+    ),
     "another decoding of a model": (
         "{runs: {x: {reuse: toy_mle}}, studies: {toy: {runs: [toy_mle, toy-mrt, x]}}}",
-        {"try_beams": 1, **ONE_RUN},
+        {"copy_model": 1, "try_beams": 1, **ONE_RUN},
     ),
     "the beams to try": ("beams: [1, 3]", {"try_beams": 2, "table": 1}),
     "a model": ("runs: {toy_mle: {model: {width: 16}}}", TRAINING),
@@ -63,8 +68,37 @@ def test_a_changed_setting(moved, change):
     ],
 )
 def test_changed_text(moved, name, jobs):
+    """Even if the new files are older than all that was made from the old ones."""
     write_corpus(moved / DATA / name, 25, seed=7)
+    for file in (moved / DATA).glob(f"{name}.*"):
+        os.utime(file, (1, 1))
     assert studies.planned(moved) == {"tokenize": 1, **jobs}
+
+
+def test_a_touched_file_reruns_nothing_however_large(moved):
+    for file in (moved / DATA).iterdir():
+        file.touch()
+    assert studies.planned(moved, "--max-checksum-file-size=1") == {}
+
+
+def test_text_saved_anew_is_read_again_and_trains_nothing(moved):
+    for file in (moved / DATA).glob("train.*"):
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    printed = studies.run(moved, verbose=False)
+    assert re.findall(r"^done in .*: (.*)$", printed, re.MULTILINE) == ["tokenize toy, train"]
+    assert studies.planned(moved) == {}
+
+
+def test_a_copy_of_a_study_from_before_the_records_reruns_only_what_changed(moved):
+    shutil.rmtree(moved / "results/.records")
+    write_corpus(moved / DATA / "news", 25, seed=7)
+    assert studies.planned(moved) == {"tokenize": 1, "binarize": 1, **SCORING}
+
+
+def test_a_job_that_failed_is_not_hidden_by_older_results_after_it(moved):
+    studies.configure(moved, "datasets: {toy: {clean: {max_length: 1}}}")
+    studies.run(moved, status=1)
+    assert studies.planned(moved) == {"tokenize": 1, **SUBWORDS}
 
 
 def test_a_release_with_other_rules_reruns_nothing(moved, tmp_path):

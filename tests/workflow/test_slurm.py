@@ -1,50 +1,152 @@
+"""Through a real Slurm. Where it cannot be made to misbehave, a wrapper rewrites its answers."""
+
 import os
 import re
+import shutil
 import subprocess
+from types import SimpleNamespace
 
 import pytest
+import yaml
 
 import studies
+from minrisk.orchestration.engine.batch_script import gpu_options
 
 SLURM = os.environ.get("MINRISK_TEST_SLURM")
+SPLIT = "results/data/toy/tokenized/valid"
 
 
-@pytest.mark.skipif(not SLURM, reason="MINRISK_TEST_SLURM does not name a running local Slurm")
-def test_cancelled_jobs_save_and_go_on(tmp_path, monkeypatch):
-    """Pretraining is stopped more often than --retries allows, as by a long run's time limit."""
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    if not SLURM:
+        pytest.skip("MINRISK_TEST_SLURM does not name a running local Slurm")
     monkeypatch.setenv("SLURM_CONF", f"{SLURM}/slurm.conf")
-    monkeypatch.setenv("PATH", f"{SLURM}/bin:{os.environ['PATH']}")
-    changes = (
-        "runs: {toy_mle: {steps: 400, save_every: 999}, toy-mrt: {steps: 120, save_every: 999}}"
-    )
-    folder = studies.set_up(tmp_path, changes)
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{SLURM}/bin:{os.environ['PATH']}")
+    (tmp_path / "bin").mkdir()
+    folder = studies.set_up(tmp_path / "a study")
     studies.call(folder, [*studies.MINRISK, "init", "."])
-    options = ["--profile", "slurm", "--retries=1", *studies.ONE_THREAD]
-    workflow = subprocess.Popen([*studies.RUN, *options], cwd=folder)
-    try:
-        for run, job in (("toy_mle", 1), ("toy_mle", 2), ("toy-mrt", 1)):
-            studies.wait_for(
-                lambda run=run, job=job: len(jobs_that_stepped(folder, run)) == job, workflow
-            )
-            cancel_training()
-        assert workflow.wait(300) == 0
-    finally:
-        workflow.terminate()
+    wrap(folder, "sbatch", 'echo "$@" >> submitted; exec COMMAND "$@"')
+    return folder
 
-    for run, cancels in (("toy_mle", 2), ("toy-mrt", 1)):
-        journal = studies.journal(folder, run)
-        stops = re.findall(r"interrupted; saved step (\d+)", journal)
-        assert len(stops) == cancels
-        assert re.findall(r"resuming from step (\d+)", journal) == stops
-        assert "GIVEN A GPU" in journal  # the local Slurm's GPUs are not real
-    assert len((folder / "results/studies/toy/table.tsv").read_text().splitlines()) == 3
+
+def wrap(folder, command, script):
+    wrapper = folder.parent / "bin" / command
+    wrapper.unlink(missing_ok=True)
+    wrapper.write_text(f"#!/bin/sh\n{script.replace('COMMAND', shutil.which(command))}\n")
+    wrapper.chmod(0o755)
+
+
+def submitted(folder, rule=""):
+    lines = (
+        (folder / "submitted").read_text().splitlines() if (folder / "submitted").exists() else []
+    )
+    return [line for line in lines if f"--comment rule_{rule}" in line]
+
+
+def set_resources(folder, rule, **resources):
+    profile = yaml.safe_load((folder / "slurm/config.yaml").read_text())
+    profile["set-resources"][rule] = profile["set-resources"].get(rule, {}) | resources
+    (folder / "slurm/config.yaml").write_text(yaml.safe_dump(profile))
+
+
+def command(target, *options):
+    start = [*studies.MINRISK, "run", target, "--configfile", "toy.yaml", "--profile", "slurm"]
+    return [*start, *options, *studies.ONE_THREAD]
+
+
+def queued(rule):
+    queue = subprocess.check_output(["squeue", "--noheader", "--format=%A %k"], text=True)
+    return re.findall(rf"(\d+) rule_(?:{rule})", queue)
 
 
 def jobs_that_stepped(folder, run):
-    return [job for job in studies.journal(folder, run).split("parameters") if "tokens/s" in job]
+    return sum("tokens/s" in job for job in studies.journal(folder, run).split("; pairs "))
 
 
-def cancel_training():
-    queue = subprocess.check_output(["squeue", "--noheader", "--format=%A %k"], text=True)
-    (job,) = re.findall(r"(\d+) rule_(?:pretrain|finetune)", queue)
-    subprocess.run(["scancel", job], check=True)
+def test_a_study_outlasts_cancelled_jobs_and_a_killed_snakemake(folder):
+    """Pretraining is stopped more often than --retries allows, as by a long run's time limit."""
+    runs = "{toy_mle: {steps: 400, save_every: 999}, toy-mrt: {steps: 120, save_every: 999}}"
+    studies.configure(folder, f"{{runs: {runs}, allow_cpu: true, beams: []}}")
+    workflow = subprocess.Popen(command("toy", "--retries=1"), cwd=folder)
+    try:
+        for job in (1, 2):
+            studies.wait_for(lambda job=job: jobs_that_stepped(folder, "toy_mle") == job, workflow)
+            subprocess.run(["scancel", *queued("pretrain")], check=True)
+        studies.wait_for(lambda: queued("finetune"), workflow)
+    finally:
+        workflow.kill()
+        workflow.wait()
+    assert "| toy-mrt " in studies.call(folder, command("toy")).stdout
+
+    journal = studies.journal(folder, "toy_mle")
+    stops = re.findall(r"interrupted; saved step (\d+)", journal)
+    assert len(stops) == 2
+    assert re.findall(r"resuming from step (\d+)", journal) == stops
+    assert (len(submitted(folder, "pretrain")), len(submitted(folder, "finetune"))) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("answer", "retries", "jobs"), [("s/CANCELLED/PREEMPTED/", 1, 3), ("/CANCELLED/d", 2, 2)]
+)
+def test_a_preempted_or_vanished_job_is_submitted_again(folder, answer, retries, jobs):
+    wrap(folder, "squeue", f'COMMAND "$@" | sed "{answer}"')
+    lost = f'[ $(wc -l < submitted) -ge {jobs} ] && exec COMMAND "$@"'
+    cancelled = 'id=$(COMMAND --hold "$@"); scancel $id; echo $id'
+    wrap(folder, "sbatch", f'echo "$@" >> submitted; {lost}; {cancelled}')
+    subprocess.run(command(SPLIT, f"--retries={retries}"), cwd=folder, timeout=90, check=True)
+    assert len(submitted(folder)) == jobs
+    assert (folder / SPLIT).exists()
+
+
+def test_a_job_that_ended_while_snakemake_was_dead_counts_though_slurm_has_forgotten_it(folder):
+    wrap(folder, "sbatch", 'echo "$@" >> submitted; exec COMMAND --hold "$@"')
+    workflow = subprocess.Popen(command(SPLIT), cwd=folder)
+    studies.wait_for(lambda: queued("tokenize"), workflow)
+    workflow.kill()
+    workflow.wait()
+    subprocess.run(["scontrol", "release", *queued("tokenize")], check=True)
+    studies.wait_for(lambda: not queued("tokenize"), SimpleNamespace(poll=lambda: None))
+    wrap(folder, "squeue", "true")
+    studies.call(folder, command(SPLIT))
+    assert len(submitted(folder)) == 1
+
+
+def test_a_job_that_could_never_start_is_not_waited_for(folder):
+    set_resources(folder, "tokenize", cpus_per_task=9999)
+    last_line = studies.call(folder, command(SPLIT), status=1).stderr.splitlines()[-1]
+    assert "Slurm refused tokenize toy, valid" in last_line
+
+
+def test_the_doctor_finds_an_unusable_gpu_in_one_job(folder, finished):
+    """The local Slurm's GPUs are not real."""
+    shutil.copytree(finished[0] / "results", folder / "results")
+    doctor = [*studies.MINRISK, "doctor", *command("toy")[len(studies.MINRISK) + 1 :]]
+    assert "GPU and cannot use it" in studies.call(folder, doctor, status=1).stderr
+    (job,) = submitted(folder, "pretrain")
+    assert "--gpus=1" in job
+
+
+def test_several_gpus_get_one_node_and_cores_and_memory_to_match(folder, finished):
+    shutil.copytree(finished[0] / "results/data", folder / "results/data")
+    shutil.copytree(finished[0] / "results/.records", folder / "results/.records")
+    studies.configure(folder, "runs: {toy_mle: {gpus: 4}}")
+    set_resources(folder, "pretrain", gpu_model="a100-80gb")
+    target = command("results/runs/toy_mle/seed-1/model", "--retries=0")
+    studies.call(folder, target[: target.index("--set-threads")], status=1)
+    (job,) = submitted(folder, "pretrain")
+    for option in ("--mem 32000", "--cpus-per-task=8", "--gpus=a100-80gb:4", "--nodes=1"):
+        assert option in job
+
+
+@pytest.mark.parametrize(
+    ("resources", "options"),
+    [
+        ({"gpu": 4}, "--gpus=4 --nodes=1"),
+        ({"gpu": 1, "gpu_model": "a100-80gb"}, "--gpus=a100-80gb:1 --nodes=1"),
+        ({"gpu": 0, "gpu_model": "a100"}, "--nodes=1"),
+        ({"gpu": 0, "gres": "gpu:a100-80gb:1", "nodes": 1}, "--gres=gpu:a100-80gb:1"),
+        ({"gpu": 1, "gpu_model": "a; b"}, "'--gpus=a; b:1' --nodes=1"),
+    ],
+)
+def test_gpus_are_asked_for_as_sbatch_takes_them(resources, options):
+    assert gpu_options(SimpleNamespace(resources=resources)).strip() == options

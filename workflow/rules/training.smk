@@ -1,7 +1,5 @@
 """One training step serves both rules. Checkpoints are no output, so they outlive a failed job."""
 
-from minrisk.orchestration.attempts import Attempts
-
 RUN = paths.run_folder("{run}", "{seed}")
 
 
@@ -23,7 +21,7 @@ rule pretrain:
         "../../envs/environment.yaml"
     threads: 64
     resources:
-        mem_mb=Attempts(workflow, "pretrain", megabytes=8000).memory,
+        mem_mb=hooks.attempts.memory(8000),
         runtime=240,
         gpu=jobs.gpus,
     params:
@@ -49,7 +47,7 @@ rule finetune:
         "../../envs/environment.yaml"
     threads: 64
     resources:
-        mem_mb=Attempts(workflow, "finetune", megabytes=8000).memory,
+        mem_mb=hooks.attempts.memory(8000),
         runtime=240,
         gpu=jobs.gpus,
     params:

@@ -1,38 +1,58 @@
 """Lets a run take as many jobs as it needs, while a real failure is retried only a few times."""
 
-from collections import defaultdict
-from pathlib import Path
+from collections import Counter
+from collections.abc import Callable
+from enum import Enum, auto
 from typing import Any
 
-from minrisk.config import paths
+from minrisk.orchestration.failures import Ending, needs_mending
 from minrisk.orchestration.plan import Wildcards
-from minrisk.run_state import RunState
+from minrisk.orchestration.tasks import Task
 
 MOST_MEMORY_GROWTH = 3
+MOST_FREE_RETRIES = 10  # in a row, for a job that the cluster ends before it has saved anything
+
+
+class Retry(Enum):
+    FREE = auto()
+    COUNTED = auto()  # against the profile's `retries`
+    NONE = auto()
 
 
 class Attempts:
-    """The retries and the memory of one training rule."""
+    def __init__(self, gpus: Callable[[Wildcards], int]) -> None:
+        self.gpus = gpus
+        self._status_at_start: dict[str, dict[str, Any]] = {}
+        self._free_retries = Counter[str]()
+        self._crashes = Counter[tuple[str, str]]()
 
-    def __init__(self, workflow: Any, rule: str, megabytes: int) -> None:
-        self.workflow, self.rule, self.megabytes = workflow, rule, megabytes
-        # For each run, the last status of each of its jobs that ended, by its time of writing.
-        self._ended: defaultdict[Path, dict[float, dict[str, Any]]] = defaultdict(dict)
-        self._granted = 0
+    def memory(self, megabytes: int) -> Callable[[Wildcards], int]:
+        """A training job's memory: so much for each of its processes, and more after a crash."""
 
-    def memory(self, wildcards: Wildcards, attempt: int) -> int:
-        """Memory grows with each failure. Being stopped by a signal and saving is no failure.
+        def for_job(wildcards: Wildcards) -> int:
+            growth = min(1 + self._crashes[wildcards.run, wildcards.seed], MOST_MEMORY_GROWTH)
+            return megabytes * self.gpus(wildcards) * growth
 
-        Snakemake asks for this at each attempt and has no other hook there, so this is also where
-        a job that saved new work earns its rule one more retry.
-        """
-        state = RunState(Path(paths.run_folder(wildcards.run, wildcards.seed)))
-        ended = self._ended[state.folder]
-        if attempt > 1 and self.workflow.is_main_process and (status := state.status()):
-            ended[status["updated"]] = status
-        earned = sum(job.get("saved", 0) > job.get("first_step", 0) for job in ended.values())
-        if earned > self._granted:
-            self.workflow.get_rule(self.rule).restart_times += earned - self._granted
-            self._granted = earned
-        stopped = sum(job["state"] == "interrupted" for job in ended.values())
-        return self.megabytes * min(max(attempt - stopped, 1), MOST_MEMORY_GROWTH)
+        return for_job
+
+    def begin(self, task: Task) -> None:
+        self._status_at_start[task.output] = task.status()
+
+    def judge(self, task: Task, ending: Ending) -> Retry:
+        """What the job's failure earns it."""
+        if needs_mending(task.log) or ending.state == "PENDING":
+            return Retry.NONE
+        status = task.status()
+        if status == self._status_at_start[task.output]:  # this job wrote none
+            status = {}
+        blameless = ending.state in ("PREEMPTED", "NODE_FAIL", "BOOT_FAIL")
+        crashed = status.get("state") == "running" or ending.state == "OUT_OF_MEMORY"
+        if task.trains and crashed and not blameless:
+            self._crashes[task.wildcards["run"], task.wildcards["seed"]] += 1
+        if status.get("saved", 0) > status.get("first_step", 0):
+            del self._free_retries[task.output]
+            return Retry.FREE
+        if (blameless or ending.inherited) and self._free_retries[task.output] < MOST_FREE_RETRIES:
+            self._free_retries[task.output] += 1
+            return Retry.FREE
+        return Retry.COUNTED

@@ -1,81 +1,74 @@
-"""What happens around the jobs. Only this and `attempts` use Snakemake's own objects."""
+"""What happens before the jobs, and what is said after them."""
 
-import shutil
-import subprocess
+import atexit
 import sys
-import time
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from minrisk.config import paths
-from minrisk.errors import ERROR_PREFIX, UserError
-from minrisk.orchestration.plan import Plan, Wildcards, stop
-from minrisk.run_state import RunState
+from minrisk.orchestration.attempts import Attempts
+from minrisk.orchestration.engine.session import Session
+from minrisk.orchestration.plan import Plan
+from minrisk.orchestration.tasks import Task, listed_runs
 from minrisk.storage import write_json
 
-TRAINING_RULES = ("pretrain", "finetune")
+
+def _say_last(text: str, stream: TextIO) -> None:
+    """Snakemake has more to say after any hook, so this waits for the process's end."""
+    atexit.register(print, text, file=stream, flush=True)
 
 
-def _has_gpu() -> bool:
-    if not shutil.which("nvidia-smi"):
-        return False
-    return b"GPU" in subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout
-
-
-def _state(wildcards: Wildcards) -> RunState:
-    return RunState(Path(paths.run_folder(wildcards.run, wildcards.seed)))
+def _what_was_saved(tasks: list[Task]) -> str:
+    planned = [task for task in tasks if task.state != "kept"]
+    done = sum(task.state == "done" for task in planned)
+    lines = [f"Interrupted. Saved: the results of {done} of {len(planned)} jobs."]
+    for task in planned:
+        if task.trains and task.state != "done" and any(task.run_state().checkpoints.glob("*")):
+            status = task.status()
+            if step := status.get("saved", status.get("first_step")):
+                lines.append(f"{task.label}: saved step {step} of {status['steps']}.")
+    return "\n".join([*lines, "The same command goes on from there."])
 
 
 class Hooks:
     def __init__(self, plan: Plan, workflow: Any) -> None:
         self.plan, self.workflow = plan, workflow
-        self.started = time.time()
-        self.planned: list[Any] = []
+        self.attempts = Attempts(lambda wildcards: plan.run(wildcards).gpus)
+        self.session = Session(plan, workflow, self.attempts, self._conclude)
 
-    def _jobs(self, *rules: str) -> list[Any]:
-        return [job for job in self.workflow.dag.jobs if job.rule.name in rules]
+    @property
+    def _tasks(self) -> list[Task]:
+        return list(self.session.tasks.values())
+
+    @property
+    def _studies(self) -> list[str]:
+        return [task.wildcards["study"] for task in self._tasks if task.rule == "table"]
 
     def start(self) -> None:
-        self.planned = list(self.workflow.dag.needrun_jobs())
-        self._refuse_weeks_on_a_cpu()
         self._discard_checkpoints(also_forced=True)
-        for study in (job.wildcards.study for job in self._jobs("table")):
-            write_json(Path(paths.study_runs(study)), self.plan.experiment.trainings(study))
+        for study in self._studies:
+            write_json(Path(paths.study_runs(study)), listed_runs(self.plan.experiment, study))
 
     def succeed(self) -> None:
         self._discard_checkpoints(also_forced=False)
-        for job in self.planned:
-            if job.rule.name == "table":
-                table = Path(self.plan.table(job.wildcards.study)).with_suffix(".md")
-                text = table.read_text(encoding="utf-8")
-                print(f"\n{text}\nSaved in {table.parent}, with report.html", flush=True)
 
-    def fail(self) -> None:
-        """Repeat the jobs' errors last, where they are seen. On a cluster they are only in logs."""
-        logs = [Path(log) for job in self.planned for log in job.log]
-        fresh = [log for log in logs if log.exists() and log.stat().st_mtime >= self.started]
-        lines = [line for log in fresh for line in log.read_text(encoding="utf-8").splitlines()]
-        for line in dict.fromkeys(line for line in lines if line.startswith(ERROR_PREFIX)):
-            print(line, file=sys.stderr, flush=True)
+    def _conclude(self, succeeded: bool) -> None:
+        scheduler = self.workflow.scheduler
+        if succeeded:
+            if self._studies:
+                _say_last("\n".join(map(self._table, self._studies)), sys.stdout)
+        elif scheduler and scheduler.interrupted:
+            _say_last(_what_was_saved(self._tasks), sys.stderr)
+        elif scheduler and scheduler.causes:
+            _say_last("\n".join(dict.fromkeys(scheduler.causes)), sys.stderr)
 
-    def _refuse_weeks_on_a_cpu(self) -> None:
-        local = self.workflow.local_exec
-        training = {job.wildcards.run for job in self.planned if job.rule.name in TRAINING_RULES}
-        if not local or self.plan.experiment.config.allow_cpu:
-            return
-        for job in self._jobs("table"):
-            name = job.wildcards.study
-            study = self.plan.studies[name]
-            if study.cost and training & set(study.runs) and not _has_gpu():
-                message = (
-                    f"the study '{name}' is too large for a machine without a GPU. {study.cost}\n"
-                    "Here, try `demo` (minutes) or `thesis-small` (about an hour). On a cluster, "
-                    "add `--profile slurm`. To go on regardless, add `--config allow_cpu=true`."
-                )
-                stop(UserError(message))
+    def _table(self, study: str) -> str:
+        table = Path(self.plan.table(study)).with_suffix(".md")
+        text = table.read_text(encoding="utf-8") if table.exists() else ""
+        return f"\n{text}\nSaved in {table.parent}, with report.html"
 
     def _discard_checkpoints(self, also_forced: bool) -> None:
-        """Checkpoints go once Snakemake has recorded their model, or when their rule is forced.
+        """Checkpoints go once their model is on record, or when their rule is forced.
 
         The job cannot do this itself: were it killed just after, all its work would be lost.
         """
@@ -83,9 +76,12 @@ class Hooks:
         named = {str(name) for name in settings.forcerun}
         if settings.forcetargets:
             named |= {str(target) for target in settings.targets}
-        for job in self._jobs(*TRAINING_RULES):
-            state = _state(job.wildcards)
-            forced = settings.forceall or named & {job.rule.name, str(state.model)}
+        for job, task in self.session.tasks.items():
+            if not task.trains:
+                continue
+            state = task.run_state()
+            forced = settings.forceall or named & {task.rule, str(state.model)}
             incomplete = any(self.workflow.async_run(persistence.incomplete(job)))
-            if (also_forced and forced) or (state.model.exists() and not incomplete):
+            recorded = not incomplete and not self.session.records.is_unfinished(job)
+            if (also_forced and forced) or (state.model.exists() and recorded):
                 state.discard_checkpoints()

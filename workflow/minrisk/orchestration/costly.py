@@ -1,0 +1,28 @@
+"""Stops a study that would take weeks from starting on a machine without a GPU."""
+
+import shutil
+import subprocess
+
+from minrisk.errors import UserError
+from minrisk.orchestration.tasks import Task
+from minrisk.planning.experiment import Experiment
+
+
+def _has_gpu() -> bool:
+    if not shutil.which("nvidia-smi"):
+        return False
+    return b"GPU" in subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout
+
+
+def refuse_weeks_on_a_cpu(experiment: Experiment, tasks: list[Task]) -> None:
+    here = [task for task in tasks if task.trains and task.local and task.state == "waiting"]
+    training = {task.wildcards["run"] for task in here}
+    for name in (task.wildcards["study"] for task in tasks if task.rule == "table"):
+        study = experiment.config.studies[name]
+        too_large = study.cost and training & set(study.runs)
+        if too_large and not experiment.config.allow_cpu and not _has_gpu():
+            raise UserError(
+                f"the study '{name}' is too large for a machine without a GPU. {study.cost}\n"
+                "Here, try `demo` (minutes) or `thesis-small` (about an hour). On a cluster, "
+                "add `--profile slurm`. To go on regardless, add `--config allow_cpu=true`."
+            )
