@@ -12,6 +12,7 @@ COMMANDS = {
     "init": "write a starter config and a Slurm profile",
     "run": "run Snakemake on the workflow, with Snakemake's arguments",
     "check": "read a config and its data, and report on them",
+    "doctor": "say whether a study will run here, and for how long",
     "status": "show how far each run of a study is",
     "translate": "translate standard input, line for line",
     "export": "write a model for CTranslate2",
@@ -28,10 +29,13 @@ def _parse(words: list[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary)
+        command = commands.add_parser(name, help=summary, allow_abbrev=name != "doctor")
         # Only the chosen one is imported: few commands need torch, and only some Snakemake.
         if words[:1] == [name]:
             import_module(f"minrisk.commands.{name}").add_arguments(command)
+    if words[:1] == ["doctor"]:
+        arguments, others = parser.parse_known_args(words)
+        return argparse.Namespace(**vars(arguments), snakemake=others)
     return parser.parse_args(words)
 
 

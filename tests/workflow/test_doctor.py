@@ -1,0 +1,86 @@
+import re
+
+import pytest
+
+import studies
+from minrisk.orchestration.doctor.kinds import representatives
+from minrisk.orchestration.tasks import Task
+from minrisk.planning.experiment import load_experiment
+from studies import DATA, MINRISK, call
+
+DOCTOR = [*MINRISK, "doctor", "toy", "--configfile", "toy.yaml", *studies.LOCALLY]
+
+
+def files(folder):
+    return {x: (x.stat().st_mtime_ns, x.stat().st_size) for x in folder.glob("results/**/*")}
+
+
+def test_a_study_is_timed_told_what_will_not_fit_and_left_as_it_was(moved):
+    """Its fine-tuning run is new, a hundred times as long, and has too little memory."""
+    studies.configure(moved, "runs: {toy-mrt: {steps: 4000, validate_every: 2000}}")
+    before = files(moved)
+    done = call(moved, [*DOCTOR, "--set-resources", "finetune:mem_mb=50"], status=1)
+    rows = re.findall(
+        r"^(toy.m..) +1 +([\d,]+) +([\d.]+) +\S+ +(\d+) MB", done.stdout, re.MULTILINE
+    )
+    assert [row[:2] for row in rows] == [("toy_mle", "120"), ("toy-mrt", "4,000")]
+    assert float(rows[1][2]) > 2 * float(rows[0][2]) > 0
+    assert re.search(r"The study: about [\d.]+ hours", done.stdout)
+    assert f"toy-mrt would not fit in memory: it needs {rows[1][3]} MB" in done.stderr
+    assert "toy_mle would not fit" not in done.stderr
+    assert files(moved) == before
+    assert not (moved / ".snakemake/doctor/toy").exists()
+
+
+def test_every_fault_of_the_text_and_the_downloads_is_named_before_any_job(tmp_path):
+    changes = """
+        mirror: .
+        downloads: {a.de: {url: "http://127.0.0.1:9/a.de"}, a.en: {url: "http://127.0.0.1:9/a.en"}}
+        datasets: {far: {like: toy, train: {downloads: [a.de, a.en]}}}
+        runs: {far: {like: toy_mle, dataset: far}}
+        studies: {toy: {runs: [toy_mle, far]}}
+    """
+    studies.set_up(tmp_path, changes)
+    (tmp_path / "a.de").write_text("eins\n")
+    with (tmp_path / DATA / "news.en").open("a") as file:
+        file.write("one more\n")
+    done = call(tmp_path, DOCTOR, status=1)
+    assert "download a.de: " in done.stdout
+    assert "a.en" in done.stderr and "news.en has 31" in done.stderr
+    assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.usefixtures("real_data")
+def test_a_new_study_with_a_sweep_controls_and_back_translation_is_rehearsed(tmp_path):
+    changes = f"""
+        datasets:
+          back:
+            like: toy
+            source: en
+            target: de
+            monolingual: {{files: {DATA}/train.de, run: toy_mle}}
+        runs:
+          back: {{like: toy_mle, dataset: back, lr: [0.001, 0.002], steps: null, epochs: 2}}
+          tuned: {{like: toy-mrt, init: back}}
+          mbr: {{reuse: tuned, decode: {{mbr: {{samples: 3}}, alpha: [1, 2]}}}}
+        studies: {{toy: {{runs: [back, tuned, mbr], controls: true}}}}
+    """
+    shown = call(studies.set_up(tmp_path, changes), DOCTOR).stdout
+    for run in ("toy_mle", "tuned", "tuned.equal-compute", "mbr"):
+        assert re.search(rf"^{run} +1 ", shown, re.MULTILINE)
+    assert shown.endswith("toy will run here.\n")
+    assert not (tmp_path / "results").exists()
+
+
+def test_only_what_changes_a_steps_cost_makes_a_new_kind():
+    runs = {
+        "slower": {"like": "toy_mle", "lr": 0.0001, "steps": 9},
+        "wider": {"like": "toy_mle", "model": {"width": 64}},
+        "from-slower": {"like": "toy-mrt", "init": "slower"},
+        "from-wider": {"like": "toy-mrt", "init": "wider"},
+        "more": {"like": "toy-mrt", "objective": {"samples": 20}},
+    }
+    config = studies.CONFIG | {"runs": studies.CONFIG["runs"] | runs}
+    tasks = [Task("pretrain", {"run": run}, [run]) for run in config["runs"]]
+    tried = [task.output for task in representatives(load_experiment(config), tasks).values()]
+    assert tried == ["toy_mle", "toy-mrt", "wider", "from-wider", "more"]

@@ -1,0 +1,1 @@
+"""What `minrisk doctor` does: a rehearsal of a study, and the estimates that follow from it."""
