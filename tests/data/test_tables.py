@@ -147,6 +147,8 @@ NESTED = [{"translation": {"en": en, "de": de}, "tags": ["x"]} for de, en in PAI
         ("a.json", lines_of(NESTED)),
         ("a.json", json.dumps(FLAT, indent=1)),
         ("a.jsonl", json.dumps(FLAT)),
+        ("a.json", json.dumps({key: [x[key] for x in FLAT] for key in FLAT[0]})),
+        ("a.json", json.dumps({key: {x["id"]: x[key] for x in FLAT} for key in FLAT[0]})),
         ("a.json", json.dumps({"version": 1, "data": NESTED})),
         ("a.jsonl", lines_of({"tgt": en, "src": de} for de, en in PAIRS)),
     ],
@@ -218,3 +220,8 @@ def test_a_workbook_that_leaves_a_doubt_is_named():
 def test_a_faulty_table_is_named_with_its_line(name, content, message):
     with pytest.raises(UserError, match=f"{name}.*{message}"):
         read(saved(name, content))
+
+
+def test_labels_that_contradict_the_headings_are_named():
+    with pytest.raises(UserError, match=r"the headings differ: id \| en \| de"):
+        read(saved("a.jsonl", lines_of(FLAT)), columns=["de", "en"])

@@ -25,22 +25,28 @@ def remove(path: Path) -> None:
 
 
 @contextmanager
+def naming_full_disk(path: Path) -> Iterator[None]:
+    """A write that fails for lack of room names no file by itself."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _NO_ROOM and not error.filename:
+            error.filename = str(path)
+        raise
+
+
+@contextmanager
 def staged(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` if the block succeeds, and vanishes if not."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
     remove(scratch)
     try:
-        yield scratch
+        with naming_full_disk(path):
+            yield scratch
         if path.is_dir():
             shutil.rmtree(path)
         scratch.replace(path)
-    except OSError as error:  # a failed write names no file, or only the scratch one
-        if error.filename:
-            error.filename = str(error.filename).replace(scratch.name, path.name)
-        elif error.errno in _NO_ROOM:
-            error.filename = str(path)
-        raise
     finally:
         remove(scratch)
 

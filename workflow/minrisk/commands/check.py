@@ -87,7 +87,7 @@ def _changes(survey: Survey) -> Iterator[str]:
         before, after = next((x for x in lines if len(x[0]) <= LONGEST_SHOWN), lines[0])
         yield (
             f"WARNING: the tokenizer {kind} would change {len(lines):,} of {among}. "
-            "`tokenizer: none` changes no line."
+            "A new dataset without `tokenizer` keeps every line as it is."
         )
         yield from (f"  Given:   {before}", f"  Becomes: {after}")
 

@@ -63,7 +63,7 @@ def listed(entry: Any) -> Any:
 
 
 # A label for each column in order, or for each language its column's heading or number.
-Columns = list[Language] | dict[Language, str]
+Columns = list[Language | str] | dict[Language, str]
 Places = Annotated[list[str], BeforeValidator(listed)]
 
 

@@ -181,7 +181,11 @@ class Dataset(Text):
         for corpus in (corpus for split in self.splits.values() for corpus in split.corpora):
             for key in ("sides", "languages", "columns"):
                 if (codes := getattr(corpus, key)) and not set(codes) >= set(self.codes):
-                    raise ValueError(f"`{key}` must name both {self.source} and {self.target}.")
+                    headed = f", as in {{{self.source}: HEADING, {self.target}: HEADING}}"
+                    form = headed if key == "columns" else ""
+                    raise ValueError(
+                        f"`{key}` must name both {self.source} and {self.target}{form}."
+                    )
         return self
 
     @property

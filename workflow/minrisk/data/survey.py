@@ -17,7 +17,7 @@ from minrisk.data.lines import Pair, align, read_lines
 from minrisk.data.splits import kept, share_of
 from minrisk.data.tokenizers import Tokenizer
 
-MOST_TOKENISED = 5000  # lines of each side, spread over the dataset, that go there and back
+MOST_TOKENISED = 20_000  # lines of each side, spread over the dataset, that go there and back
 # Moses never splits a run of these letters and digits, and at worst splits off all else.
 _SMALLEST_TOKEN = re.compile("[0-9A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u017f\u0410-\u044f]+|\\S")
 

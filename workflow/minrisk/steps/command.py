@@ -15,7 +15,7 @@ from minrisk.config.datasets import TEST_PREFIX
 from minrisk.config.yaml_text import parse_yaml
 from minrisk.errors import UserError, describe
 from minrisk.provenance import host_megabytes
-from minrisk.storage import write_json
+from minrisk.storage import naming_full_disk, write_json
 
 log = logging.getLogger("minrisk")
 
@@ -78,6 +78,7 @@ def log_to_terminal(label: str) -> None:
 
 
 def log_to_file(path: Path) -> None:
+    logging.raiseExceptions = False  # on a full disk, the step's own write gives the message
     path.parent.mkdir(parents=True, exist_ok=True)
     handler = logging.FileHandler(path, encoding="utf-8")
     handler.setFormatter(_Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
@@ -101,7 +102,8 @@ def run_step(step: Callable[[argparse.Namespace], None], parser: argparse.Argume
         if arguments.log:
             log_to_file(arguments.log)
         started = time.monotonic()
-        step(arguments)
+        with naming_full_disk(arguments.output):
+            step(arguments)
         if arguments.log and os.environ.get("RANK", "0") == "0":
             usage = {"seconds": round(time.monotonic() - started, 1), "host": host_megabytes()}
             write_json(paths.usage(arguments.log), usage)

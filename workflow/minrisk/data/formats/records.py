@@ -43,6 +43,18 @@ def _is_one_document(path: Path) -> bool:
     return len(lines) == 1 or not lines[0].endswith((b"}", b"]"))
 
 
+def _listed(content: Any) -> list[Any]:
+    """A document's records: an array, whole columns, a wrapper such as {"data": [...]}, or one."""
+    if not isinstance(content, dict):
+        return content if isinstance(content, list) else [content]
+    columns = {k: dict(enumerate(x)) if isinstance(x, list) else x for k, x in content.items()}
+    rows = {tuple(x) if isinstance(x, dict) else () for x in columns.values()}
+    if len(columns) > 1 and len(rows) == 1 and all(rows):
+        return [{name: column[row] for name, column in columns.items()} for row in rows.pop()]
+    lists = [x for x in content.values() if isinstance(x, list) and x and isinstance(x[0], dict)]
+    return lists[0] if len(lists) == 1 else [content]
+
+
 def _json_records(path: Path) -> Records:
     if not _is_one_document(path):
         for number, line in enumerate(read_raw_lines(path), 1):
@@ -50,12 +62,7 @@ def _json_records(path: Path) -> Records:
                 yield f"line {number}", _parsed(line, path, number)
         return
     content = _parsed("\n".join(read_raw_lines(path, limited=False)), path, 1)
-    if isinstance(content, dict):  # one record, or a wrapper such as {"data": [...]}
-        lists = [
-            x for x in content.values() if isinstance(x, list) and x and isinstance(x[0], dict)
-        ]
-        content = lists[0] if len(lists) == 1 else [content]
-    for number, record in enumerate(content if isinstance(content, list) else [content], 1):
+    for number, record in enumerate(_listed(content), 1):
         yield f"record {number}", record
 
 

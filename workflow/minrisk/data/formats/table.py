@@ -117,6 +117,13 @@ class Table:
     def _given(self) -> tuple[int, int]:
         if isinstance(given := self.corpus.columns, list):
             source, target = map(given.index, self.languages)
+            relabelled = self.corpus.format == "tsv" and len(given) == len(self.first)
+            headed = self.corpus.header is not False and self.by_language(self.first)
+            if headed and headed != (source, target) and not relabelled:
+                raise UserError(
+                    f"{self.path}: `columns` labels each column in order, and the headings differ: "
+                    f"{shown(self.first)}. Remove it, or give each language its column's number."
+                )
         else:
             source, target = (self._place(given[code]) for code in self.languages)
         if source == target or max(source, target) >= max(len(row.cells) for row in self.rows):
