@@ -29,7 +29,7 @@ def test_a_study_is_timed_told_what_will_not_fit_and_left_as_it_was(moved):
     assert f"toy-mrt would not fit in memory: it needs {rows[1][3]} MB" in done.stderr
     assert "toy_mle would not fit" not in done.stderr
     assert files(moved) == before
-    assert not (moved / ".snakemake/doctor/toy").exists()
+    assert [x.name for x in moved.glob(".snakemake/doctor/toy/*/*")] == ["logs"]
 
 
 def test_every_fault_of_the_text_and_the_downloads_is_named_before_any_job(tmp_path):

@@ -15,9 +15,10 @@ from minrisk.orchestration.doctor.findings import Findings
 from minrisk.orchestration.doctor.rehearsal import Rehearsal
 from minrisk.orchestration.forecast import ESTIMATES
 from minrisk.orchestration.home import layered_config
+from minrisk.orchestration.notes import read_note
 from minrisk.orchestration.tasks import Task
 from minrisk.planning.experiment import Experiment, load_experiment
-from minrisk.storage import read_json, write_json
+from minrisk.storage import write_json
 
 
 def _say(text: str = "") -> None:
@@ -99,8 +100,6 @@ def main(arguments: Namespace) -> None:
             sys.exit(1)
         findings = Findings(agenda, Estimates(experiment, agenda.tasks, rehearsal))
         _say("\n".join(["", findings.table(), "", *findings.totals()]))
-        write_json(
-            ESTIMATES, (read_json(ESTIMATES) if ESTIMATES.exists() else {}) | findings.seconds
-        )
+        write_json(ESTIMATES, read_note(ESTIMATES) | findings.seconds)
         _stop_for(findings.problems())
     _say(f"\n{study} will run here.")

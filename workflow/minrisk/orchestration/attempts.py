@@ -43,7 +43,7 @@ class Attempts:
         if needs_mending(task.log) or ending.state == "PENDING":
             return Retry.NONE
         status = task.status()
-        if status == self._status_at_start[task.output]:  # this job wrote none
+        if status == self._status_at_start.get(task.output):  # this job wrote none
             status = {}
         blameless = ending.state in ("PREEMPTED", "NODE_FAIL", "BOOT_FAIL")
         crashed = status.get("state") == "running" or ending.state == "OUT_OF_MEMORY"

@@ -21,6 +21,7 @@ from minrisk.trial_results import TRIAL_VARIABLE
 
 SECONDS_BETWEEN_LOOKS = 0.5
 SECONDS_BETWEEN_LINES = (10, 600)  # they grow rarer as a run grows older
+SECONDS_UNTIL_CAUSE = 3
 BAR_WIDTH = 20
 _RECORD = re.compile(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d (.*)\n", re.MULTILINE)
 _COUNT = re.compile(r"(\d+) of (\d+) ")
@@ -80,6 +81,8 @@ class Display:
         self.console, self.forecast = console, Forecast(agenda, experiment)
         self.watched = [_Watched(task) for task in agenda.tasks if task.state != "kept"]
         self.began = self._printed = time.monotonic()
+        if not self.watched:
+            self._say("Nothing to be done: all results are up to date.")
         self._warned: set[str] = set()
         self._closing = Event()
         self._thread = Thread(target=self._follow, daemon=True)
@@ -120,13 +123,18 @@ class Display:
                     if warning not in self._warned:
                         self._warned.add(warning)
                         self._say(f"{label}: {warning}", "yellow")
-            if changed and state == "done":
+            if changed and state == "stopped" and job.task.trains and job.began:
+                self._say(f"stopping, once it has saved: {label}")
+            elif changed and state == "done":
                 # In a terminal, only the long jobs are worth a line that stays.
                 if job.task.trains or not self.console.is_interactive:
                     ending = f": {job.line()}" if job.task.trains and job.message else ""
                     self._say(f"done in {clock(job.task.seconds)}: {label}{ending}")
             elif changed and state == "failed":
                 self._say(f"failed: {label}", "red")
+                # The cause is also the run's last word, but other jobs may go on for hours.
+                if job.task.cause and not self._closing.wait(SECONDS_UNTIL_CAUSE):
+                    self._say(job.task.cause, "red")
 
     @property
     def _running(self) -> list[_Watched]:

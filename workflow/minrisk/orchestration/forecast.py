@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from minrisk.config import paths
 from minrisk.errors import UserError
+from minrisk.orchestration.notes import read_note
 from minrisk.orchestration.tasks import Agenda, Task
 from minrisk.planning.experiment import Experiment
 from minrisk.storage import read_json
@@ -49,7 +50,7 @@ class Forecast:
 
     def __init__(self, agenda: Agenda, experiment: Experiment) -> None:
         self.agenda, self.experiment = agenda, experiment
-        self._estimates: dict[str, float] = read_json(ESTIMATES) if ESTIMATES.exists() else {}
+        self._estimates: dict[str, float] = read_note(ESTIMATES)
         self._guesses = dict(self._estimates)
 
     def _guess(self, task: Task) -> float:

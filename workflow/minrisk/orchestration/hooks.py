@@ -1,6 +1,7 @@
 """What happens before the jobs, and what is said after them."""
 
 import atexit
+import os
 import sys
 from pathlib import Path
 from typing import Any, TextIO
@@ -11,6 +12,7 @@ from minrisk.orchestration.engine.session import Session
 from minrisk.orchestration.plan import Plan
 from minrisk.orchestration.tasks import Task, listed_runs
 from minrisk.storage import write_json
+from minrisk.trial_results import TRIAL_VARIABLE
 
 
 def _say_last(text: str, stream: TextIO) -> None:
@@ -53,14 +55,14 @@ class Hooks:
         self._discard_checkpoints(also_forced=False)
 
     def _conclude(self, succeeded: bool) -> None:
-        scheduler = self.workflow.scheduler
-        if succeeded:
-            if self._studies:
-                _say_last("\n".join(map(self._table, self._studies)), sys.stdout)
-        elif scheduler and scheduler.interrupted:
-            _say_last(_what_was_saved(self._tasks), sys.stderr)
-        elif scheduler and scheduler.causes:
-            _say_last("\n".join(dict.fromkeys(scheduler.causes)), sys.stderr)
+        causes = dict.fromkeys(task.cause for task in self._tasks if task.cause)
+        if succeeded and self._studies:
+            _say_last("\n".join(map(self._table, self._studies)), sys.stdout)
+        elif any(task.state == "stopped" for task in self._tasks):
+            if TRIAL_VARIABLE not in os.environ:  # a rehearsal keeps nothing
+                _say_last(_what_was_saved(self._tasks), sys.stderr)
+        elif causes:
+            _say_last("\n".join(causes), sys.stderr)
 
     def _table(self, study: str) -> str:
         table = Path(self.plan.table(study)).with_suffix(".md")

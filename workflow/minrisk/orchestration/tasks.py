@@ -28,6 +28,7 @@ class Task:
     local: bool = True
     state: str = "waiting"  # then running, and done, failed or stopped; kept if it need not run
     seconds: float = 0.0  # from its first sign of life
+    cause: str = ""  # of its failure
 
     @property
     def output(self) -> str:

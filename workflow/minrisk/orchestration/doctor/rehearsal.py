@@ -8,6 +8,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,7 +45,7 @@ class Rehearsal:
 
     @contextmanager
     def staged(self) -> Iterator[None]:
-        """The scratch folder is there within this block."""
+        """The scratch folder is there within this block. Only its logs stay."""
         SCRATCH.mkdir(parents=True, exist_ok=True)
         lock = FileLock(SCRATCH / f"{self.study}.lock")
         try:
@@ -56,7 +57,9 @@ class Rehearsal:
             self.folder.mkdir()
             yield
         finally:
-            remove(self.folder)
+            logs = self.results / "logs"
+            for entry in {*self.folder.glob("*"), *self.results.glob("*")} - {self.results, logs}:
+                remove(entry)
             lock.release()
 
     def in_scratch(self, path: str | Path) -> Path:
@@ -105,10 +108,11 @@ class Rehearsal:
 def _wait_for(command: list[str], variables: Mapping[str, str]) -> int:
     """Ctrl-C is passed on, and the command gets the time to cancel its jobs."""
     environment = {**os.environ, **variables}
-    with subprocess.Popen(command, env=environment, process_group=0) as process:
+    with subprocess.Popen(command, env=environment) as process:
         try:
             return process.wait()
         except KeyboardInterrupt:
+            time.sleep(1)  # a terminal's Ctrl-C has reached it already
             process.send_signal(signal.SIGINT)
             process.wait()
             raise

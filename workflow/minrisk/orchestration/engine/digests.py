@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 
-from minrisk.storage import read_json, sha256, write_json
+from minrisk.orchestration.notes import read_note
+from minrisk.storage import sha256, write_json
 
 CACHE = Path(".snakemake/digests.json")
 
@@ -20,12 +22,13 @@ def digest_of(content: object) -> str:
 
 class Digests:
     def __init__(self) -> None:
-        self._known: dict[str, list[str]] = read_json(CACHE) if CACHE.exists() else {}
+        self._known: dict[str, list[str]] = read_note(CACHE)
 
     def of(self, path: Path) -> str:
-        if not path.is_dir():
-            return self._of_file(path)
-        return digest_of(self._of_entries(path))
+        """Empty for what cannot be read. The job that needs it will say why."""
+        if path.is_dir():
+            return digest_of(self._of_entries(path))
+        return self._of_file(path) if path.is_file() and os.access(path, os.R_OK) else ""
 
     def matches(self, path: Path, digest: str | None) -> bool:
         """A split that is made again from the same text matches its digest from any release."""
@@ -35,7 +38,7 @@ class Digests:
         if manifest is None:
             return False
         entries = {x: y for x, y in self._of_entries(path).items() if x not in _LATER_FILES}
-        content = {x: y for x, y in read_json(manifest).items() if x not in _LATER_KEYS}
+        content = {x: y for x, y in read_note(manifest).items() if x not in _LATER_KEYS}
         text = json.dumps(content, indent=1, ensure_ascii=False) + "\n"
         entries[manifest.name] = hashlib.sha256(text.encode()).hexdigest()
         return digest_of(entries) == digest

@@ -15,7 +15,8 @@ from minrisk.config import paths
 from minrisk.config.base import Entry
 from minrisk.orchestration.engine import Job
 from minrisk.orchestration.engine.digests import Digests, digest_of
-from minrisk.storage import check_stamp, read_json, stamp, write_json
+from minrisk.orchestration.notes import read_note
+from minrisk.storage import check_stamp, stamp, write_json
 
 
 def record_path(job: Job, suffix: str = ".json") -> Path:
@@ -126,10 +127,8 @@ class Records:
 
     def _read(self, job: Job) -> Entry:
         path = record_path(job)
-        if not path.exists():
-            return {}
-        record: Entry = read_json(path)
-        check_stamp(record, "record", path)
+        if record := read_note(path):
+            check_stamp(record, "record", path)
         return record
 
     def _write(self, job: Job, origin: Entry, finished: bool) -> None:

@@ -1,6 +1,8 @@
 """Snakemake's scheduler, with minrisk's say in which jobs run and which are tried again."""
 
+import signal
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -44,17 +46,16 @@ class Scheduler(JobScheduler):  # type: ignore[misc]
             plugin = replace(plugin, executor=partial(SlurmExecutor, records=records))
         super().__init__(workflow, plugin, *selectors)
         self.tasks, self.records, self.attempts, self.claim = tasks, records, attempts, claim
-        self.causes: list[str] = []
-        self.interrupted = False
         self._forced = _forced(workflow.dag)
         self._executor.cancel = partial(self._stop, self._executor.cancel)
 
-    def _stop(self, cancel: Any) -> None:
+    def _stop(self, cancel: Callable[[], None]) -> None:
         """Ctrl-C in a terminal reaches the local steps too. A signal from elsewhere does not."""
-        self.interrupted = isinstance(sys.exception(), KeyboardInterrupt)
-        for task in self.tasks.values():
-            if self.interrupted and task.state in ("waiting", "running"):
-                task.state = "stopped"
+        if isinstance(sys.exception(), KeyboardInterrupt):
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second would leave jobs running
+            for task in self.tasks.values():
+                if task.state in ("waiting", "running"):
+                    task.state = "stopped"
         self.claim.stop_steps(grace=0.5)
         cancel()
 
@@ -102,7 +103,8 @@ class Scheduler(JobScheduler):  # type: ignore[misc]
         elif earned == {Retry.FREE} and job.restart_times:
             job.attempt -= 1
         super()._handle_error(job, postprocess_job)
+        if job in self.failed:
+            for member, ending in failed.items():
+                tasks[member].cause = cause(tasks[member].label, tasks[member].log, ending)
         for task in tasks.values():
             task.state = "failed" if job in self.failed else "waiting"
-        if job in self.failed:
-            self.causes += [cause(tasks[x].label, tasks[x].log, end) for x, end in failed.items()]

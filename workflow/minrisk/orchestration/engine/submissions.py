@@ -11,7 +11,8 @@ from snakemake_executor_plugin_slurm.job_status_query import (
     query_job_status_squeue,
 )
 
-from minrisk.storage import read_json, remove, write_json
+from minrisk.orchestration.notes import read_note
+from minrisk.storage import remove, write_json
 
 GONE = "GONE"  # Slurm no longer knows the job
 # Reasons for which a job would be pending for ever.
@@ -90,11 +91,10 @@ class Submission:
     @staticmethod
     def load(path: Path) -> "Submission | None":
         """A note in a copied folder is about the original's job, and does not count."""
-        if not path.exists():
+        noted = read_note(path)
+        if noted.get("folder") != str(Path.cwd()):
             return None
-        noted = read_json(path)
-        found = Submission(path, **noted | {"queue": Queue(**noted["queue"])})
-        return found if found.folder == str(Path.cwd()) else None
+        return Submission(path, **noted | {"queue": Queue(**noted["queue"])})
 
     def save(self) -> None:
         write_json(self.path, {key: x for key, x in asdict(self).items() if key != "path"})
