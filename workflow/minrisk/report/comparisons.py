@@ -1,5 +1,6 @@
 """A study's comparisons, and what they add up to for each fine-tuned run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
@@ -112,6 +113,11 @@ class Finding:
         return VERDICTS[comparison.outcome]
 
     @property
+    def _needs_summary(self) -> bool:
+        says_more = len(self.comparisons) > 1 or self.verdict != "cannot tell"
+        return self.of_training and not self.is_control and says_more
+
+    @property
     def headline(self) -> str:
         first = self.comparisons[0]
         run, where = first.names[0], f"{metric_title(self.metric)} on {first.test_set}"
@@ -120,7 +126,7 @@ class Finding:
                 x.difference.identical for x in self.comparisons if x.request.role == "start"
             )
             return f"{run} kept step 0, so it is just its start{'' if same else ', decoded anew'}."
-        if not self.of_training or self.is_control:
+        if not self._needs_summary:
             return first.sentence
         better, worse, unsure = map(self._roles, VERDICTS)
         parts = [f"beats {_listed(better)}"] if better else []
@@ -138,7 +144,7 @@ class Finding:
         """The comparisons that say more than the headline."""
         if self.kept_start:
             return [x for x in self.comparisons if not x.difference.identical]
-        return self.comparisons if self.of_training and not self.is_control else []
+        return self.comparisons if self._needs_summary else []
 
     def row(self, comparison: Comparison) -> Row:
         asked, found, metric = comparison.request, comparison.difference, self.metric
@@ -178,22 +184,26 @@ def _compare_runs(results: Results) -> list[Comparison]:
     ]
 
 
-def find(results: Results) -> list[Finding]:
+def grouped(comparisons: list[Comparison], kept_start: Callable[[str], bool]) -> list[Finding]:
+    """A run's comparisons with its start and its controls make one finding."""
     groups: dict[tuple[str, ...], list[Comparison]] = {}
-    for comparison in _compare_runs(results):
+    for comparison in comparisons:
         asked = comparison.request
-        question = "" if asked.role in ("start", *CONTROLS) else asked.baseline
-        key = (asked.run, asked.test, comparison.difference.metric, question)
+        other = "" if asked.role in ("start", *CONTROLS) else asked.baseline
+        key = (asked.run, asked.test, comparison.difference.metric, other)
         groups.setdefault(key, []).append(comparison)
-    controls = {x.baseline for x in results.request.comparisons if x.role in CONTROLS}
+    controls = {x.request.baseline for x in comparisons if x.request.role in CONTROLS}
     return [
-        Finding(
-            group,
-            kept_start=not question and all(x.kept_start for x in results.models_of(run)),
-            is_control=run in controls,
-        )
-        for (run, _, _, question), group in groups.items()
+        Finding(group, kept_start=not other and kept_start(run), is_control=run in controls)
+        for (run, _, _, other), group in groups.items()
     ]
+
+
+def find(results: Results) -> list[Finding]:
+    def kept_start(run: str) -> bool:
+        return all(model.kept_start for model in results.models_of(run))
+
+    return grouped(_compare_runs(results), kept_start)
 
 
 def worth_saying(findings: list[Finding]) -> list[Finding]:

@@ -14,7 +14,7 @@ _LATEX = LATEX_ESCAPE_RULES | {"[": "{[}", "*": "{*}", "|": r"\textbar{}", "±":
 
 def markdown_text(text: str) -> str:
     """An underscore inside a word means nothing to Markdown, so names stay as they are."""
-    special = r"[\\`*<>\[\]#|&$~]|(?<![^\W_])_|_(?![^\W_])"
+    special = r"[\\`*>\[\]#|&$~]|<(?! )|(?<![^\W_])_|_(?![^\W_])"
     return re.sub(special, r"\\\g<0>", " ".join(text.split()))
 
 

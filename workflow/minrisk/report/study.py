@@ -3,7 +3,7 @@
 from minrisk.metrics.significance import family_size, scope
 from minrisk.metrics.symptoms import DEFINITIONS
 from minrisk.report.alerts import alerts
-from minrisk.report.comparisons import find, worth_saying
+from minrisk.report.comparisons import Finding, find, worth_saying
 from minrisk.report.markup import latex_comments, markdown_text
 from minrisk.report.paper import PaperTable
 from minrisk.report.request import TableRequest
@@ -14,6 +14,14 @@ from minrisk.report.tables import Summary
 
 def _blocks(*blocks: str) -> list[str]:
     return ["\n\n".join(filter(None, blocks))]
+
+
+def findings_markdown(findings: list[Finding]) -> str:
+    lines = []
+    for finding in worth_saying(findings):
+        lines.append(f"- {markdown_text(finding.headline)}")
+        lines += (f"  - {markdown_text(comparison.sentence)}" for comparison in finding.details)
+    return "\n".join(lines)
 
 
 class StudyReport:
@@ -40,12 +48,6 @@ class StudyReport:
         return f"{self.summary.symptoms.markdown()}\n\n{definitions}"
 
     def markdown(self) -> list[str]:
-        findings = [
-            f"{indent}- {markdown_text(sentence)}"
-            for finding in worth_saying(self.findings)
-            for indent, sentence in [("", finding.headline)]
-            + [("  ", comparison.sentence) for comparison in finding.details]
-        ]
         return _blocks(
             f"# {self.request.study}",
             markdown_text(self.request.note),
@@ -53,7 +55,7 @@ class StudyReport:
             self.summary.scores.markdown(),
             self._symptoms,
             "\n".join(f"- **Warning:** {markdown_text(alert)}" for alert in self.alerts),
-            "\n".join(findings),
+            findings_markdown(self.findings),
             self.scope,
             self._signatures,
         )
