@@ -2,10 +2,11 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveInt, field_validator
+from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
 
 from minrisk.config.base import Fraction, Settings
-from minrisk.config.objectives import RewardSettings, Samples, spell_out
+from minrisk.config.objectives import Samples
+from minrisk.config.rewards import AnyReward, RewardSettings
 
 Beam = Annotated[int, Field(ge=1, le=1000)]
 
@@ -13,7 +14,7 @@ Beam = Annotated[int, Field(ge=1, le=1000)]
 class Mbr(Settings):
     samples: Samples = 32
     epsilon: Fraction = 0.02
-    reward: Annotated[RewardSettings, BeforeValidator(spell_out)] = RewardSettings()
+    reward: AnyReward = RewardSettings()
 
 
 class Decoding(Settings):

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ValidationError
 
-from minrisk.config.objectives import REWARDS, RewardSettings
+from minrisk.config.rewards import REWARDS, RewardSettings
 from minrisk.errors import UserError, suggestion
 
 # The metrics that score a whole corpus. Any other is a reward's mean over the sentences.
@@ -59,8 +59,12 @@ def better_sign(key: str) -> int:
     return -1 if key in ("ter", "loss") else 1
 
 
+def reward_of(metric: Metric) -> RewardSettings:
+    return RewardSettings(name=metric) if isinstance(metric, str) else metric
+
+
 def as_metric(reward: RewardSettings) -> Metric:
     """The metric that stands for a reward outside training, where only text is at hand."""
-    if reward.name == "constant" or (":" in reward.name and reward.unit == "ids"):
+    if reward.name == "constant" or (reward.is_users and reward.unit == "ids"):
         return "bleu"
     return reward if reward.chosen(exclude={"name", "scale"}) else reward.name

@@ -13,12 +13,14 @@ from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 from sacrebleu.metrics.ter import TER
 
-from minrisk.config.metrics import Metric, metric_key, metric_title
-from minrisk.config.objectives import RewardSettings
+from minrisk.config.metrics import Metric, metric_key, metric_title, reward_of
+from minrisk.config.rewards import RewardSettings
 from minrisk.data.sequences import Floats
 from minrisk.errors import UserError
+from minrisk.metrics.base import Reward
 from minrisk.metrics.corpus import References, bleu_metric, without_blanks
 from minrisk.metrics.eval_set import EvalSet
+from minrisk.metrics.rewards import text_reward
 
 SACREBLEU_METRICS = ("bleu", "chrf", "chrf++", "ter")
 LENGTH_TOLERANCE = 0.1
@@ -113,12 +115,15 @@ class RewardScorer(Scorer):
         super().__init__(key, text)
         self.settings = settings.model_copy(update={"scale": 100.0 if in_percent(key) else 1.0})
 
-    def statistics(self, hypotheses: list[str]) -> Floats:
-        from minrisk.metrics.rewards import text_reward
+    @cached_property
+    def _reward(self) -> Reward:
+        """It may load a model, which the sums of stored statistics do not need."""
+        return text_reward(self.settings, self.text.language)
 
-        reward, text = text_reward(self.settings, self.text.language), self.text
+    def statistics(self, hypotheses: list[str]) -> Floats:
+        reward, text = self._reward, self.text
         if not text.references:
-            return _to_average(np.asarray(reward(text.sources, hypotheses, None), float))
+            return _to_average(reward(text.sources, hypotheses, None))
         pairs = [(line, x) for line in range(len(hypotheses)) for x in text.expected(line) or [""]]
         lines = [line for line, _ in pairs]
         sources = text.sources and [text.sources[line] for line in lines]
@@ -149,8 +154,7 @@ def build_scorer(metric: Metric, text: EvalSet) -> Scorer:
         return SacreScorer(key, text)
     if metric == "length":
         return LengthScorer(key, text)
-    settings = RewardSettings(name=metric) if isinstance(metric, str) else metric
-    return RewardScorer(key, text, settings)
+    return RewardScorer(key, text, reward_of(metric))
 
 
 def corpus_score(

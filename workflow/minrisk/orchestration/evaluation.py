@@ -7,7 +7,7 @@ from minrisk.config import evaluation_paths, paths
 from minrisk.config.base import Entry, look_up
 from minrisk.config.datasets import TEST_PREFIX
 from minrisk.config.files import find
-from minrisk.config.metrics import QUICK, Metric
+from minrisk.config.metrics import QUICK, Metric, metric_key, reward_of
 from minrisk.errors import UserError
 from minrisk.orchestration.jobs import step_command
 from minrisk.orchestration.plan import Plan, Wildcards, stop
@@ -17,6 +17,27 @@ from minrisk.planning.studies import Outside
 
 def _written(metric: Metric) -> str | Entry:
     return metric if isinstance(metric, str) else {"name": metric.name} | metric.chosen()
+
+
+def code_hashes(metrics: list[Metric], path: str) -> list[str | None]:
+    """Those of the user's functions among the metrics, each of which must import and fit."""
+    hashes = []
+    for metric in (x for x in metrics if ":" in metric_key(x)):
+        from minrisk.metrics.user_reward import UserReward  # most plans need no numpy
+
+        try:
+            hashes.append(UserReward(reward_of(metric), language="und").code_hash)
+        except UserError as error:
+            raise UserError(f"{path}: {error}") from None
+    return hashes
+
+
+def _identity(settings: object, metrics: list[Metric], path: str) -> str:
+    """Editing a user's function scores again."""
+    try:
+        return json.dumps([settings, code_hashes(metrics, path)], sort_keys=True)
+    except UserError as error:
+        stop(error)
 
 
 class Evaluation:
@@ -78,7 +99,8 @@ class Evaluation:
         trials = self._trials(wildcards)
         for decoding in trials["decodings"]:
             decoding.pop("batch_tokens", None)
-        return json.dumps(trials, sort_keys=True)
+        metric = selection_without_reward(self.plan.run(wildcards))
+        return _identity(trials, [metric], f"runs.{wildcards.run}.select")
 
     # Other systems' translations
 
@@ -103,6 +125,7 @@ class Evaluation:
     # The slower metrics
 
     def metric_inputs(self, wildcards: Wildcards) -> dict[str, str]:
+        self.metrics_identity(wildcards)  # a faulty function stops the study before any job
         run, test = wildcards.run, wildcards.test
         text = evaluation_paths.translations(run, wildcards.seed, test)
         if outside := self._outside(wildcards):
@@ -120,4 +143,7 @@ class Evaluation:
         return step_command("score_metrics", threads, {"metrics": metrics})
 
     def metrics_identity(self, wildcards: Wildcards) -> str:
-        return json.dumps(list(map(_written, self._metrics(wildcards))), sort_keys=True)
+        metrics = self._metrics(wildcards)
+        return _identity(
+            list(map(_written, metrics)), metrics, f"studies.{wildcards.study}.metrics"
+        )

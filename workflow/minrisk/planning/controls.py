@@ -4,7 +4,8 @@ from typing import Literal
 
 from minrisk.config.base import Entry
 from minrisk.config.metrics import Metric, as_metric
-from minrisk.config.objectives import MleSettings, ReinforceSettings, RewardSettings
+from minrisk.config.objectives import MleSettings, ReinforceSettings
+from minrisk.config.rewards import RewardSettings
 from minrisk.config.runs import OPERATIONAL, Run
 
 ControlKind = Literal["more-mle", "constant", "equal-compute"]

@@ -75,9 +75,9 @@ class Assignment:
 
     def key(self, run: str, test: str) -> tuple[str, bool]:
         """Equal where translations are scored against the same references."""
-        origin = self.of(run)[test]
-        first = self._datasets[self._dataset(self._registry.lineage(run)[0])]
-        return _text_key(self._datasets[origin.dataset], origin.test), bool(first.lowercase)
+        origin, root = self.of(run)[test], self._registry.root(run)
+        case = self._datasets[self._dataset(run) if root.pretrained else str(root.dataset)]
+        return _text_key(self._datasets[origin.dataset], origin.test), bool(case.lowercase)
 
     def counterpart(self, run: str, test: str, other: str) -> str | None:
         """What `other` calls one of the run's test sets, if it has it."""

@@ -44,7 +44,7 @@ def plot_compute(results: Results) -> Figure | None:
     plots: dict[tuple[str, str, str], list[Result]] = {}
     for result in results.trained:
         (model,), asked = result.models, result.request
-        first = model.curves["valid"][0]
+        first = next(iter(model.curves["valid"]), {})
         if model.provenance["steps"] and "operations" in first:
             metric = "bleu" if model.select == "reward" and "bleu" in first else model.select
             plots.setdefault((asked.dataset, asked.init or "", metric), []).append(result)

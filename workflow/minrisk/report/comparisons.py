@@ -93,6 +93,10 @@ class Finding:
     def metric(self) -> str:
         return self.comparisons[0].difference.metric
 
+    @property
+    def _lacks_start(self) -> bool:
+        return self.of_training and all(x.request.role != "start" for x in self.comparisons)
+
     def _roles(self, outcome: Outcome) -> list[str]:
         return [ROLES[x.request.role] for x in self.comparisons if x.outcome == outcome]
 
@@ -101,7 +105,7 @@ class Finding:
         """To have helped, a run must beat its start and every control."""
         if self.kept_start:
             return "cannot tell"
-        if len(self._roles("better")) == len(self.comparisons):
+        if len(self._roles("better")) == len(self.comparisons) and not self._lacks_start:
             return "helped"
         hurt = ROLES["start"] in self._roles("worse") if self.of_training else self._roles("worse")
         return "hurt" if hurt else "cannot tell"
@@ -114,7 +118,7 @@ class Finding:
 
     @property
     def _needs_summary(self) -> bool:
-        says_more = len(self.comparisons) > 1 or self.verdict != "cannot tell"
+        says_more = len(self.comparisons) > 1 or self.comparisons[0].outcome != "cannot tell"
         return self.of_training and not self.is_control and says_more
 
     @property
@@ -137,6 +141,8 @@ class Finding:
             opening = f"We cannot tell that {run} helped {where}"
         alone = self.verdict == "helped" and better == [ROLES["start"]]
         caveat = " It has no control, so any further training might do as well." * alone
+        if self._lacks_start:
+            caveat = " Its start was not scored: make that a run with `steps: 0`, and use `init`."
         return f"{opening}: it {'; it '.join(parts)}.{caveat}"
 
     @property

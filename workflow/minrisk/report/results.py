@@ -148,7 +148,7 @@ class Result:
             "chosen": model.sweep[0]["run"] if model.sweep else None,
             "select": model.select,
             "valid_best": record["best"].get(model.select),
-            "valid_last": model.curves["valid"][-1].get(model.select),
+            "valid_last": (model.curves["valid"] or [{}])[-1].get(model.select),
             "operations": record.get("operations") and round(record["operations"]),
             "diverged_at": (record.get("diverged") or {}).get("step"),
             "constant_reward": "yes" if self.reward_never_varied else None,
