@@ -225,3 +225,18 @@ def test_a_baseline_needs_the_same_test_sets(change):
 def test_a_mistake_or_a_limit_is_named(changes, message):
     with pytest.raises(UserError, match=re.escape(message)):
         load(changes)
+
+
+def test_a_start_translates_the_test_sets_of_a_run_on_another_dataset():
+    design = load(
+        """
+        datasets: {chat: {like: toy, tests: {talk: elsewhere}}}
+        runs: {toy-mrt: {dataset: chat}}
+        studies: {toy: {tests: [toy]}}
+        """
+    ).designs["toy"]
+    assert [(x.test, x.baseline_test) for x in design.pairings] == [
+        ("talk", "chat@talk"),
+        ("toy@news", "news"),
+    ]
+    assert sorted(design.labels.values()) == ["news", "news", "talk", "talk"]

@@ -163,3 +163,9 @@ def test_changed_words_or_characters_are_marked():
         [("a ", False), ("cat ", False), ("sat ", True)],
     )
     assert marked("我回家", "我们回家", True)[1] == [("我", False), ("们", True), ("回家", False)]
+
+
+def test_a_run_whose_start_was_not_scored_never_helped():
+    request = write_study(CONTROLLED, {"toy-mrt": 0.2})
+    request["comparisons"] = [x for x in request["comparisons"] if x["role"] != "start"]
+    assert verdicts(report_of(request)) == [("better", "cannot tell")] * 3

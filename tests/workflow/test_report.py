@@ -6,11 +6,11 @@ import shutil
 import pytest
 
 import studies
+from made_up import MARKUP
 from minrisk.storage import read_json
 
-MARKUP = "=1 <script>document.title='ran'</script>"
 CHANGES = f"""
-beams: [1, 2]
+beams: []
 datasets:
   other: {{source: de, target: en, train: "a $b.tsv", tests: {{web: "a $b.tsv"}}}}
 runs: {{toy-mrt: {{steps: 10, lr: [0.003, 1.0]}}}}
@@ -65,3 +65,48 @@ def test_tensorboard_has_the_curves(study):
     for name in ("reward", "entropy", "distinct", "length_ratio"):
         shown = [event.value for event in board.Reload().Scalars(f"train/{name}")]
         assert shown == pytest.approx([point[name] for point in curves["train"]])
+
+
+EVERYTHING = """
+beams: []
+runs:
+  tuned: {reuse: toy_mle, decode: {beam: [1, 3], alpha: [0, 1]}}
+studies:
+  toy:
+    runs: [toy_mle, tuned]
+    seeds: [1, 2]
+    ensembles: [toy_mle]
+    metrics: [{name: "own:words", args: {weight: 2}}]
+    outside: {perfect: {news: my data (neu)/news.en}}
+"""
+OWN = """
+def words(hypotheses, references, weight):
+    return [weight * len(line.split()) for line in hypotheses]
+"""
+
+
+@pytest.mark.usefixtures("real_data")  # for its time alone
+def test_tuned_decoding_an_ensemble_an_outside_system_and_a_users_metric(moved):
+    studies.configure(moved, EVERYTHING)
+    (moved / "own.py").write_text(OWN)
+    studies.run(moved)
+    rows = {(row["run"], row["seed"]): row for row in rows_of(moved, "table.tsv")}
+    references = (moved / studies.DATA / "news.en").read_text().splitlines()
+    words = 2 * len(" ".join(references).split()) / len(references)
+    assert rows["perfect", "1"]["bleu"] == "100.00"
+    assert float(rows["perfect", "1"]["own:words"]) == pytest.approx(words, rel=1e-5)
+    assert [seed for run, seed in rows if run == "toy_mle.ensemble-1-2"] == ["1"]
+    roles = {row["role"] for row in rows_of(moved, "comparisons.tsv")}
+    assert roles == {"decoding", "members", "outside"}
+
+    source, runs = (moved / studies.DATA / "news.de").read_text(), moved / "results/runs"
+    members = [runs / f"toy_mle/seed-{seed}/model" for seed in (1, 2)]
+    for row, models in (
+        ("tuned", [runs / "tuned/seed-1/model"]),
+        ("toy_mle.ensemble-1-2", members),
+    ):
+        translated = studies.call(moved, [*studies.MINRISK, "translate", *models], source).stdout
+        assert translated == (runs / row / "seed-1/news.txt").read_text()
+
+    (moved / "own.py").write_text(OWN.replace("weight *", "weight +"))
+    assert studies.planned(moved) == {"score_metrics": 6, "table": 1}

@@ -209,3 +209,4 @@ for study in plan.studies:
             study
         input:
             plan.table(study),
+            f"{paths.study_folder(study)}/paper.md",  # so that a version 1 table is redone

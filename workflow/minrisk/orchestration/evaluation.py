@@ -125,7 +125,6 @@ class Evaluation:
     # The slower metrics
 
     def metric_inputs(self, wildcards: Wildcards) -> dict[str, str]:
-        self.metrics_identity(wildcards)  # a faulty function stops the study before any job
         run, test = wildcards.run, wildcards.test
         text = evaluation_paths.translations(run, wildcards.seed, test)
         if outside := self._outside(wildcards):
