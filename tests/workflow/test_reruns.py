@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from base64 import urlsafe_b64encode
 
 import pytest
 
@@ -93,6 +94,14 @@ def test_a_copy_of_a_study_from_before_the_records_reruns_only_what_changed(move
     shutil.rmtree(moved / "results/.records")
     write_corpus(moved / DATA / "news", 25, seed=7)
     assert studies.planned(moved) == {"tokenize": 1, "binarize": 1, **SCORING}
+
+
+def test_a_rule_that_has_gained_an_output_since_still_sees_a_change(moved):
+    shutil.rmtree(moved / "results/.records")
+    gained = urlsafe_b64encode(b"results/studies/toy/table.tex").decode()
+    (moved / ".snakemake/metadata" / gained).unlink()
+    studies.configure(moved, "studies: {toy: {note: Small.}}")
+    assert studies.planned(moved) == {"table": 1}
 
 
 def test_a_job_that_failed_is_not_hidden_by_older_results_after_it(moved):

@@ -56,9 +56,27 @@ class Records:
             reason.forced = outputs_exist(job)
             return
         reason.updated_input.update(self._changed_inputs(job, record))
-        if record and RerunTrigger.PARAMS in self.workflow.rerun_triggers:
-            then, now = set(record["settings"]), set(self.persistence._params(job))
-            reason.params_changed = ParamsChange(then - now, now - then, set(job.output))
+        # Snakemake compares these two only if it has metadata for every output. A copy may have
+        # none, and a rule may have gained an output since.
+        if RerunTrigger.PARAMS in self.workflow.rerun_triggers:
+            reason.params_changed = self._changed_settings(job, record)
+        if RerunTrigger.INPUT in self.workflow.rerun_triggers:
+            reason.input_changed = self._reads_other_files(job, record)
+
+    def _changed_settings(self, job: Job, record: Entry) -> ParamsChange:
+        if not record:
+            return self.persistence.params_changed(job)
+        then, now = set(record["settings"]), set(self.persistence._params(job))
+        return ParamsChange(then - now, now - then, set(job.output))
+
+    def _reads_other_files(self, job: Job, record: Entry) -> bool:
+        if not record:
+            return any(self.persistence.input_changed(job))
+        return record["inputs"].keys() != set(job.input)
+
+    def _is_outdated(self, job: Job, record: Entry) -> bool:
+        changes = (self._changed_settings, self._reads_other_files, self._changed_inputs)
+        return any(change(job, record) for change in changes)
 
     def _changed_inputs(self, job: Job, record: Entry) -> list[str]:
         present = [file for file in job.input if Path(file).exists()]
@@ -88,31 +106,22 @@ class Records:
         for job in self.dag.jobs:
             if not job.output or self._read(job) or not outputs_exist(job):
                 continue
-            outdated = (
-                not all(Path(file).exists() for file in job.input)
-                or self._changed_inputs(job, {})
-                or self.persistence.params_changed(job)
-                or any(self.persistence.input_changed(job))
-                or self.workflow.async_run(self.persistence.incomplete(job))
-            )
-            if not outdated:
+            whole = not self.workflow.async_run(self.persistence.incomplete(job))
+            readable = all(Path(file).exists() for file in job.input)
+            if whole and readable and not self._is_outdated(job, {}):
                 self._write(job, self.origin(job), finished=True)
         self.digests.save()
 
     def origin(self, job: Job) -> Entry:
         """All that decides the job's outputs, were it run now."""
-        present = [file for file in job.input if Path(file).exists()]
-        inputs = {str(file): self.digests.of(Path(file)) for file in present}
+        inputs = {str(file): self.digests.of(Path(file)) for file in job.input}
         return {"inputs": inputs, "settings": self.persistence._params(job)}
 
     def is_current(self, job: Job) -> bool:
         """Whether the job would only make again what it has made."""
         record = self._read(job) if job.output else {}
-        if not record.get("finished") or not outputs_exist(job):
-            return False
-        same_files = record["inputs"].keys() == set(job.input)
-        same_settings = record["settings"] == self.persistence._params(job)
-        return same_files and same_settings and not self._changed_inputs(job, record)
+        made = record.get("finished", False) and outputs_exist(job)
+        return made and not self._is_outdated(job, record)
 
     def is_unfinished(self, job: Job) -> bool:
         return not self._read(job).get("finished", True)
