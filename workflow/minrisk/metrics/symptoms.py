@@ -43,7 +43,7 @@ DEFINITIONS = {
 @lru_cache(maxsize=2**15)
 def _loops(line: str) -> bool:
     kept = "".join(x for x in line.casefold() if unicodedata.category(x)[0] in "LMNZ")
-    words = list("".join(kept.split())) if unspaced_language([kept]) else kept.split()
+    words = re.findall(r"[0-9a-z]+|\S", kept) if unspaced_language([kept]) else kept.split()
     letters: dict[str, str] = {}  # one for each distinct word
     return bool(_LOOP.search("".join(letters.setdefault(x, chr(len(letters))) for x in words)))
 
