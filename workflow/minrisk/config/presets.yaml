@@ -143,7 +143,7 @@ adapting:
     mle: {batch_tokens: 1024, sort_batches: 20, lr: 2.0e-3, warmup: 40, clip: 1.0}
   pretrained:
     all: {clip: 1.0, valid_beam: 1, valid_sentences: 300}
-    mle: {lr: 2.0e-4}
+    mle: {batch_tokens: 384, sort_batches: 4, lr: 2.0e-4}
     rewards: {steps: 100, batch_tokens: 256, lr: 2.0e-5}
   lora:
     mle: {lr: 2.0e-3}

@@ -41,7 +41,7 @@ def by_similar_length(
 ) -> Tensor:
     """`compute` gives `lengths` items for each of some rows. Returns all, in the rows' order."""
     # One more call costs about as much as this many tokens of padding.
-    groups = _similar_rows(costs, 64 if device.type == "cpu" else 2048)
+    groups = _similar_rows(costs, 96 if device.type == "cpu" else 2048)
     order, starts = np.concatenate(groups), np.zeros_like(lengths)
     starts[order] = starts_of(lengths[order])
     items = torch.cat([compute(rows) for rows in groups])
