@@ -3,8 +3,8 @@
 import io
 import json
 from functools import cache
-from tempfile import TemporaryDirectory
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import sentencepiece
 import tokenizers
@@ -80,7 +80,7 @@ def _marian(folder):
 
 def _fairseq(tokenizer, kind):
     """Its positions skip a pad token, which a trained model never writes."""
-    size = max(len(tokenizer), max(tokenizer.get_vocab().values()) + 1)
+    size = 1 + max(len(tokenizer), *getattr(tokenizer, "lang_code_to_id", {"": 0}).values())
     config = kind.config_class(vocab_size=size, decoder_start_token_id=2, **LAYERS)
     network = kind(config)
     network.generation_config.bad_words_ids = [[tokenizer.pad_token_id]]
@@ -120,6 +120,7 @@ def _chat(folder):
     )
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2}
     sizes |= {"num_attention_heads": 2, "num_key_value_heads": 1, "initializer_range": 0.4}
+    sizes["max_position_embeddings"] = 128
     config = hf.LlamaConfig(vocab_size=len(tokenizer), eos_token_id=0, bos_token_id=1, **sizes)
     return tokenizer, hf.LlamaForCausalLM(config)
 

@@ -31,6 +31,15 @@ MODELS = {
     "plain": LstmSettings(**LSTM, attention="none", bidirectional=False),
     "layer-norm": LstmSettings(**LSTM, layer_norm=True, input_dropout=0.2, output_dropout=0.2),
 }
+# At least one of each kind, with the settings that take the most of its paths. MIXER is halfway.
+OBJECTIVES = {
+    "mle": {"name": "mle"},
+    "rdrop": {"name": "rdrop"},
+    "mrt": {"name": "mrt", "samples": 3, "mle_weight": 0.001, "add_reference": True},
+    "mrt-beam": {"name": "mrt", "samples": 3, "candidates": "beam"},
+    "reinforce": {"name": "reinforce", "samples": 2, "baseline": "greedy", "shaping": True},
+    "mixer": {"name": "mixer", "start": 0, "end": 4},
+}
 # All that a reward on ids needs of a codec.
 IDS_ONLY = SimpleNamespace(special_ids=SpecialIds(unknown=None), text=SimpleNamespace(target="en"))
 

@@ -9,7 +9,7 @@ from minrisk.config.models import LstmSettings, TransformerSettings
 from minrisk.config.presets import Presets
 from minrisk.data.special_ids import END
 from minrisk.models import build_model
-from minrisk.models.native import deferred
+from minrisk.models.native import deferred, transformer
 from minrisk.models.native.dropout import Dropout
 from minrisk.models.native.luong import LuongAttention
 from minrisk.models.native.recurrent import Recurrent
@@ -85,6 +85,18 @@ def test_compiled_layers_give_the_same_gradients_from_a_few_graphs(monkeypatch):
     model.compile_layers()
     torch.testing.assert_close([gradient(seed) for seed in range(8)], expected)
     assert 2 <= len(graphs) <= 6
+
+
+def test_more_odd_batches_than_the_compiler_has_graphs_for_are_not_fatal(monkeypatch):
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="eager"))
+    monkeypatch.setattr(transformer, "MOST_GRAPHS", 1)
+    model, odd = toy_model(), [sentences(lengths) for lengths in ([3], [2, 2], [2, 5])]
+    expected = [model.encode(sources).states for sources in odd]
+    torch.compiler.reset()
+    with torch._dynamo.config.patch(recompile_limit=1):
+        model.compile_layers()
+        torch.testing.assert_close([model.encode(sources).states for sources in odd], expected)
+    torch.compiler.reset()
 
 
 def test_logits_without_gradients_equal_the_plain_product():

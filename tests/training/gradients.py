@@ -6,6 +6,7 @@ import torch
 
 from minrisk.config.presets import Presets
 from minrisk.data.batching import Batches
+from minrisk.models.lora import add_adapters
 from minrisk.objectives import build_objective
 from minrisk.objectives.base import Compute
 from minrisk.objectives.means import RunningMeans
@@ -18,6 +19,7 @@ CASES = {
     "one-sentence": {"objective": {"name": "mle", "dropout": False}, "batch_sentences": 1},
     "mrt": {"objective": {"name": "mrt", "mle_weight": 0.01}},
     "reinforce": {"objective": {"name": "reinforce", "baseline": "samples", "shaping": True}},
+    "lora": {"objective": {"name": "mrt"}, "lora": 2},
     "mixer": {"objective": {"name": "mixer", "start": 0, "end": 2, "dropout": False}},
 }
 
@@ -26,6 +28,8 @@ if __name__ == "__main__":
     for name, entry in CASES.items():
         run = Presets().resolve({"batch_sentences": 5, **entry}, "", finetuning=True)
         model = toy_model("general" if name == "mixer" else "pre-norm")
+        if run.lora:
+            add_adapters(model, run.lora)
         objective = build_objective(run.objective, Compute(12), model, IDS_ONLY).double()
         batches = Batches(
             pairs_of(sentences(range(2, 12)), sentences(range(12, 2, -1))), run, 1, 99

@@ -1,19 +1,29 @@
 import logging
 import resource
 import signal
+from argparse import Namespace
 from pathlib import Path
 
 import pytest
 import torch
 from safetensors.torch import load_file
+from torch.utils.flop_counter import FlopCounterMode
 
 from minrisk import run_state
+from minrisk.config import paths
+from minrisk.config.models import TransformerSettings
+from minrisk.config.objectives import MleSettings
 from minrisk.config.presets import Presets
 from minrisk.errors import UserError
-from minrisk.storage import read_json
+from minrisk.models import build_model
+from minrisk.objectives import build_objective
+from minrisk.objectives.base import Compute
+from minrisk.objectives.means import RunningMeans
+from minrisk.steps.choose import choose
+from minrisk.storage import read_json, sha256, write_json
 from minrisk.training.optimizers import learning_rate
 from minrisk.training.validation import Validator
-from toys import LSTM, TOY_DATASET, write_corpus
+from toys import LSTM, TOY_DATASET, TRANSFORMER, batch_of, sentences, write_corpus
 
 AVERAGED = {"objective": "simcut", "both_directions": True, "average": 4, "validate_every": 5}
 MIXER = {"objective": {"name": "mixer", "start": 3, "end": 20}, "model": LSTM | {"dropout": 0.2}}
@@ -152,3 +162,68 @@ def test_a_second_job_cannot_claim_a_run(tmp_path, monkeypatch):
         with pytest.raises(UserError, match="another job"), second.claimed():
             pass
     assert second.phase() == "failed"
+
+
+def test_a_finite_but_absurd_loss_is_divergence_too(train):
+    with pytest.raises(UserError, match=r"diverged by step 10: the validation loss is \S+e\+"):
+        train("run", lr=1e4)
+    start = train("start")
+    tuned = train("tuned", init=start, objective="mle", lr=1e4)
+    assert provenance(tuned)["diverged"]["step"] == 10
+    assert weights(tuned) == weights(start)
+
+
+def test_a_sweep_goes_on_without_its_diverged_points_and_chooses_by_select(train):
+    rates = {"absurd": 1e4, "nan": 1e30, "slow": 1e-5, "good": 0.01}
+    for name, lr in rates.items():
+        train(paths.run_folder(name, 1), in_sweep=True, lr=lr, select="ter", valid_sentences=5)
+    choose(Namespace(settings=rates, seed=1, output=Path("chosen")))
+    points = read_json(Path("chosen/sweep.json"))
+    assert [(x["run"], x["metric"]) for x in points[:2]] == [("good", "ter"), ("slow", "ter")]
+    assert [bool(x["diverged"]) for x in points] == [False, False, True, True]
+    with pytest.raises(UserError, match="every point of the sweep diverged"):
+        choose(Namespace(settings={"absurd": 0, "nan": 0}, seed=1, output=Path("none")))
+
+
+def test_a_matched_run_spends_as_many_operations(train):
+    start = train("start", steps=60)
+    short = {"init": start, "steps": 4, "batch_tokens": 100}
+    other = train("mrt", objective="mrt", **short)
+    matched = provenance(train("matched", objective="mle", matched=other.model, **short))
+    assert matched["steps"] > 12
+    assert matched["operations"] == pytest.approx(provenance(other)["operations"], rel=0.05)
+
+    write_json(other.model / "provenance.json", provenance(other) | {"operations": None})
+    estimated = provenance(train("estimated", objective="mle", matched=other.model, **short))
+    assert estimated["steps"] == pytest.approx(matched["steps"], rel=0.3)
+
+
+def test_counted_operations_are_near_torchs_own_count():
+    model = build_model(TransformerSettings(**TRANSFORMER | {"width": 64}), 50, 50)
+    objective = build_objective(MleSettings(), Compute(999), model, None)
+    with FlopCounterMode(display=False) as counter:
+        objective.backward(model, batch_of(sentences([8] * 3), sentences([8] * 3)), RunningMeans())
+    assert objective.operations == pytest.approx(counter.get_total_flops(), rel=0.1)
+
+
+def test_a_reward_that_never_varies_is_flagged(train, caplog):
+    Path("flat_reward.py").write_text("def score(found, expected):\n    return [0] * len(found)\n")
+    objective = {"name": "mrt", "reward": "flat_reward:score", "samples": 2}
+    record = provenance(train("run", init=train("start", steps=2), objective=objective, steps=2))
+    assert record["constant_reward"] and "NEVER VARIED" in caplog.text
+    assert record["reward_code"] == sha256(Path("flat_reward.py"))
+
+
+def test_fine_tuning_can_change_dropout_and_train_adapters_alone(train):
+    start = train("start")
+    state = train("run", init=start, objective="mle", dropout=0.3, lora=2, lr=0.01)
+    assert read_json(state.model / "model.json")["model"]["dropout"] == 0.3
+    assert all("lora_" in name for name in load_file(checkpoints(state)[-1]))
+    before, after = (load_file(x.model / "model.safetensors") for x in (start, state))
+    changed = {name for name in before if not before[name].equal(after[name])}
+    assert changed and changed == {x for x in before if before[x].dim() == 2 and "embed" not in x}
+
+
+def test_a_model_too_large_for_memory_names_its_sizes():
+    with pytest.raises(UserError, match=r"does not fit in memory.*width: 2147483648"):
+        build_model(TransformerSettings(**TRANSFORMER | {"width": 2**31}), 10**6, 10**6)

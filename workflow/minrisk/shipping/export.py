@@ -45,6 +45,12 @@ def _save_for_transformers(folder: ModelFolder, decoding: Decoding, destination:
 
 
 def _convert(folder: ModelFolder, decoding: Decoding, precision: str, destination: Path) -> None:
+    assert isinstance(folder.model, PretrainedModel)
+    # The converter reads these, which newer configs and some tokenizers no longer have.
+    config, tokenizer = folder.model.network.config, folder.codec.pretrained_tokenizer
+    if config.model_type == "mbart":
+        config.normalize_before = True
+    tokenizer.bos_token = tokenizer.bos_token or tokenizer.eos_token
     with TemporaryDirectory(dir=destination.parent, prefix=".") as scratch:
         _save_for_transformers(folder, decoding, Path(scratch))
         converter = runtime().converters.TransformersConverter(scratch)

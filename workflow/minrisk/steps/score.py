@@ -29,6 +29,8 @@ def score(arguments: Namespace) -> None:
         pieces = _read(
             *(path.with_suffix(".pieces") for path in (arguments.translations, references))
         )
+        if codec.frame and scale == "words":  # a pretrained model's words are plain text
+            scale = "spaces"
         scores["paper_bleu"] = corpus.paper_bleu(scale, text, pieces, codec.subwords.kind)
     write_json(arguments.output, {**scores, "reference_sha256": sha256(references)})
     log.info("BLEU %.2f, chrF %.2f", scores["bleu"], scores["chrf"])

@@ -8,7 +8,6 @@ import signal
 import sys
 from argparse import Namespace
 from contextlib import ExitStack
-from importlib import import_module
 from pathlib import Path
 from threading import Event
 
@@ -17,6 +16,7 @@ from minrisk.errors import UserError
 from minrisk.planning.borrowing import situation
 from minrisk.run_state import RunState
 from minrisk.steps.command import log, log_to_file, run_step, step_parser
+from minrisk.trial_results import TRIAL_VARIABLE
 
 
 def train(arguments: Namespace) -> None:
@@ -26,7 +26,7 @@ def train(arguments: Namespace) -> None:
     # torch takes seconds to import, and a signal in that time must not count as a failure.
     import torch
 
-    from minrisk.training import job, parallel
+    from minrisk.training import job, parallel, trial
 
     if not arguments.init and not arguments.subwords:
         raise UserError("give --subwords to pretrain, or --init to fine-tune.")
@@ -58,8 +58,8 @@ def train(arguments: Namespace) -> None:
             if state.model.exists():  # asked to train what is finished
                 state.discard_checkpoints()
             state.begin()
-        if os.environ.get("MINRISK_TRIAL"):  # `minrisk doctor` times a few steps
-            return import_module("minrisk.training.trial").run(work)
+        if TRIAL_VARIABLE in os.environ:  # `minrisk doctor` times a few steps
+            return trial.run(work)
         try:
             finished = job.train(work, stop.is_set)
         except torch.OutOfMemoryError:

@@ -1,0 +1,136 @@
+"""Every model, objective and search, and resume, on the pretend GPU. test_gpu.py runs this."""
+
+import itertools
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from gpu.pretend import pretend_gpu
+from minrisk.config.decoding import Decoding
+from minrisk.config.objectives import OBJECTIVE_KINDS
+from minrisk.config.presets import Presets
+from minrisk.config.rewards import RewardSettings
+from minrisk.metrics.rewards import RewardOfIds
+from minrisk.models.ensemble import Ensemble
+from minrisk.models.lora import add_adapters
+from minrisk.models.native import deferred, transformer
+from minrisk.objectives import build_objective
+from minrisk.objectives.base import Compute
+from minrisk.objectives.means import RunningMeans
+from minrisk.run_state import RunState
+from minrisk.search.mbr import mbr_translations
+from minrisk.search.translate import translate
+from minrisk.shipping.devices import choose_device
+from minrisk.storage import read_json
+from minrisk.training import job
+from tiny_models import tiny_folder
+from toys import IDS_ONLY, MODELS, OBJECTIVES, batch_of, sentences, take_gradient, toy_model
+
+V1 = Path(__file__).parents[1] / "formats/v1"
+BATCH = batch_of(sentences([4, 2, 3]), sentences([3, 2, 4], seed=1), step=2)
+PRETRAINED = ("t5", "marian", "nllb", "chat")
+
+
+def model_of(name):
+    if name not in PRETRAINED:
+        return toy_model(name).float()
+    model = tiny_folder(name).model
+    torch.manual_seed(0)
+    add_adapters(model, 2)
+    return model
+
+
+def gradient(name, entry, device, bfloat16=False):
+    model = model_of(name).to(device)
+    settings = Presets().resolve({"objective": entry | {"dropout": False}}, "", finetuning=True)
+    objective = build_objective(settings.objective, Compute(12, bfloat16), model, IDS_ONLY)
+    torch.manual_seed(0)
+    objective.to(device).backward(model, BATCH, means := RunningMeans())
+    assert np.isfinite(list(means.means().values())).all()
+    return take_gradient(model).cpu()
+
+
+def test_the_cases_cover_every_kind_of_objective():
+    runs = (Presets().resolve({"objective": x}, "", finetuning=True) for x in OBJECTIVES.values())
+    assert {run.objective.kind for run in runs} == OBJECTIVE_KINDS.keys()
+
+
+@pytest.mark.parametrize(
+    ("name", "objective"),
+    [(name, "mrt") for name in (*MODELS, *PRETRAINED)]
+    + [(name, x) for name in ("pre-norm", "t5") for x in OBJECTIVES if x != "mrt"],
+)
+def test_gradients_are_the_cpus_and_bfloat16_runs(name, objective):
+    expected = gradient(name, OBJECTIVES[objective], "cpu")
+    with pretend_gpu() as gpu:
+        found = gradient(name, OBJECTIVES[objective], gpu)
+        assert gradient(name, OBJECTIVES[objective], gpu, bfloat16=True).isfinite().all()
+    assert (found - expected).norm() < 1e-3 * expected.norm()
+
+
+@pytest.mark.parametrize("name", ["pre-norm", "general", "ensemble", "marian", "chat"])
+def test_every_search_finds_what_it_finds_on_the_cpu(name):
+    def searches(device):
+        members = ["post-norm", "local"] if name == "ensemble" else []
+        model = (Ensemble(list(map(model_of, members))) if members else model_of(name)).to(device)
+        model.limits = type(model.limits)(ratio=1, margin=1)
+        mbr = partial(mbr_translations, reward=RewardOfIds(RewardSettings(), IDS_ONLY))
+        found = [translate(model, BATCH.sources, Decoding(beam=beam)) for beam in (1, 3)]
+        return found, translate(
+            model, BATCH.sources, Decoding(beam=1, mbr={"samples": 3}), search=mbr
+        )
+
+    expected = searches("cpu")
+    with pretend_gpu() as gpu:
+        assert searches(gpu) == expected
+
+
+@pytest.mark.parametrize(("start", "objective"), [("transformer", "mle"), ("lstm", "mixer")])
+def test_a_job_resumes_exactly(start, objective, tmp_path):
+    def train(name, stop_after=None):
+        entry = {"objective": OBJECTIVES[objective], "steps": 3, "batch_sentences": 2, "lr": 0.01}
+        run = Presets().resolve(
+            entry | {"valid_sentences": 1, "select": "loss"}, "", finetuning=True
+        )
+        state, polls = RunState(tmp_path / name), itertools.count()
+        work = job.Job(run, 1, V1 / "train", V1 / "valid", V1 / start, state, 1)
+        job.train(work, lambda: next(polls) == stop_after)
+        return state
+
+    with pretend_gpu():
+        alone, broken = train("alone"), train("broken", 2) and train("broken")
+    provenance = read_json(broken.model / "provenance.json")
+    assert (provenance["hardware"], provenance["precision"]) == ("pretend", "bfloat16")
+    assert broken.status()["first_step"] == 2
+    assert read_json(broken.model / "curves.json") == read_json(alone.model / "curves.json")
+
+
+def test_a_tensor_left_on_the_cpu_is_caught(monkeypatch):
+    table = transformer.sinusoids
+    monkeypatch.setattr(transformer, "sinusoids", lambda n, width, device: table(n, width, "cpu"))
+    with pretend_gpu() as gpu, pytest.raises(RuntimeError, match="on the same device"):
+        gradient("pre-norm", OBJECTIVES["mle"], gpu)
+
+
+def test_an_lstms_cell_state_stays_float32_under_autocast():
+    with pretend_gpu() as gpu, torch.autocast("cuda", torch.bfloat16):
+        model = model_of("general").to(gpu)
+        decoder = model.start(model.encode(BATCH.sources), np.arange(3))
+        decoder.step(None)
+        assert {cell.dtype for _, cell in decoder.states} == {torch.float32}
+
+
+def test_weight_gradients_are_not_deferred(monkeypatch):
+    monkeypatch.delattr(deferred, "_Deferring")
+    with pretend_gpu() as gpu:
+        assert gradient("layer-norm", OBJECTIVES["mle"], gpu).any()
+
+
+def test_a_job_turns_cudnns_attention_off():
+    torch.backends.cuda.enable_cudnn_sdp(True)
+    with pretend_gpu() as gpu:
+        assert choose_device(1) == gpu
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
