@@ -56,7 +56,7 @@ studies:
     runs: [best-de, best-de-mrt, best-ne, best-ne-mrt]
     controls: true
     note: These settings follow the published recipes, and have not been run or tuned.
-    cost: It trains 10 models of 40 million parameters, which takes months on a laptop's CPU.
+    cost: It trains 12 models of 40 million parameters, which takes months on a laptop's CPU.
 
   multi30k-best:
     runs:
@@ -67,9 +67,7 @@ studies:
       - multi30k-rdrop-mrt
     baseline: multi30k-plain
     controls: true
-    note: >-
-      multi30k-plain-mrt and its controls decode with alpha 2, and the other rows with 1.25.
-      So what sets those three apart from multi30k-plain includes the length penalty.
+    note: Each row tunes its own length penalty on the validation set.
 
   multi30k-bt:
     runs: [multi30k-5k, multi30k-5k-bt]
@@ -144,12 +142,15 @@ runs:
     weight_decay: 0.05
     validate_every: 250
     average: 5
-    decode: {alpha: 1.25}
+    decode: {alpha: [1.25, 0.6, 1, 1.5, 2, 2.5]}
     paper: {scale: words, bleu: 41.02}
   multi30k-plain-mrt:
-    {init: multi30k-plain, objective: mrt, decode: {alpha: 2.0}, paper: {scale: words, bleu: 41.02}}
+    init: multi30k-plain
+    objective: mrt
+    decode: {alpha: [2, 0.6, 1, 1.25, 1.5, 2.5]}
+    paper: {scale: words, bleu: 41.02}
   multi30k-rdrop: {like: multi30k-plain, objective: rdrop}
-  multi30k-rdrop-mbr: {reuse: multi30k-rdrop, decode: {mbr: true}}
+  multi30k-rdrop-mbr: {reuse: multi30k-rdrop, decode: {mbr: true, alpha: 1.25}}
   multi30k-rdrop-mrt: {init: multi30k-rdrop, objective: mrt, paper: {scale: words, bleu: 41.02}}
 
   multi30k-5k:

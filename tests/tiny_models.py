@@ -80,7 +80,7 @@ def _marian(folder):
 
 def _fairseq(tokenizer, kind):
     """Its positions skip a pad token, which a trained model never writes."""
-    size = 1 + max(len(tokenizer), *getattr(tokenizer, "lang_code_to_id", {"": 0}).values())
+    size = max(len(tokenizer), 1 + max(getattr(tokenizer, "lang_code_to_id", {"": 0}).values()))
     config = kind.config_class(vocab_size=size, decoder_start_token_id=2, **LAYERS)
     network = kind(config)
     network.generation_config.bad_words_ids = [[tokenizer.pad_token_id]]
@@ -129,7 +129,7 @@ def _chat(folder):
 def transformers_folder(family):
     folder = Path(_SCRATCH.name, family)
     (scratch := folder.with_suffix(".parts")).mkdir()
-    torch.manual_seed(0)
+    torch.manual_seed(family == "m2m100")  # seeds whose greedy output is not one token repeated
     tokenizer, network = globals()[f"_{family}"](scratch)
     network.generation_config.forced_eos_token_id = None
     with torch.no_grad():  # without this, a tied model mostly repeats its input

@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 
 import minrisk
 from minrisk.config.presets import Presets
+from minrisk.data.binary import BinarySplit
 from minrisk.data.sequences import Sequences
 from minrisk.models.lora import add_adapters
 from minrisk.objectives import build_objective
@@ -170,7 +171,7 @@ def test_resume_is_exact_and_the_folder_holds_what_was_validated(adapt, family, 
         ModelFolder.load(broken.model),
         read_json(broken.model / "provenance.json")["best"],
     )
-    valid = job.BinarySplit(Path("valid"), folder.codec)
+    valid = BinarySplit(Path("valid"), folder.codec).pairs.select(slice(None))
     log_probs = sequence_log_probs(folder.model, folder.model.encode(valid.sources), valid.targets)
     assert -log_probs.sum() / len(valid.targets.tokens) == pytest.approx(best["loss"], rel=1e-4)
     assert best["step"] > 0 or family == "chat"

@@ -62,6 +62,9 @@ def load_pretrained(folder: Path, frame: Frame, dropouts: Dropouts | None) -> Pr
         )
     if missing := sorted(report["missing_keys"]):
         raise UserError(f"{folder}: its weights do not fit its config. They lack {missing[0]}.")
+    for name, weight in network.named_parameters():  # Marian's fixed positions load as trainable
+        if name in (network._keys_to_ignore_on_save or ()):
+            weight.requires_grad_(False)
     model = (EncoderDecoder if two_parts else DecoderOnly)(network, frame).eval()
     if np.isfinite(float(next(model.parameters()).detach().sum())):  # not so after divergence
         _check_logits(model, folder)
