@@ -13,6 +13,7 @@ from minrisk.config.decoding import Decoding
 from minrisk.config.objectives import OBJECTIVE_KINDS
 from minrisk.config.presets import Presets
 from minrisk.config.rewards import RewardSettings
+from minrisk.data.lengths import LengthLimits
 from minrisk.metrics.rewards import RewardOfIds
 from minrisk.models.ensemble import Ensemble
 from minrisk.models.lora import add_adapters
@@ -43,11 +44,13 @@ def model_of(name):
     return model
 
 
-def gradient(name, entry, device, bfloat16=False):
-    model = model_of(name).to(device)
-    settings = Presets().resolve({"objective": entry | {"dropout": False}}, "", finetuning=True)
-    objective = build_objective(settings.objective, Compute(12, bfloat16), model, IDS_ONLY)
-    torch.manual_seed(0)
+def gradient(model, name, device, bfloat16=False):
+    """Every operation on the pretend GPU goes through Python, so the samples are short."""
+    entry = OBJECTIVES[name] | {"dropout": False}
+    if entry["name"] not in ("mle", "rdrop"):
+        entry |= {"length_ratio": 0, "length_margin": 3}
+    settings = Presets().resolve({"objective": entry}, "", finetuning=True).objective
+    objective = build_objective(settings, Compute(999, bfloat16), model.to(device), IDS_ONLY)
     objective.to(device).backward(model, BATCH, means := RunningMeans())
     assert np.isfinite(list(means.means().values())).all()
     return take_gradient(model).cpu()
@@ -61,22 +64,40 @@ def test_the_cases_cover_every_kind_of_objective():
 @pytest.mark.parametrize(
     ("name", "objective"),
     [(name, "mrt") for name in (*MODELS, *PRETRAINED)]
-    + [(name, x) for name in ("pre-norm", "t5") for x in OBJECTIVES if x != "mrt"],
+    + [("pre-norm", x) for x in OBJECTIVES if x != "mrt"]
+    + [("t5", "rdrop")],
 )
-def test_gradients_are_the_cpus_and_bfloat16_runs(name, objective):
-    expected = gradient(name, OBJECTIVES[objective], "cpu")
+def test_gradients_are_the_cpus(name, objective):
+    expected = gradient(model := model_of(name), objective, "cpu")
     with pretend_gpu() as gpu:
-        found = gradient(name, OBJECTIVES[objective], gpu)
-        assert gradient(name, OBJECTIVES[objective], gpu, bfloat16=True).isfinite().all()
-    assert (found - expected).norm() < 1e-3 * expected.norm()
+        assert (gradient(model, objective, gpu) - expected).norm() < 1e-3 * expected.norm()
+
+
+@pytest.mark.parametrize(
+    ("name", "objective"),
+    [
+        ("post-norm", "rdrop"),
+        ("local", "mle"),
+        ("layer-norm", "mle"),
+        ("t5", "mixer"),
+        ("chat", "mle"),
+    ],
+)
+def test_cudas_autocast_changes_a_gradient_little(name, objective):
+    expected = gradient(model := model_of(name), objective, "cpu")
+    with pretend_gpu() as gpu:
+        found = gradient(model, objective, gpu, bfloat16=True)
+    assert 0 < (found - expected).norm() < 0.5 * expected.norm()
 
 
 @pytest.mark.parametrize("name", ["pre-norm", "general", "ensemble", "marian", "chat"])
 def test_every_search_finds_what_it_finds_on_the_cpu(name):
+    members = ["post-norm", "local"] if name == "ensemble" else []
+    model = Ensemble(list(map(model_of, members))) if members else model_of(name)
+    model.limits = LengthLimits(ratio=0.5, margin=1)
+
     def searches(device):
-        members = ["post-norm", "local"] if name == "ensemble" else []
-        model = (Ensemble(list(map(model_of, members))) if members else model_of(name)).to(device)
-        model.limits = type(model.limits)(ratio=1, margin=1)
+        model.to(device)
         mbr = partial(mbr_translations, reward=RewardOfIds(RewardSettings(), IDS_ONLY))
         found = [translate(model, BATCH.sources, Decoding(beam=beam)) for beam in (1, 3)]
         return found, translate(
@@ -91,7 +112,7 @@ def test_every_search_finds_what_it_finds_on_the_cpu(name):
 @pytest.mark.parametrize(("start", "objective"), [("transformer", "mle"), ("lstm", "mixer")])
 def test_a_job_resumes_exactly(start, objective, tmp_path):
     def train(name, stop_after=None):
-        entry = {"objective": OBJECTIVES[objective], "steps": 3, "batch_sentences": 2, "lr": 0.01}
+        entry = {"objective": OBJECTIVES[objective], "steps": 2, "batch_sentences": 1, "lr": 0.01}
         run = Presets().resolve(
             entry | {"valid_sentences": 1, "select": "loss"}, "", finetuning=True
         )
@@ -101,10 +122,10 @@ def test_a_job_resumes_exactly(start, objective, tmp_path):
         return state
 
     with pretend_gpu():
-        alone, broken = train("alone"), train("broken", 2) and train("broken")
+        alone, broken = train("alone"), train("broken", 1) and train("broken")
     provenance = read_json(broken.model / "provenance.json")
     assert (provenance["hardware"], provenance["precision"]) == ("pretend", "bfloat16")
-    assert broken.status()["first_step"] == 2
+    assert broken.status()["first_step"] == 1
     assert read_json(broken.model / "curves.json") == read_json(alone.model / "curves.json")
 
 
@@ -112,7 +133,7 @@ def test_a_tensor_left_on_the_cpu_is_caught(monkeypatch):
     table = transformer.sinusoids
     monkeypatch.setattr(transformer, "sinusoids", lambda n, width, device: table(n, width, "cpu"))
     with pretend_gpu() as gpu, pytest.raises(RuntimeError, match="on the same device"):
-        gradient("pre-norm", OBJECTIVES["mle"], gpu)
+        gradient(model_of("pre-norm"), "mle", gpu)
 
 
 def test_an_lstms_cell_state_stays_float32_under_autocast():
@@ -126,7 +147,7 @@ def test_an_lstms_cell_state_stays_float32_under_autocast():
 def test_weight_gradients_are_not_deferred(monkeypatch):
     monkeypatch.delattr(deferred, "_Deferring")
     with pretend_gpu() as gpu:
-        assert gradient("layer-norm", OBJECTIVES["mle"], gpu).any()
+        assert gradient(model_of("layer-norm"), "mle", gpu).any()
 
 
 def test_a_job_turns_cudnns_attention_off():

@@ -1,0 +1,61 @@
+"""Studies that fine-tune on another corpus, and from a pretrained model, as a user runs them."""
+
+import csv
+import shutil
+
+import pytest
+
+import minrisk
+import studies
+from minrisk.storage import read_json
+from tiny_models import transformers_folder
+from toys import write_corpus
+
+pytestmark = pytest.mark.usefixtures("real_data")  # they are slow, so only CI runs them
+
+OTHER = (
+    "other: {source: de, target: en, train: new/train, valid: new/valid, tests: {talk: new/talk}}"
+)
+
+
+def rows_of(folder, file):
+    with (folder / "results/studies/toy" / file).open() as lines:
+        return list(csv.DictReader(lines, delimiter="\t"))
+
+
+def test_a_run_on_another_corpus_is_compared_with_its_start_in_both_domains(moved):
+    for seed, (name, pairs) in enumerate((("train", 200), ("valid", 20), ("talk", 20))):
+        write_corpus(moved / "new" / name, pairs, 10 + seed)
+        file = moved / "new" / f"{name}.en"
+        file.write_text(file.read_text().replace("two", "zoë"))
+    runs = "adapted: {init: toy_mle, dataset: other, objective: mle, steps: 60, batch_tokens: 200}"
+    study = "toy: {runs: [toy_mle, adapted], tests: [toy]}"
+    studies.configure(
+        moved, f"{{beams: [], datasets: {{{OTHER}}}, runs: {{{runs}}}, studies: {{{study}}}}}"
+    )
+    assert not {"pretrain", "learn_subwords"} & studies.planned(moved).keys()
+    studies.run(moved)
+    bleu = {(x["run"], x["test"]): float(x["bleu"]) for x in rows_of(moved, "table.tsv")}
+    assert len(bleu) == 4
+    assert bleu["adapted", "talk"] > bleu["toy_mle", "other@talk"]
+    assert bleu["adapted", "toy@news"] < bleu["toy_mle", "news"]
+    assert "zoë" in (moved / "results/runs/adapted/seed-1/talk.txt").read_text()
+    assert len(rows_of(moved, "comparisons.tsv")) == 2
+
+
+def test_a_pretrained_folder_is_adapted_and_the_result_needs_nothing_else(tmp_path):
+    origin = shutil.copytree(transformers_folder("t5"), tmp_path / "my models/t5")
+    run = "{dataset: toy, pretrained: my models/t5, lora: 2, steps: 4, decode: {beam: 1}}"
+    studies.set_up(
+        tmp_path, f"{{beams: [], runs: {{t5: {run}}}, studies: {{toy: {{runs: [t5]}}}}}}"
+    )
+    studies.run(tmp_path)
+    assert not (tmp_path / "results/data/toy").exists()
+    assert studies.planned(tmp_path) == {}
+    model = (tmp_path / "results/runs/t5/seed-1/model").rename(tmp_path / "kept")
+    assert read_json(model / "provenance.json")["pretrained"]["name"] == "my models/t5"
+    expected = (tmp_path / "results/runs/t5/seed-1/news.txt").read_text().splitlines()
+    for folder in (origin, tmp_path / "results"):
+        shutil.rmtree(folder)
+    sources = (tmp_path / studies.DATA / "news.de").read_text().splitlines()
+    assert minrisk.load(model).translate(sources) == expected
