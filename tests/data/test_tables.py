@@ -225,3 +225,11 @@ def test_a_faulty_table_is_named_with_its_line(name, content, message):
 def test_labels_that_contradict_the_headings_are_named():
     with pytest.raises(UserError, match=r"the headings differ: id \| en \| de"):
         read(saved("a.jsonl", lines_of(FLAT)), columns=["de", "en"])
+
+
+def test_a_column_of_numbers_is_not_taken_for_a_language():
+    rows = [(str(n), *pair) for n, pair in enumerate(PAIRS)]
+    with pytest.raises(UserError, match="a language's heading holds numbers"):
+        read(tsv(("No.", "Setning", "English"), *rows), source="no")
+    with pytest.raises(UserError, match="fewer than two of its columns hold words"):
+        read(tsv(*((n, german, "0.5") for n, german, _ in rows)))

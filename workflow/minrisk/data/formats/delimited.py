@@ -11,6 +11,7 @@ from typing import Any
 
 from minrisk.config.corpora import Corpus
 from minrisk.data.formats import table
+from minrisk.data.formats.columns import SAMPLE_ROWS, TITLE_ROWS, Row, is_header, shown
 from minrisk.data.lines import MAX_LINE_BYTES, Pair, normalize, read_raw_lines
 from minrisk.errors import UserError
 
@@ -46,9 +47,9 @@ def _records(path: Path, delimiter: str, quoted: bool) -> Iterator[tuple[int, li
         raise csv.Error(f"{path}, line {number}: its quotation marks do not pair up") from error
 
 
-def _rows(path: Path, delimiter: str, quoted: bool) -> Iterator[table.Row]:
+def _rows(path: Path, delimiter: str, quoted: bool) -> Iterator[Row]:
     for number, cells, _ in _records(path, delimiter, quoted):
-        yield table.Row(f"line {number}", list(map(normalize, cells)))
+        yield Row(f"line {number}", list(map(normalize, cells)))
 
 
 def _is_quoted(path: Path) -> bool:
@@ -74,9 +75,9 @@ def _evidence(path: Path, delimiter: str, quoted: bool, languages: Pair) -> tupl
     """For a delimiter: whether it gives a header, and how many of the first rows it cuts alike."""
     rows: list[list[str]] = []
     with suppress(csv.Error):
-        rows.extend(x.cells for x in islice(_rows(path, delimiter, quoted), table.SAMPLE_ROWS))
+        rows.extend(x.cells for x in islice(_rows(path, delimiter, quoted), SAMPLE_ROWS))
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-    headed = any(table.is_header(cells, languages) for cells in rows[: table.TITLE_ROWS])
+    headed = any(is_header(cells, languages) for cells in rows[:TITLE_ROWS])
     return headed, max(widths.values(), default=0)
 
 
@@ -89,7 +90,7 @@ def _delimiter(path: Path, quoted: bool, languages: Pair) -> str:
     if len(best) > 1 and any(evidence[best[0]]):
         raise UserError(
             f"{path}: either {best[0]!r} or {best[1]!r} could part its columns. Say which, as in "
-            f'{{files: {path}, delimiter: "{best[0]}"}}. Its first row is: {table.shown([first])}'
+            f'{{files: {path}, delimiter: "{best[0]}"}}. Its first row is: {shown([first])}'
         )
     return best[0]
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from minrisk.config.corpora import Corpus, ending
 from minrisk.data.formats import table
+from minrisk.data.formats.columns import SAMPLE_ROWS, Row
 from minrisk.data.lines import Pair, normalize, opened, read_raw_lines
 from minrisk.errors import UserError
 
@@ -111,18 +112,18 @@ def _absent(name: str, fields: dict[str, str]) -> str:
     return table.NotText(f"it has no field '{name}'")
 
 
-def _rows(path: Path, records: Records) -> Iterator[table.Row]:
+def _rows(path: Path, records: Records) -> Iterator[Row]:
     """The fields' names, then each record."""
     flat = ((place, dict(_fields(record))) for place, record in records)
-    if not (sample := list(islice(flat, table.SAMPLE_ROWS))):
+    if not (sample := list(islice(flat, SAMPLE_ROWS))):
         return
     names = list(dict.fromkeys(name for _, fields in sample for name in fields))
     names = [x for x in names if x and not any(other.startswith(f"{x}.") for other in names)]
     if len(names) < 2:
         raise UserError(f"{path}, {sample[0][0]}: it has no fields for both languages.")
-    yield table.Row("its fields", names)
+    yield Row("its fields", names)
     for place, fields in chain(sample, flat):
-        yield table.Row(place, [fields[x] if x in fields else _absent(x, fields) for x in names])
+        yield Row(place, [fields[x] if x in fields else _absent(x, fields) for x in names])
 
 
 def read(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:

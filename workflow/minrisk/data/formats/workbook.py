@@ -12,6 +12,7 @@ from typing import Any
 from minrisk.config.base import look_up
 from minrisk.config.corpora import Corpus
 from minrisk.data.formats import table
+from minrisk.data.formats.columns import TITLE_ROWS, Row, is_header
 from minrisk.data.lines import Pair, normalize, opened
 from minrisk.errors import UserError
 
@@ -39,7 +40,7 @@ def _cell(computed: Any, typed: Any) -> str:
     return "" if value is None else normalize(unescape(str(value)))
 
 
-def _rows(books: list[Any], name: str) -> Iterator[table.Row]:
+def _rows(books: list[Any], name: str) -> Iterator[Row]:
     """All but the blank rows. `books` is the workbook with computed values, and with formulas."""
     sheets = [book[name] for book in books]
     for sheet in sheets:
@@ -48,7 +49,7 @@ def _rows(books: list[Any], name: str) -> Iterator[table.Row]:
         if any(cells := list(map(_cell, computed, typed))):
             while not cells[-1]:
                 cells.pop()
-            yield table.Row(f"row {number}", cells)
+            yield Row(f"row {number}", cells)
 
 
 def _sheet(path: Path, books: list[Any], languages: Pair, corpus: Corpus) -> str:
@@ -57,9 +58,9 @@ def _sheet(path: Path, books: list[Any], languages: Pair, corpus: Corpus) -> str
         look_up(corpus.sheet, {x.title: x for x in books[0].worksheets}, "sheet", str(path))
         return corpus.sheet
     names = [sheet.title for sheet in books[0].worksheets if sheet.sheet_state == "visible"]
-    tops = {name: list(islice(_rows(books, name), table.TITLE_ROWS)) for name in names}
+    tops = {name: list(islice(_rows(books, name), TITLE_ROWS)) for name in names}
     filled = [name for name in names if any(len(row.cells) > 1 for row in tops[name])]
-    headed = [x for x in filled if any(table.is_header(row.cells, languages) for row in tops[x])]
+    headed = [x for x in filled if any(is_header(row.cells, languages) for row in tops[x])]
     if not (fitting := headed or filled):
         raise UserError(f"{path}: no sheet has two columns.")
     if len(fitting) > 1:
