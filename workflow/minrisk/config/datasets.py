@@ -268,6 +268,3 @@ def as_used(downloads: dict[str, Download], datasets: Iterable[Dataset]) -> dict
         )
         for name, x in downloads.items()
     }
-
-
-with_optional = as_used

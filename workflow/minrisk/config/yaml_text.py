@@ -19,7 +19,8 @@ MAX_DEPTH, MAX_VALUES = 50, 200_000
 # Their values are names or paths, so `init: 1.10` is not the run 1.1.
 TEXT_KEYS = frozenset(
     """like init reuse dataset run runs baseline name model objective pretrained source target train
-    valid tests prefix files downloads references parts columns sheet mirror sha256 note""".split()
+    valid tests prefix files downloads references parts columns sheet mirror sha256 note revision
+    match_compute glossary prompt""".split()
 )
 _TAG = "tag:yaml.org,2002:"
 _FULL_EXPONENT = re.compile(r".*\..*[eE][-+].*")
