@@ -1,15 +1,18 @@
 """The finished toy run as the reverse model of an English-German dataset, which uses MBR too."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 
 import studies
 from minrisk.errors import UserError
+from minrisk.orchestration.inputs import Inputs
+from minrisk.orchestration.plan import load_plan
 from minrisk.planning.experiment import load_experiment
 from minrisk.storage import read_json
 from studies import DATA
-from toys import write_corpus
+from toys import TOY_DATASET, write_corpus
 
 CHANGES = f"""
 beams: []
@@ -62,3 +65,19 @@ def test_a_reverse_run_must_go_the_other_way(datasets, message):
     config = {"datasets": {"toy": toy, **datasets}, "runs": {"back": {"dataset": "back"}}}
     with pytest.raises(UserError, match=message):
         load_experiment(config)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"one\ncaf\xe9\n", "line 2: not UTF-8"), (b"\n", "is empty"), (b"one\n", "too few")],
+)
+def test_faulty_monolingual_text_is_found_while_planning(corpora, capsys, content, message):
+    (corpora / "mono.en").write_bytes(content)
+    datasets = {
+        "toy": TOY_DATASET | {"monolingual": {"files": "data/mono.en", "run": "back"}},
+        "back": TOY_DATASET | {"source": "en", "target": "de"},
+    }
+    plan = load_plan({"datasets": datasets, "runs": {"back": {"dataset": "back"}}})
+    with pytest.raises(SystemExit):
+        Inputs(plan).backtranslation(SimpleNamespace(dataset="toy", shard="0"))
+    assert re.search(rf"mono\.en.*{message}", capsys.readouterr().err)
