@@ -7,6 +7,7 @@ import pytest
 from made_up import write_study
 from minrisk.config import paths
 from minrisk.config.base import parse
+from minrisk.report.lengths import gains_by_length
 from minrisk.report.markup import latex_text, markdown_text
 from minrisk.report.request import TableRequest
 from minrisk.report.sentences import marked
@@ -90,6 +91,9 @@ def test_seeds_that_were_not_made_alike_are_not_averaged(records, cause):
     assert cause in report.alerts[0]
     assert report.summary.scores.cells[1][3] == report.paper.plain.cells[1][1] == "100.00 / 100.00"
     assert verdicts(report) == [("cannot tell", "cannot tell")]
+    (finding,) = report.findings
+    assert finding.row(finding.comparisons[0])["difference"] is None
+    assert not gains_by_length(report.results)
 
 
 def test_a_seed_from_before_a_setting_existed_is_like_the_others():

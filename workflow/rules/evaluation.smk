@@ -192,8 +192,8 @@ rule table:
     conda:
         "../../envs/environment.yaml"
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=2000,
+        runtime=30,
     params:
         step=jobs.step("table"),
         identity=identities.table,

@@ -30,8 +30,8 @@ HEADINGS = {
 }
 DEFINITIONS = {
     "Length ratio": "the translations' words over the references', as BLEU counts them.",
-    "Repetition": "up to three words come three times in a row, or four or more come twice, and "
-    "neither the source nor a reference does that. Without spaces, characters count as words.",
+    "Repetition": "up to three words come three times in a row, or four or more twice in a row, "
+    "and neither the source nor a reference does that. Without spaces, characters count as words.",
     "Empty": "the source has text, and the translation has none.",
     "Copied": "80% of the translation's character 5-grams are in the source, which is not so of a "
     "reference.",

@@ -36,4 +36,5 @@ for (const view of document.querySelectorAll(".changes")) {
     show();
   });
   show();
+  view.classList.add("ready");
 }

@@ -31,6 +31,7 @@ ROLES = CONTROLS | {
     "baseline": "the baseline",
     "outside": "the outside system",
 }
+AVERAGES = ("bleu_difference", "difference", "low", "high", "p_uncorrected", "p_corrected")
 
 
 def _listed(words: list[str], conjunction: str = "and") -> str:
@@ -140,7 +141,7 @@ class Finding:
         if self.verdict == "cannot tell":
             opening = f"We cannot tell that {run} helped {where}"
         alone = self.verdict == "helped" and better == [ROLES["start"]]
-        caveat = " It has no control, so any further training might do as well." * alone
+        caveat = " With no control, that does not show its objective to be the cause." * alone
         if self._lacks_start:
             caveat = " Its start was not scored: make that a run with `steps: 0`, and use `init`."
         return f"{opening}: it {'; it '.join(parts)}.{caveat}"
@@ -154,7 +155,7 @@ class Finding:
 
     def row(self, comparison: Comparison) -> Row:
         asked, found, metric = comparison.request, comparison.difference, self.metric
-        return {
+        row = {
             **asked.model_dump(include={"run", "baseline", "role", "test"}),
             "seeds": ",".join(map(str, dict.fromkeys(asked.seeds + (asked.baseline_seeds or [])))),
             "bleu_difference": found.mean if metric == "bleu" else None,
@@ -169,6 +170,7 @@ class Finding:
             "pairwise": comparison.outcome,
             "note": "seeds were not made alike" if comparison.unlike_seeds else found.advice,
         }
+        return row | dict.fromkeys(AVERAGES if comparison.unlike_seeds else ())
 
 
 def _compare_runs(results: Results) -> list[Comparison]:

@@ -15,6 +15,7 @@ from minrisk.report.markup import Row
 from minrisk.report.plots import colours, legend_beside, panels
 from minrisk.report.request import ComparisonRequest
 from minrisk.report.results import Output, Results
+from minrisk.report.seeds import mismatch
 from minrisk.report.sentences import main_comparisons
 
 GROUPS = 5
@@ -66,6 +67,8 @@ class Gain(NamedTuple):
 def gains_by_length(results: Results) -> list[Gain]:
     gains = []
     for asked in main_comparisons(results):
+        if mismatch(results, asked.run) or mismatch(results, asked.baseline):
+            continue
         sides, judge = results.sides(asked), results.judge(asked.dataset, asked.test)
         for group in _groups(judge.text):
             for metric in judge.compared:
@@ -103,7 +106,9 @@ def plot_gains_by_length(results: Results, gains: list[Gain]) -> Figure | None:
 def plot_lengths(results: Results) -> Figure | None:
     """Each test set's first metric."""
     tests: dict[str, dict[str, list[Output]]] = {}
-    for result in (x for x in results.rows if x.output.measured):
+    for result in (
+        x for x in results.rows if x.output.measured and not mismatch(results, x.request.run)
+    ):
         runs = tests.setdefault(result.request.label, {})
         runs.setdefault(result.request.run, []).append(result.output)
     if not tests:

@@ -39,7 +39,7 @@ def spread(metric: str, values: list[float], alike: bool = True) -> str:
     return shown(metric, statistics.mean(values)) + deviation
 
 
-def _training(group: list[Row]) -> Row:
+def _training(group: list[Row], alike: bool) -> Row:
     if group[0]["steps"] is None:
         return {}
     steps, best, seconds = (
@@ -48,7 +48,7 @@ def _training(group: list[Row]) -> Row:
     )
     last, select = [row["valid_last"] for row in group], group[0]["select"]
     summary = {"steps": round(steps), "best_step": round(best), "time": duration(seconds)}
-    if None in last:
+    if None in last or not alike:
         return summary
     return summary | {
         "valid_last": f"{metric_title(select)} {shown(select, statistics.mean(last))}"
@@ -83,7 +83,7 @@ class Summary:
             line["decoding"] = (
                 "; ".join(dict.fromkeys(row["decoding"] or "" for row in group)) or None
             )
-            lines.append(line | _training(group) | {"flags": _flags(group, alike)})
+            lines.append(line | _training(group, alike) | {"flags": _flags(group, alike)})
         return lines
 
     @property
