@@ -20,7 +20,7 @@ include: "workflow/rules/evaluation.smk"
 rule all:
     default_target: True
     input:
-        plan.table("thesis"),
+        rules.thesis.input,
 
 
 onstart:

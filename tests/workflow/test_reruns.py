@@ -105,8 +105,9 @@ def test_a_rule_that_has_gained_an_output_since_still_sees_a_change(moved):
 
 
 def test_a_job_that_failed_is_not_hidden_by_older_results_after_it(moved):
-    studies.configure(moved, "datasets: {toy: {clean: {max_length: 1}}}")
-    studies.run(moved, status=1)
+    """Snakemake notes a job's settings even if it fails."""
+    studies.configure(moved, "datasets: {toy: {clean: {min_length: 50}}}")
+    assert "no train pairs are left" in studies.run(moved, status=1)
     assert studies.planned(moved) == {"tokenize": 1, **SUBWORDS}
 
 

@@ -13,7 +13,7 @@ CACHE = Path(".snakemake/digests.json")
 # What a tokenised or binarised split holds beyond what minrisk 0.1.0 wrote for the same text.
 _MANIFESTS = ("counts.json", "binary.json")
 _LATER_KEYS = ("text", "defaults", "missing")
-_LATER_FILES = ("raw-source.txt",)
+_LATER_FILES = ("raw-source.txt", "spelled-targets.json")
 
 
 def digest_of(content: object) -> str:
