@@ -39,6 +39,10 @@ OBJECTIVES = {
     "mrt-beam": {"name": "mrt", "samples": 3, "candidates": "beam"},
     "reinforce": {"name": "reinforce", "samples": 2, "baseline": "greedy", "shaping": True},
     "mixer": {"name": "mixer", "start": 0, "end": 4},
+    "grpo": {"name": "grpo", "reward": "gleu", "samples": 3, "kl": 0.1, "updates": 2, "top_k": 5},
+    "dpo": {"name": "dpo", "reward": "gleu", "samples": 3, "temperature": 1.5},
+    "cpo": {"name": "cpo", "reward": "gleu", "samples": 3, "epsilon": 0},
+    "best-of-n": {"name": "best-of-n", "reward": "gleu", "samples": 3, "rank": "mbr"},
 }
 # All that a reward on ids needs of a codec.
 IDS_ONLY = SimpleNamespace(special_ids=SpecialIds(unknown=None), text=SimpleNamespace(target="en"))

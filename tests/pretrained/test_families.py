@@ -202,7 +202,7 @@ def test_dropout_can_be_changed():
         tiny_folder("chat", Dropouts(dropout=0.3))
 
 
-@pytest.mark.parametrize("family", ["t5", "nllb", "mbart", "chat"])
+@pytest.mark.parametrize("family", ["t5", "nllb", "mbart", "mbart50", "chat"])
 def test_exports_translate_as_the_model_does(family, tmp_path):
     folder = tiny_folder(family)
     folder.save(tmp_path / "model", {}, {})

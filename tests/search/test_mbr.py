@@ -8,7 +8,7 @@ from minrisk.config.decoding import Decoding
 from minrisk.config.rewards import RewardSettings
 from minrisk.metrics.rewards import RewardOfIds
 from minrisk.search.mbr import least_risky, mbr_translations
-from minrisk.search.sampling import generate
+from minrisk.search.sampling import Sampling, generate
 from minrisk.search.translate import translate
 from toys import IDS_ONLY, pairs_of, sentences, token_log_probs, toy_model
 
@@ -45,5 +45,5 @@ def test_no_token_below_the_floor_is_drawn():
     arguments = (model, model.encode(source), np.zeros(500, int), np.ones(500, int), noise)
     for floor in (np.median(first) * 0.99, 0.999):
         kept = first * (first >= min(floor, first.max()))
-        drawn = generate(*arguments, floor=floor).sequences.tokens
+        drawn = generate(*arguments, sampling=Sampling(epsilon=floor)).sequences.tokens
         assert np.bincount(drawn, minlength=7) / 500 == pytest.approx(kept / kept.sum(), abs=0.005)

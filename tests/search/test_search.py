@@ -10,7 +10,7 @@ from minrisk.data.sequences import Sequences
 from minrisk.data.special_ids import END
 from minrisk.search.beam import beam_search
 from minrisk.search.ranking import best_tokens, tokens_at
-from minrisk.search.sampling import generate
+from minrisk.search.sampling import Sampling, generate
 from minrisk.search.translate import translate
 from toys import MODELS, all_outputs, sentences, token_log_probs, toy_model
 
@@ -92,3 +92,16 @@ def test_a_long_source_is_cut_with_a_warning_that_gives_its_line(caplog):
     assert cut.lengths.tolist() == [2, MAX_SOURCE_PIECES + 1, 3]
     assert [ids[-1] for ids in cut.tolist()] == [END] * 3
     assert "input, line 2" in caplog.text
+
+
+@pytest.mark.parametrize(("temperature", "top_k"), [(0.5, None), (1, 2), (2, 3)])
+def test_temperature_and_top_k_shape_what_is_drawn_and_not_its_log_probability(temperature, top_k):
+    model, source = toy_model(), sentences([4])
+    log_probs = np.array([token_log_probs(model, source.tokens, [x]).item() for x in range(7)])
+    expected = np.exp(log_probs / temperature) * (np.argsort(np.argsort(-log_probs)) < (top_k or 7))
+    noise = np.linspace(0, 1, 500, endpoint=False)[:, None]
+    rows = (np.zeros(500, int), np.ones(500, int), noise)
+    found = generate(model, model.encode(source), *rows, sampling=Sampling(temperature, top_k))
+    shares = np.bincount(found.sequences.tokens, minlength=7) / 500
+    assert shares == pytest.approx(expected / expected.sum(), abs=0.005)
+    assert found.log_probs == pytest.approx(log_probs[found.sequences.tokens])

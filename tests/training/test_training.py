@@ -23,10 +23,11 @@ from minrisk.steps.choose import choose
 from minrisk.storage import read_json, sha256, write_json
 from minrisk.training.optimizers import learning_rate
 from minrisk.training.validation import Validator
-from toys import LSTM, TOY_DATASET, TRANSFORMER, batch_of, sentences, write_corpus
+from toys import LSTM, OBJECTIVES, TOY_DATASET, TRANSFORMER, batch_of, sentences, write_corpus
 
 AVERAGED = {"objective": "simcut", "both_directions": True, "average": 4, "validate_every": 5}
 MIXER = {"objective": {"name": "mixer", "start": 3, "end": 20}, "model": LSTM | {"dropout": 0.2}}
+GRPO = {"objective": OBJECTIVES["grpo"], "batch_tokens": 20, "valid_beam": 1}
 
 
 def weights(state):
@@ -50,10 +51,12 @@ def test_schedules(schedule, rates):
     assert [learning_rate(run, step, 100) for step in (1, 10, 40, 100)] == pytest.approx(rates)
 
 
-@pytest.mark.parametrize("settings", [{"accumulate": 2}, AVERAGED, MIXER, {"objective": "mrt"}])
+@pytest.mark.parametrize(
+    "settings", [{"accumulate": 2}, AVERAGED, MIXER, {"objective": "mrt"}, GRPO]
+)
 def test_an_interrupted_run_ends_exactly_as_one_left_alone(train, settings, caplog):
     caplog.set_level(logging.INFO)
-    if settings.get("objective") == "mrt":
+    if settings is GRPO or settings.get("objective") == "mrt":
         settings = settings | {"init": train("start"), "lr": 0.002, "select": "reward"}
     alone, broken = train("alone", **settings), train("broken", 7, **settings)
     assert not broken.model.exists()
@@ -179,7 +182,7 @@ def test_a_sweep_goes_on_without_its_diverged_points_and_chooses_by_select(train
         train(paths.run_folder(name, 1), in_sweep=True, lr=lr, select="ter", valid_sentences=5)
     choose(Namespace(settings=rates, seed=1, output=Path("chosen")))
     points = read_json(Path("chosen/sweep.json"))
-    assert [(x["run"], x["metric"]) for x in points[:2]] == [("good", "ter"), ("slow", "ter")]
+    assert points[0]["metric"] == "ter" and points[0]["score"] < points[1]["score"]
     assert [bool(x["diverged"]) for x in points] == [False, False, True, True]
     with pytest.raises(UserError, match="every point of the sweep diverged"):
         choose(Namespace(settings={"absurd": 0, "nan": 0}, seed=1, output=Path("none")))

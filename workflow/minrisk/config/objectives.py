@@ -63,7 +63,11 @@ class SequenceSettings(LikelihoodSettings):
     reward: AnyReward = RewardSettings()
     samples: Samples = 5
     candidates: Literal["sample", "beam"] = "sample"
+    temperature: PositiveFloat = 1.0
+    top_k: PositiveInt | None = None
+    epsilon: Fraction = 0.0
     mle_weight: Fraction = 0.0
+    kl: NonNegativeFloat = 0.0
     length_ratio: NonNegativeFloat = 1.5
     length_margin: PositiveInt = 5
 
@@ -117,7 +121,61 @@ class MixerSettings(PolicyGradientSettings):
         return self
 
 
-ObjectiveSettings = MleSettings | MrtSettings | ReinforceSettings | MixerSettings
+class GroupSettings(SequenceSettings):
+    normalize: Literal["tokens", "sentences"] = "sentences"
+
+    @model_validator(mode="after")
+    def _two_samples(self) -> Self:
+        if self.samples < 2:
+            raise ValueError("this objective compares samples, so it needs `samples` of 2 or more.")
+        return self
+
+
+class GrpoSettings(GroupSettings):
+    implementation = "minrisk.objectives.grpo:Grpo"
+
+    kind: Literal["grpo"] = "grpo"
+    updates: Annotated[int, Field(ge=1, le=100)] = 1
+    clip_ratio: Annotated[float, Field(gt=0, lt=1)] = 0.2
+
+
+class RankingSettings(GroupSettings):
+    rank: Literal["reward", "mbr"] = "reward"
+
+
+class BestOfNSettings(RankingSettings):
+    implementation = "minrisk.objectives.preference:BestOfN"
+
+    kind: Literal["best-of-n"] = "best-of-n"
+    normalize: Literal["tokens", "sentences"] = "tokens"
+
+
+class PairSettings(RankingSettings):
+    beta: PositiveFloat = 0.1
+
+
+class DpoSettings(PairSettings):
+    implementation = "minrisk.objectives.preference:Dpo"
+
+    kind: Literal["dpo"] = "dpo"
+
+
+class CpoSettings(PairSettings):
+    implementation = "minrisk.objectives.preference:Cpo"
+
+    kind: Literal["cpo"] = "cpo"
+
+
+ObjectiveSettings = (
+    MleSettings
+    | MrtSettings
+    | ReinforceSettings
+    | MixerSettings
+    | GrpoSettings
+    | DpoSettings
+    | CpoSettings
+    | BestOfNSettings
+)
 OBJECTIVE_KINDS: dict[str, type[ObjectiveSettings]] = {
     kind.model_fields["kind"].default: kind for kind in get_args(ObjectiveSettings)
 }

@@ -95,6 +95,10 @@ objectives:
   simcut: {kind: mle, simcut: 3, cutoff: 0.05}
   mrt: {kind: mrt, reward: {name: bleu}}
   reinforce: {kind: reinforce}
+  grpo: {kind: grpo, samples: 6, reward: {name: chrf}}
+  dpo: {kind: dpo, samples: 6, reward: {name: chrf}, beta: 0.7}
+  cpo: {kind: cpo, samples: 6, reward: {name: chrf}, epsilon: 0.02}
+  best-of-n: {kind: best-of-n, samples: 6, reward: {name: chrf}, epsilon: 0.02}
 
   # What the thesis calls MRT: REINFORCE with one sample, less the reward of one more.
   thesis-mrt:

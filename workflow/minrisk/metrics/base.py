@@ -14,6 +14,12 @@ class Reward(ABC):
 
     def __init__(self, settings: RewardSettings, language: str, device: str = "cpu") -> None:
         self.settings, self.language, self.device = settings, language, device
+        self.last_parts: dict[str, Floats] = {}  # of the latest scores, by name, to be logged
+
+    @property
+    def code_hash(self) -> str | None:
+        """The SHA-256 of any file of the user's that defines the reward."""
+        return None
 
     @property
     def reads_sources(self) -> bool:
@@ -33,6 +39,22 @@ class Reward(ABC):
             raise UserError(f"{self.settings.name} needs the source text. Name it with --source.")
         sources = sources or [""] * len(hypotheses)
         return self.settings.scale * self.score(sources, hypotheses, references)
+
+
+class SourceReward(Reward):
+    """One that compares a hypothesis with its source, and so needs no reference."""
+
+    @property
+    def reads_sources(self) -> bool:
+        return True
+
+    @abstractmethod
+    def of_sources(self, sources: list[str], hypotheses: list[str]) -> Floats: ...
+
+    def score(
+        self, sources: list[str], hypotheses: list[str], references: list[str] | None
+    ) -> Floats:
+        return self.of_sources(sources, hypotheses)
 
 
 class Constant(Reward):

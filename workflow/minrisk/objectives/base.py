@@ -37,6 +37,11 @@ class Objective(nn.Module, ABC):
         self.token_cost, self.prompt_tokens = model.token_cost(), model.prompt_tokens
         self.operations = 0.0
 
+    @property
+    def updates_per_step(self) -> int:
+        """How often the loop calls `backward` and the optimiser on each step's batches."""
+        return 1
+
     def backward(self, model: Model, batch: Batch, means: RunningMeans) -> None:
         """Add the batch's share of the update's gradient to the parameters' `grad`."""
         model.train(self.settings.dropout)

@@ -16,6 +16,14 @@ class Rollouts:
     # By name, a number for each token that the loss needs: its advantage, say.
     signals: dict[str, Floats] = field(default_factory=dict)
 
+    def with_shares(self, given_lengths: Ints) -> Self:
+        """Adds the signal `share`: a token's weight in a mean over its hypothesis's own tokens,
+        and then over its source's hypotheses. It lets such a mean be summed chunk by chunk."""
+        sequences, source_index = self.hypotheses.sequences, self.hypotheses.source_index
+        own_lengths = sequences.lengths - given_lengths[source_index]
+        shares = 1 / (own_lengths * np.bincount(source_index)[source_index])
+        return type(self)(self.hypotheses, self.signals | {"share": shares[sequences.rows]})
+
     def select(self, rows: Ints) -> Self:
         sequences = self.hypotheses.sequences
         tokens = spans(sequences.starts[rows], sequences.lengths[rows])
@@ -29,6 +37,8 @@ class Rollouts:
         """
         source_index = self.hypotheses.source_index
         costs = self.hypotheses.sequences.lengths + context_tokens[source_index]
+        if not len(costs):
+            return []
         stops = np.array([part.stop for part in padded_slices_within_budget(costs, budget)])
         if whole_groups:
             stops = np.unique(np.searchsorted(source_index, source_index[stops - 1], "right"))
@@ -40,6 +50,7 @@ class ScoredChunk:
     """Some rollouts under the model. Each tensor has a row for each token that the model chose."""
 
     log_probs: Tensor  # the loss's gradient flows into the model through these
+    drawn_log_probs: Tensor  # what those were in the first update on these rollouts
     start_log_probs: Tensor | None  # under the frozen start, for an objective that asks for them
     states: Tensor  # without gradients
     signals: dict[str, Tensor]
@@ -49,3 +60,7 @@ class ScoredChunk:
 
     def sum_by_hypothesis(self, values: Tensor) -> Tensor:
         return values.new_zeros(len(self.hypotheses)).index_add(0, self.hypothesis_index, values)
+
+    def mean_by_source(self, values: Tensor) -> Tensor:
+        """The chunk's part of each source's mean over its hypotheses and their tokens, summed."""
+        return (self.signals["share"] * values).sum()

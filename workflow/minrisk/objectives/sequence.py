@@ -8,6 +8,7 @@
 """
 
 from abc import abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -28,17 +29,32 @@ from minrisk.objectives.mle import Mle
 from minrisk.objectives.rollouts import Rollouts, ScoredChunk
 from minrisk.search.beam import beam_search
 from minrisk.search.hypotheses import Hypotheses
-from minrisk.search.sampling import generate
+from minrisk.search.sampling import Sampling, generate
 
 # A token in the cache takes a small part of the memory of one that waits for its gradient.
 CACHED_PER_SCORED_TOKEN = 4
 
 
+@dataclass
+class _Draw:
+    """A chunk of rollouts, with the log-probabilities that its first update found."""
+
+    rollouts: Rollouts
+    log_probs: Tensor | None = None
+    start_log_probs: Tensor | None = None
+
+
+def divergence_from_start(chunk: ScoredChunk, means: RunningMeans) -> Tensor:
+    """KL(P, P0), estimated on the sampled tokens as exp(d) - d - 1, where d = log P0 - log P."""
+    assert chunk.start_log_probs is not None
+    d = chunk.start_log_probs - chunk.log_probs
+    estimates = d.exp() - d - 1
+    means.add("kl", estimates.detach().sum(), len(d))
+    return chunk.mean_by_source(estimates)
+
+
 class SequenceObjective(Mle):
     settings: SequenceSettings
-    # A loss that is a weighted sum of log-probabilities has the same gradient whatever they are,
-    # so it is given zeros, which saves a pass through the output layer.
-    linear_in_log_probs = False
     compares_hypotheses = False  # whether `loss` needs each source's hypotheses in one chunk
     reads_start = False  # whether `loss` needs `start_log_probs`
 
@@ -48,8 +64,16 @@ class SequenceObjective(Mle):
         super().__init__(settings, compute, model, codec)
         self.longest_target = model.limits.target_tokens
         self.reward = RewardOfIds(settings.reward, codec, str(model.device))
-        if self.reads_start:
+        if self.reads_start or settings.kl:
             model.keep_start()
+        self._drawn_at = 0  # the step whose draws are kept for its further updates
+        self._draws: dict[bytes, list[_Draw]] = {}
+
+    @property
+    def linear_in_log_probs(self) -> bool:
+        """A weighted sum of log-probabilities has the same gradient whatever they are. So such a
+        loss is given zeros, which saves a pass through the output layer."""
+        return False
 
     @abstractmethod
     def collect(self, model: Model, memory: Memory, batch: Batch, means: RunningMeans) -> Rollouts:
@@ -73,26 +97,40 @@ class SequenceObjective(Mle):
         if mix > 0:
             self.add_likelihood(model, memory, batch, mix * scale, means)
         if mix < 1:
+            for draw in self._draws_for(model, memory, batch, means):
+                self._learn(model, memory, batch, draw, (1 - mix) * scale, means)
+        encoded.backward(memory)
+
+    def _draws_for(
+        self, model: Model, memory: Memory, batch: Batch, means: RunningMeans
+    ) -> list[_Draw]:
+        """Step 2, in chunks. A step's further updates get those of its first."""
+        if self._drawn_at != batch.step or self.updates_per_step == 1:
+            self._drawn_at, self._draws = batch.step, {}
+        if (key := batch.lines.tobytes()) not in self._draws:
             with torch.no_grad(), self.compute.autocast(model):
                 rollouts = self.collect(model, memory, batch, means)
+            given = self.prefixes(batch)
+            rollouts = rollouts.with_shares(given.lengths if given else np.zeros(len(batch), int))
             context, budget = model.context_tokens(memory), self.compute.chunk_tokens
-            for chunk in rollouts.chunks(context, budget, self.compares_hypotheses):
-                self._learn(model, memory, batch, chunk, (1 - mix) * scale, means)
-        encoded.backward(memory)
+            chunks = rollouts.chunks(context, budget, self.compares_hypotheses)
+            self._draws[key] = list(map(_Draw, chunks))
+        return self._draws[key]
 
     def _learn(
         self,
         model: Model,
         memory: Memory,
         batch: Batch,
-        rollouts: Rollouts,
+        draw: _Draw,
         scale: float,
         means: RunningMeans,
     ) -> None:
         """Steps 3 and 4, for one chunk."""
+        rollouts, device, kl = draw.rollouts, model.device, self.settings.kl
         targets, source_index = rollouts.hypotheses.sequences, rollouts.hypotheses.source_index
         sources, local_index = np.unique(source_index, return_inverse=True)
-        chosen, device = np.arange(len(targets.tokens)), model.device
+        chosen = np.arange(len(targets.tokens))
         if (given := self.prefixes(batch)) is not None:  # the model answers only for its own tokens
             chosen = chosen[targets.positions >= given.lengths[source_index][targets.rows]]
         tokens = targets.tokens[chosen]
@@ -101,29 +139,34 @@ class SequenceObjective(Mle):
             states = scorer.decode(memory, targets, local_index)
             return states if given is None else states[on_device(chosen, device)]
 
-        start_log_probs = None
-        if self.reads_start:
+        if (self.reads_start or kl) and draw.start_log_probs is None:
             with model.frozen_start() as start, self.compute.autocast(model):
                 own_sources = batch.sources.select(sources)
                 states = states_under(start, start.encode(own_sources))
-                start_log_probs = token_log_probs(start, states, tokens)
+                draw.start_log_probs = token_log_probs(start, states, tokens)
             self.count(1, own_sources, targets)
         with self.compute.autocast(model):
             states = states_under(model, memory.select(sources))
-            if self.linear_in_log_probs:
+            if self.linear_in_log_probs and not kl:
                 log_probs = torch.zeros(len(tokens), dtype=model.dtype, device=device)
             else:
                 log_probs = token_log_probs(model, states, tokens)
+        if draw.log_probs is None:
+            draw.log_probs = log_probs.clone()
         chunk = ScoredChunk(
-            log_probs.requires_grad_(),
-            start_log_probs,
-            states.detach(),
-            {name: on_device(x[chosen], device) for name, x in rollouts.signals.items()},
-            on_device(targets.rows[chosen], device),
-            targets,
-            source_index,
+            log_probs=log_probs.requires_grad_(),
+            drawn_log_probs=draw.log_probs,
+            start_log_probs=draw.start_log_probs,
+            states=states.detach(),
+            signals={name: on_device(x[chosen], device) for name, x in rollouts.signals.items()},
+            hypothesis_index=on_device(targets.rows[chosen], device),
+            hypotheses=targets,
+            source_index=source_index,
         )
-        torch.autograd.backward(scale * self.loss(chunk, means))
+        loss = scale * self.loss(chunk, means)
+        if kl:
+            loss = loss + kl * divergence_from_start(chunk, means) / batch.total_sentences
+        torch.autograd.backward(loss)
         assert log_probs.grad is not None
         backpropagate(model, states, tokens, -log_probs.grad, bfloat16=self.compute.bfloat16)
         reread = batch.sources.select(source_index) if self.token_cost.rereads_source else None
@@ -175,6 +218,7 @@ class SequenceObjective(Mle):
                 limits[source_index[part]],
                 None if noise is None else noise[part],
                 None if given is None else given.select(source_index[part]),
+                Sampling(self.settings.temperature, self.settings.top_k, self.settings.epsilon),
             )
             parts.append(Hypotheses(found.sequences, source_index[part], found.log_probs))
         return self._counted(Hypotheses.join(parts))
@@ -191,6 +235,8 @@ class SequenceObjective(Mle):
         """The candidates' rewards. Their mean, their spread and their length ratio are logged."""
         rewards = self.reward(candidates.sequences, batch, candidates.source_index)
         means.add("reward", float(rewards.sum()), len(rewards))
+        for name, part in self.reward.reward.last_parts.items():
+            means.add(f"part_{name}", float(part.sum()), len(part))
         means.add("reward_spread", float(np.ptp(rewards)), 1)
         expected = int(batch.targets.lengths[candidates.source_index].sum())
         means.add("length_ratio", len(candidates.sequences.tokens), expected)

@@ -1,10 +1,13 @@
 """What reruns a job: the settings that shape its output, less the defaults."""
 
 import json
+from pathlib import Path
 
+from minrisk.config import paths
 from minrisk.orchestration.plan import Plan, Wildcards
 from minrisk.orchestration.tabling import table_request
 from minrisk.planning.studies import FOREIGN
+from minrisk.storage import read_json, write_json
 
 
 def _identity(entry: object) -> str:
@@ -36,7 +39,25 @@ class Identities:
     def training(self, wildcards: Wildcards) -> str:
         identity = self.plan.registry.identities[wildcards.run]
         text = self.plan.monolingual(wildcards)
+        if code := self._edited_reward(wildcards):
+            identity = identity | {"reward_code": code}
         return _identity(identity | ({"synthetic_ratio": text.ratio} if text else {}))
+
+    def _edited_reward(self, wildcards: Wildcards) -> str | None:
+        """The hash of a reward's own files, once they differ from the first that the run saw.
+
+        Version 1's keys hold no hash, so a key that always had one would retrain those runs.
+        """
+        reward = getattr(self.plan.run(wildcards).objective, "reward", None)
+        if reward is None or not reward.reads_files:
+            return None
+        from minrisk.metrics.rewards import text_reward  # most plans need no numpy
+
+        code = text_reward(reward, language="und").code_hash
+        first = Path(paths.run_folder(wildcards.run, wildcards.seed), "first-reward.json")
+        if not first.exists():
+            write_json(first, code)
+        return None if read_json(first) == code else code
 
     def backtranslation(self, wildcards: Wildcards) -> str:
         text = self.plan.dataset(wildcards).monolingual

@@ -11,13 +11,13 @@ from minrisk.planning.experiment import Experiment
 
 
 def _check_functions(named: Iterable[object], language: str) -> None:
-    """Those among some metrics and rewards that are a user's own."""
+    """Those among some metrics and rewards that rest on a user's own files."""
     for each in named:
         reward = RewardSettings(name=each) if isinstance(each, str) and ":" in each else each
-        if isinstance(reward, RewardSettings) and reward.is_users:
-            from minrisk.metrics.user_reward import UserReward  # most plans need no numpy
+        if isinstance(reward, RewardSettings) and reward.reads_files:
+            from minrisk.metrics.rewards import text_reward  # most plans need no numpy
 
-            UserReward(reward, language)
+            text_reward(reward, language)
 
 
 def _check_folder(start: Start) -> None:

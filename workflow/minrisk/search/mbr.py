@@ -5,18 +5,23 @@ import torch
 
 from minrisk.config.decoding import Decoding
 from minrisk.data.pairs import Pairs
-from minrisk.data.sequences import Ints, Sequences
+from minrisk.data.sequences import Floats, Ints, Sequences
 from minrisk.metrics.rewards import RewardOfIds
 from minrisk.models.base import Model
-from minrisk.search.sampling import generate
+from minrisk.search.sampling import Sampling, generate
 from minrisk.search.translate import best_translations
 
 
-def least_risky(candidates: Sequences, samples: Pairs, reward: RewardOfIds) -> int:
-    """The samples stand in for references. The first candidate wins a tie."""
+def mean_rewards(candidates: Sequences, samples: Pairs, reward: RewardOfIds) -> Floats:
+    """Of each candidate, against the samples as its references."""
     rows = np.tile(np.arange(len(candidates)), len(samples))
     sample_index = np.repeat(np.arange(len(samples)), len(candidates))
-    return int(np.bincount(rows, reward(candidates.select(rows), samples, sample_index)).argmax())
+    return np.bincount(rows, reward(candidates.select(rows), samples, sample_index)) / len(samples)
+
+
+def least_risky(candidates: Sequences, samples: Pairs, reward: RewardOfIds) -> int:
+    """The first candidate wins a tie."""
+    return int(mean_rewards(candidates, samples, reward).argmax())
 
 
 @torch.inference_mode()
@@ -33,7 +38,12 @@ def mbr_translations(
     source_index = np.repeat(np.arange(len(sources)), count)
     memory, noise = model.encode(sources), noise.reshape(len(source_index), -1)
     drawn = generate(
-        model, memory, source_index, limits[source_index], noise, floor=settings.mbr.epsilon
+        model,
+        memory,
+        source_index,
+        limits[source_index],
+        noise,
+        sampling=Sampling(epsilon=settings.mbr.epsilon),
     )
     for row, best in enumerate(best_translations(model, sources, limits, settings).tolist()):
         samples = drawn.sequences.select(slice(row * count, (row + 1) * count))

@@ -1,5 +1,7 @@
 """Left-to-right generation with one hypothesis a row: sampling, and greedy search."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -12,23 +14,42 @@ from minrisk.search.hypotheses import Hypotheses
 from minrisk.search.ranking import ban_, best_tokens, tokens_at
 
 
+class Sampling(NamedTuple):
+    temperature: float = 1.0
+    top_k: int | None = None
+    epsilon: float = 0.0  # no token less likely than this is drawn
+
+
+PLAIN = Sampling()
+
+
 def _likeliest(logits: Tensor, banned: tuple[int, ...]) -> tuple[Ints, Floats]:
     """Nothing needs its probability, so that is NaN."""
     tokens = best_tokens(ban_(logits, banned, -torch.inf), 1)[1][:, 0]
     return tokens.cpu().numpy(), np.full(len(logits), np.nan)
 
 
+def _shaped(probs: Tensor, sampling: Sampling) -> Tensor:
+    """Unnormalised probabilities, tempered and then truncated. The likeliest token always stays."""
+    if sampling.temperature != 1:
+        probs = (probs / probs.amax(1, keepdim=True)) ** (1 / sampling.temperature)
+    if sampling.epsilon:
+        floors = torch.minimum(sampling.epsilon * probs.sum(1, True), probs.amax(1, True))
+        probs = probs * (probs >= floors)
+    if sampling.top_k:
+        probs = probs * (probs >= best_tokens(probs, sampling.top_k)[0][:, -1:])
+    return probs
+
+
 def _draw(
-    logits: Tensor, noise: Floats, floor: float, banned: tuple[int, ...]
+    logits: Tensor, noise: Floats, sampling: Sampling, banned: tuple[int, ...]
 ) -> tuple[Ints, Floats]:
     """For each row, the token at which the cumulative probability passes the noise, and its
-    log-probability under the whole model, as teacher forcing would give it."""
+    log-probability under the whole, untempered model, as teacher forcing would give it."""
     probs = unnormalized_probs_(logits)
     totals = probs.sum(1, keepdim=True)
-    ban_(probs, banned, 0.0)
-    if floor:
-        probs *= probs >= torch.minimum(floor * totals, probs.amax(1, True))
-    tokens = tokens_at(probs, on_device(noise[:, None], probs.device))
+    shaped = _shaped(ban_(probs, banned, 0.0), sampling)
+    tokens = tokens_at(shaped, on_device(noise[:, None], probs.device))
     likelihoods = (probs.gather(1, tokens) / totals)[:, 0].clamp_(min=1e-30)
     return tokens[:, 0].cpu().numpy(), likelihoods.log().cpu().numpy()
 
@@ -41,13 +62,13 @@ def generate(
     limits: Ints,
     noise: Floats | None = None,
     prefixes: Sequences | None = None,
-    floor: float = 0.0,
+    sampling: Sampling = PLAIN,
 ) -> Hypotheses:
     """One hypothesis for each entry of `source_index`, of at most its limit in tokens.
 
     With `noise`, uniform numbers of shape [rows, longest limit], it samples; without, it is
     greedy, and its log-probabilities are NaN. A row starts with its prefix, which does not count
-    towards its log-probability. No token less likely than `floor` is drawn, but for the likeliest.
+    towards its log-probability.
     """
     decoder, special, device = model.start(memory, source_index), model.special_ids, model.device
     output = np.full((len(source_index), limits.max()), -1)  # -1: not chosen yet
@@ -65,7 +86,7 @@ def generate(
             output[rows, position], gained = (
                 _likeliest(logits, special.banned)
                 if noise is None
-                else _draw(logits, noise[rows, position], floor, special.banned)
+                else _draw(logits, noise[rows, position], sampling, special.banned)
             )
             log_probs[rows] += gained
         lengths[running] += 1

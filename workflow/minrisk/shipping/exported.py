@@ -80,14 +80,14 @@ class _Pretrained(_Engine):
                 **options,
             )
             return [result.sequences_ids[0] for result in results]
+        skipped = len(frame.decoder_start) - 1  # the output holds the forced tokens but the first
         results = self.engine.translate_batch(
             prompts,
             [self.forced] * len(prompts) if self.forced else None,
             min_decoding_length=0,
-            max_decoding_length=longest + len(self.forced),
+            max_decoding_length=longest + skipped,
             **options,
         )
-        skipped = len(self.forced)
         return [self.tokenizer.convert_tokens_to_ids(x.hypotheses[0][skipped:]) for x in results]
 
 

@@ -57,7 +57,9 @@ class Checkpoints:
     def _changes(self, origin: Entry) -> Entry:
         # Settings that a later release added get their defaults here.
         settings = Training.model_validate(origin["settings"]).essence()
-        return difference(dict.fromkeys(origin) | self.origin, origin | {"settings": settings})
+        unrecorded = {"reward_code": self.origin.get("reward_code")}  # version 1 kept no hash of it
+        then = unrecorded | origin | {"settings": settings}
+        return difference(dict.fromkeys(origin) | self.origin, then)
 
     def _set_aside(self, changed: Entry) -> None:
         aside = self.folder.with_name(f"{self.folder.name}.superseded")

@@ -11,8 +11,6 @@ from minrisk.config.base import Entry
 from minrisk.data.binary import MANIFEST, BinarySplit
 from minrisk.data.pretrained.hub import ORIGIN
 from minrisk.errors import UserError
-from minrisk.metrics.rewards import RewardOfIds
-from minrisk.metrics.user_reward import UserReward
 from minrisk.objectives.sequence import SequenceObjective
 from minrisk.provenance import environment
 from minrisk.shipping.devices import choose_device, describe_device, peak_megabytes
@@ -58,6 +56,8 @@ def _origin(job: Job, learner: Learner, train: BinarySplit, valid: BinarySplit) 
     }
     if shards := [sha256(shard / MANIFEST) for shard in job.synthetic]:
         origin["synthetic"] = {"shards": shards, "ratio": job.synthetic_ratio}
+    if isinstance(objective := learner.objective, SequenceObjective):
+        origin["reward_code"] = objective.reward.reward.code_hash
     if job.matched:
         origin["matched_steps"] = learner.steps
     return origin
@@ -76,12 +76,10 @@ def _facts(learner: Learner, device: torch.device) -> Entry:
     }
 
 
-def _outcome(job: Job, history: History, reward: RewardOfIds | None, device: torch.device) -> Entry:
-    code = reward.reward.code_hash if reward and isinstance(reward.reward, UserReward) else None
+def _outcome(job: Job, history: History, device: torch.device) -> Entry:
     where_they_apply = {
         "diverged": history.diverged,
         "constant_reward": history.constant_reward,
-        "reward_code": code,
         "pretrained": _fetched_from(job.start),
     }
     return {key: value for key, value in where_they_apply.items() if value} | {
@@ -122,7 +120,7 @@ def train(job: Job, interrupted: Callable[[], bool]) -> bool:
     if team.leads and finished:
         if history.diverged:
             _report_divergence(job, history)
-        outcome = _outcome(job, history, reward, device)
+        outcome = _outcome(job, history, device)
         curves = {"train": history.train, "valid": history.valid}
         folder.save(job.state.model, origin | facts | outcome | environment(), curves)
         log.info("wrote %s, from step %d", job.state.model, outcome["best"]["step"])

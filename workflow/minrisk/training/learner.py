@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from minrisk.data.batching import Batches
+from minrisk.data.batching import Batch, Batches
 from minrisk.models.base import Model
 from minrisk.objectives.base import Objective
 from minrisk.objectives.means import RunningMeans
@@ -46,10 +46,16 @@ class Learner:
         """Take one step. Returns the number of reference tokens in it."""
         entropy = np.random.SeedSequence([self.batches.seed, step, self.team.rank])
         torch.manual_seed(int(entropy.generate_state(1)[0]))
+        self.optimizer.param_groups[0]["lr"] = learning_rate(self.settings, step, self.steps)
+        batches = self.batches.update(step)
+        for _ in range(self.objective.updates_per_step):
+            self._optimize(batches, means)
+        return batches[0].total_tokens
+
+    def _optimize(self, batches: list[Batch], means: RunningMeans) -> None:
         for optimizer in self.optimizers:
             optimizer.zero_grad()
-        update = self.batches.update(step)
-        for batch in update:
+        for batch in batches:
             self.objective.backward(self.model, self.team.share(batch), means)
         self.team.sum_gradients()
         weights = _weights_of(self.optimizer)
@@ -57,10 +63,8 @@ class Learner:
         if self.settings.clip:
             nn.utils.clip_grads_with_norm_(weights, self.settings.clip, norm)
         means.add("gradient_norm", norm, 1)
-        self.optimizer.param_groups[0]["lr"] = learning_rate(self.settings, step, self.steps)
         for optimizer in self.optimizers:
             optimizer.step()
-        return update[0].total_tokens
 
     def take_operations(self) -> float:
         """Those of all processes since the last call."""

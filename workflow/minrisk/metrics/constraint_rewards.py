@@ -1,0 +1,100 @@
+"""Rewards for wishes that references do not express. They read the source, and need no reference.
+
+None of them looks at meaning, so each is best summed with one that does, or held by `kl`.
+"""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import regex
+
+from minrisk.config.rewards import RewardSettings
+from minrisk.data.cleaning import UNSPACED
+from minrisk.data.lines import normalize, read_raw_lines
+from minrisk.data.sequences import Floats
+from minrisk.errors import UserError
+from minrisk.metrics.base import SourceReward
+from minrisk.storage import sha256
+
+LENGTH_TOLERANCE = 0.1
+
+_KEPT = re.compile(
+    r"""
+      (?:https?://|www\.)[^\s<>"]*[\w/] | [\w.+-]+@[\w-]+(?:\.[\w-]+)+    # addresses
+    | %(?:\(\w+\)|\d+\$)?[-+0#]?\d*(?:\.\d+)?[sdifr]\b                    # printf's placeholders
+    | \{\{.*?\}\} | \$?\{[\w.:!]*\}                                        # those in braces
+    | </?[A-Za-z][^<>]*>                                                   # tags
+    | \d+                                              # numbers, whose separators may change
+    """,
+    re.VERBOSE,
+)
+
+
+def characters(lines: list[str]) -> Floats:
+    """Spaces are not counted."""
+    return np.array([len("".join(line.split())) for line in lines], float)
+
+
+class Length(SourceReward):
+    """1 at `ratio` times the source's characters, a half at 10% from that, and never flat."""
+
+    def of_sources(self, sources: list[str], hypotheses: list[str]) -> Floats:
+        wanted = np.maximum(self.settings.ratio * characters(sources), 1)
+        return 1 / (1 + ((characters(hypotheses) / wanted - 1) / LENGTH_TOLERANCE) ** 2)
+
+
+class Keeps(SourceReward):
+    """The share of the source's placeholders, tags, numbers and addresses that arrive unchanged."""
+
+    def of_sources(self, sources: list[str], hypotheses: list[str]) -> Floats:
+        shares = []
+        for source, hypothesis in zip(sources, hypotheses, strict=True):
+            wanted, found = Counter(_KEPT.findall(source)), Counter(_KEPT.findall(hypothesis))
+            shares.append((wanted & found).total() / wanted.total() if wanted else 1.0)
+        return np.array(shares)
+
+
+def read_glossary(path: Path) -> dict[str, list[str]]:
+    """Each source term's allowed translations, without case."""
+    glossary: dict[str, list[str]] = {}
+    for number, line in enumerate(read_raw_lines(path), 1):
+        cells = [cell for cell in map(normalize, line.casefold().split("\t")) if cell]
+        if len(cells) == 1:
+            raise UserError(f"{path}, line {number}: give a term, a tab, and its translation.")
+        if cells:
+            glossary.setdefault(cells[0], []).extend(cells[1:])
+    if not glossary:
+        raise UserError(f"{path} holds no terms.")
+    return glossary
+
+
+def _as_whole_words(term: str) -> str:
+    """In a script without spaces, a term may stand anywhere."""
+    return regex.escape(term) if UNSPACED.search(term) else rf"(?<!\w){regex.escape(term)}(?!\w)"
+
+
+class Terms(SourceReward):
+    """Of the glossary's terms that the source has, the share whose translation appears."""
+
+    def __init__(self, settings: RewardSettings, language: str, device: str = "cpu") -> None:
+        super().__init__(settings, language, device)
+        if not (path := Path(str(settings.glossary)).expanduser()).is_file():
+            raise UserError(f"{settings.glossary}: no such glossary.")
+        self.path, self.glossary = path, read_glossary(path)
+        longest_first = sorted(self.glossary, key=len, reverse=True)
+        self.any_term = regex.compile("|".join(map(_as_whole_words, longest_first)))
+
+    @property
+    def code_hash(self) -> str:
+        return sha256(self.path)
+
+    def _share(self, source: str, hypothesis: str) -> float:
+        """A translation counts within a longer word too, so inflections and compounds do."""
+        terms = set(self.any_term.findall(source.casefold()))
+        found = [any(x in hypothesis.casefold() for x in self.glossary[term]) for term in terms]
+        return float(np.mean(found)) if found else 1.0
+
+    def of_sources(self, sources: list[str], hypotheses: list[str]) -> Floats:
+        return np.array(list(map(self._share, sources, hypotheses)))
