@@ -123,6 +123,11 @@ class _EveryOperation(TorchDispatchMode):
         return _compute(operation, args, kwargs or {})
 
 
+def _from_numbers(numbers, device=None, original=torch.tensor, **options):
+    """`torch.tensor` moves its result to the device where no dispatch mode sees it."""
+    return original(numbers, **options).to(device or CPU)
+
+
 ANSWERS = {
     **{"_lazy_init": None, "set_device": None, "synchronize": None, "current_device": 0},
     **{"is_available": True, "device_count": 1, "is_bf16_supported": True},
@@ -137,6 +142,7 @@ def pretend_gpu():
         for name, answer in ANSWERS.items():
             stack.enter_context(mock.patch.object(torch.cuda, name, lambda *_, x=answer, **__: x))
         stack.enter_context(mock.patch.object(torch.Tensor, "pin_memory", lambda x: x))
+        stack.enter_context(mock.patch.object(torch, "tensor", _from_numbers))
         library = ctypes.CDLL(str(Path(torch.__file__).parent / "lib/libc10.so"))
         symbol = "_ZN3c104impl26device_guard_impl_registryE"
         guards = (ctypes.c_void_p * 10).in_dll(library, symbol)

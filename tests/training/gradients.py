@@ -12,6 +12,7 @@ from minrisk.objectives.base import Compute
 from minrisk.objectives.means import RunningMeans
 from minrisk.training.learner import Learner
 from minrisk.training.parallel import Team
+from tiny_models import tiny_folder
 from toys import IDS_ONLY, OBJECTIVES, pairs_of, sentences, take_gradient, toy_model
 
 CASES = {
@@ -31,7 +32,7 @@ if __name__ == "__main__":
         run = Presets().resolve({"batch_sentences": 5, **entry}, "", finetuning=True)
         model = toy_model("general" if name == "mixer" else "pre-norm")
         if run.lora:
-            add_adapters(model, run.lora)
+            add_adapters(model := tiny_folder("t5").model.double(), run.lora)
         objective = build_objective(run.objective, Compute(12), model, IDS_ONLY).double()
         batches = Batches(
             pairs_of(sentences(range(2, 12)), sentences(range(12, 2, -1))), run, 1, 99

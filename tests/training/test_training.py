@@ -179,7 +179,8 @@ def test_a_finite_but_absurd_loss_is_divergence_too(train):
 def test_a_sweep_goes_on_without_its_diverged_points_and_chooses_by_select(train):
     rates = {"absurd": 1e4, "nan": 1e30, "slow": 1e-5, "good": 0.01}
     for name, lr in rates.items():
-        train(paths.run_folder(name, 1), in_sweep=True, lr=lr, select="ter", valid_sentences=5)
+        settings = {"lr": lr, "select": "ter", "steps": 80 if name == "good" else 10}
+        train(paths.run_folder(name, 1), in_sweep=True, valid_sentences=5, **settings)
     choose(Namespace(settings=rates, seed=1, output=Path("chosen")))
     points = read_json(Path("chosen/sweep.json"))
     assert points[0]["metric"] == "ter" and points[0]["score"] < points[1]["score"]

@@ -9,12 +9,11 @@ import torch
 
 from minrisk.config.base import Entry
 from minrisk.data.binary import MANIFEST, BinarySplit
-from minrisk.data.pretrained.hub import ORIGIN
+from minrisk.data.pretrained.hub import ORIGIN, SAFETENSORS
 from minrisk.errors import UserError
 from minrisk.objectives.sequence import SequenceObjective
 from minrisk.provenance import environment
 from minrisk.shipping.devices import choose_device, describe_device, peak_megabytes
-from minrisk.shipping.model_folder import WEIGHTS
 from minrisk.storage import read_json, sha256
 from minrisk.training.assembly import Job, assemble
 from minrisk.training.checkpoints import Checkpoints
@@ -41,7 +40,7 @@ def _start_hash(job: Job) -> str | None:
         return None
     if (job.start / ORIGIN).exists():
         return str(read_json(job.start / ORIGIN)["sha256"])
-    return "+".join(map(sha256, sorted(job.start.glob(WEIGHTS.replace(".", "*.")))))
+    return "+".join(map(sha256, sorted(job.start.glob(SAFETENSORS))))
 
 
 def _origin(job: Job, learner: Learner, train: BinarySplit, valid: BinarySplit) -> Entry:

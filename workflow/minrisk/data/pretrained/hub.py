@@ -55,7 +55,7 @@ def _from_hub(start: Start) -> Path:
             f"'{name}' is neither a folder nor a model on the Hugging Face hub. Check its "
             "spelling. A private model needs `hf auth login` or HF_TOKEN."
         ) from None
-    except (errors.HfHubHTTPError, errors.LocalEntryNotFoundError) as error:
+    except Exception as error:  # the hub's own errors, and those of its HTTP library
         cause = " ".join(str(error.__cause__ or error).split("\n")[0].split())
         raise UserError(
             f"could not get the model {name} from the Hugging Face hub: {cause.rstrip('.')}. Check "
