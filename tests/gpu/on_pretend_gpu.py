@@ -44,11 +44,14 @@ def model_of(name):
     return model
 
 
-def gradient(model, name, device, bfloat16=False):
+def short(name):
     """Every operation on the pretend GPU goes through Python, so the samples are short."""
-    entry = OBJECTIVES[name] | {"dropout": False}
-    if entry["name"] not in ("mle", "rdrop"):
-        entry |= {"length_ratio": 0, "length_margin": 3}
+    samples = OBJECTIVES[name]["name"] not in ("mle", "rdrop")
+    return OBJECTIVES[name] | ({"length_ratio": 0, "length_margin": 3} if samples else {})
+
+
+def gradient(model, name, device, bfloat16=False):
+    entry = short(name) | {"dropout": False}
     settings = Presets().resolve({"objective": entry}, "", finetuning=True).objective
     objective = build_objective(settings, Compute(999, bfloat16), model.to(device), IDS_ONLY)
     objective.to(device).backward(model, BATCH, means := RunningMeans())
@@ -112,7 +115,7 @@ def test_every_search_finds_what_it_finds_on_the_cpu(name):
 @pytest.mark.parametrize(("start", "objective"), [("transformer", "mle"), ("lstm", "mixer")])
 def test_a_job_resumes_exactly(start, objective, tmp_path):
     def train(name, stop_after=None):
-        entry = {"objective": OBJECTIVES[objective], "steps": 2, "batch_sentences": 1, "lr": 0.01}
+        entry = {"objective": short(objective), "steps": 2, "batch_sentences": 1, "lr": 0.01}
         run = Presets().resolve(
             entry | {"valid_sentences": 1, "select": "loss"}, "", finetuning=True
         )

@@ -9,7 +9,8 @@ from nltk.translate.gleu_score import sentence_gleu
 from torch.nn.functional import logsigmoid
 
 from minrisk.config.objectives import OBJECTIVE_KINDS
-from minrisk.data.sequences import END, Sequences
+from minrisk.data.sequences import Sequences
+from minrisk.data.special_ids import END
 from minrisk.objectives import build_objective
 from minrisk.objectives.base import Compute
 from minrisk.objectives.means import RunningMeans

@@ -12,7 +12,7 @@ from pydantic import (
 )
 
 from minrisk.config.base import Fraction, Settings
-from minrisk.config.rewards import REWARDS, AnyReward, RewardSettings, spell_out  # noqa: F401
+from minrisk.config.rewards import AnyReward, RewardSettings
 
 Samples = Annotated[int, Field(ge=1, le=1000)]
 

@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 
-END, UNKNOWN = 0, 1
-
 
 def starts_of(lengths: Ints) -> Ints:
     return np.cumsum(lengths) - lengths
