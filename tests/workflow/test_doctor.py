@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import pytest
 
@@ -7,6 +8,7 @@ from minrisk.orchestration.doctor.kinds import representatives
 from minrisk.orchestration.tasks import Task
 from minrisk.planning.experiment import load_experiment
 from studies import DATA, MINRISK, call
+from tiny_models import transformers_folder
 
 DOCTOR = [*MINRISK, "doctor", "toy", "--configfile", "toy.yaml", *studies.LOCALLY]
 
@@ -70,6 +72,27 @@ def test_a_new_study_with_a_sweep_controls_and_back_translation_is_rehearsed(tmp
         assert re.search(rf"^{run} +1 ", shown, re.MULTILINE)
     assert shown.endswith("toy will run here.\n")
     assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.usefixtures("real_data")
+def test_a_pretrained_model_and_a_users_reward_are_tried(tmp_path):
+    shutil.copytree(transformers_folder("t5"), tmp_path / "t5")
+    changes = """
+        runs:
+          t5: {dataset: toy, pretrained: ./t5, steps: 0}
+          own:
+            {init: t5, lora: 2, steps: 4, batch_tokens: 50, objective: {name: mrt, reward: "own:f"}}
+        studies: {toy: {runs: [t5, own]}}
+    """
+    studies.set_up(tmp_path, changes)
+    (tmp_path / "own.py").write_text("def f(hypotheses):\n    return []\n")
+    assert "runs.own" in call(tmp_path, DOCTOR, status=1).stderr
+    (tmp_path / "own.py").write_text(
+        "def f(hypotheses, references):\n    return [len(x) for x in hypotheses]\n"
+    )
+    shown = call(tmp_path, DOCTOR).stdout
+    assert re.search(r"^t5 +1 +0 .*\nown +1 +4 ", shown, re.MULTILINE)
+    assert "dataset toy:" in shown
 
 
 def test_only_what_changes_a_steps_cost_makes_a_new_kind():

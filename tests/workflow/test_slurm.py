@@ -69,9 +69,9 @@ def test_a_study_outlasts_cancelled_jobs_and_a_killed_snakemake(folder):
     studies.configure(folder, f"{{runs: {runs}, allow_cpu: true, beams: []}}")
     workflow = subprocess.Popen(command("toy", "--retries=1"), cwd=folder)
     try:
-        for job in (1, 2):
+        for job, how in ((1, ["--signal=TERM"]), (2, [])):  # as before a time limit; by hand
             studies.wait_for(lambda job=job: jobs_that_stepped(folder, "toy_mle") == job, workflow)
-            subprocess.run(["scancel", *queued("pretrain")], check=True)
+            subprocess.run(["scancel", *how, *queued("pretrain")], check=True)
         studies.wait_for(lambda: queued("finetune"), workflow)
     finally:
         workflow.kill()

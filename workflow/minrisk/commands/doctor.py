@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections import defaultdict
 from pathlib import Path
 
 from minrisk.commands.check import report
@@ -50,11 +51,12 @@ def _check_downloads(experiment: Experiment, tasks: list[Task]) -> list[str]:
 
 def _check_text(experiment: Experiment, tasks: list[Task]) -> list[str]:
     """Text that is still to be downloaded is checked as the rehearsal prepares it."""
-    problems = []
-    read = [task for task in tasks if task.rule == "tokenize"]
-    for name in dict.fromkeys(task.wildcards["dataset"] for task in read):
-        files = [file for task in read if task.wildcards["dataset"] == name for file in task.inputs]
-        if name in experiment.datasets and all(Path(file).exists() for file in files):
+    problems, files = [], defaultdict[str, list[str]](list)
+    for task in (task for task in tasks if task.rule == "tokenize"):
+        # DATASET@START is a dataset's text in another model's subwords.
+        files[task.wildcards["dataset"].partition("@")[0]] += task.inputs
+    for name in files:
+        if all(Path(file).exists() for file in files[name]):
             try:
                 _say("\n".join([f"\ndataset {name}:", *report(experiment.datasets[name])]))
             except UserError as error:
