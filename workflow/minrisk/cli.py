@@ -15,9 +15,9 @@ COMMANDS = {
     "doctor": "say whether a study will run here, and for how long",
     "status": "show how far each run of a study is",
     "translate": "translate standard input, line for line",
-    "export": "write a model for CTranslate2",
-    "score": "BLEU and chrF of a file, with signatures",
-    "compare": "test whether files differ from a baseline",
+    "export": "write a model for CTranslate2 or transformers",
+    "score": "score a file by BLEU, chrF or any other metric",
+    "compare": "test whether files differ from a baseline, by any metric",
 }
 
 

@@ -94,7 +94,7 @@ class Submission:
         noted = read_note(path)
         if noted.get("folder") != str(Path.cwd()):
             return None
-        return Submission(path, **noted | {"queue": Queue(**noted["queue"])})
+        return Submission(path, queue=Queue(**noted.pop("queue")), **noted)
 
     def save(self) -> None:
         write_json(self.path, {key: x for key, x in asdict(self).items() if key != "path"})
