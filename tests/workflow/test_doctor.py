@@ -1,11 +1,13 @@
 import re
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 import studies
+from minrisk.orchestration.doctor.findings import Findings
 from minrisk.orchestration.doctor.kinds import representatives
-from minrisk.orchestration.tasks import Task
+from minrisk.orchestration.tasks import Agenda, Task
 from minrisk.planning.experiment import load_experiment
 from studies import DATA, MINRISK, call
 from tiny_models import transformers_folder
@@ -93,6 +95,24 @@ def test_a_pretrained_model_and_a_users_reward_are_tried(tmp_path):
     shown = call(tmp_path, DOCTOR).stdout
     assert re.search(r"^t5 +1 +0 .*\nown +1 +4 ", shown, re.MULTILINE)
     assert "dataset toy:" in shown
+
+
+@pytest.mark.parametrize(("limit", "told"), [(999, (0, 1)), (1000, (1, 0)), (1400, (0, 0))])
+def test_a_run_near_its_memory_limit_is_warned_and_one_over_it_refused(limit, told):
+    task = Task("pretrain", {"run": "a"}, ["model"], megabytes=limit, local=False)
+    measured = SimpleNamespace(
+        seconds=lambda x: 1, disk_bytes=lambda x: 1, megabytes=lambda x: 1000
+    )
+    findings = Findings(Agenda([task], cores=1), measured)
+    assert (len(findings.warnings()), len(findings.problems())) == told
+
+
+def test_a_study_that_would_fill_the_disk_is_refused():
+    measured = SimpleNamespace(
+        seconds=lambda x: 1, disk_bytes=lambda x: 2**70, megabytes=lambda x: 1
+    )
+    (problem,) = Findings(Agenda([Task("x", {}, ["x"])], cores=1), measured).problems()
+    assert "disk" in problem
 
 
 def test_only_what_changes_a_steps_cost_makes_a_new_kind():

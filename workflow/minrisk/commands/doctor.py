@@ -101,7 +101,7 @@ def main(arguments: Namespace) -> None:
         if not rehearsal.perform(experiment, agenda.tasks):
             sys.exit(1)
         findings = Findings(agenda, Estimates(experiment, agenda.tasks, rehearsal))
-        _say("\n".join(["", findings.table(), "", *findings.totals()]))
+        _say("\n".join(["", findings.table(), "", *findings.totals(), *findings.warnings()]))
         write_json(ESTIMATES, read_note(ESTIMATES) | findings.seconds)
         _stop_for(findings.problems())
     _say(f"\n{study} will run here.")

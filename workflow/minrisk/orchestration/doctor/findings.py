@@ -14,6 +14,7 @@ from minrisk.orchestration.forecast import wall_seconds
 from minrisk.orchestration.tasks import Agenda, Task
 
 HEADINGS = ("run", "seeds", "steps", "hours", "time", "peak memory", "of", "GPU memory", "state")
+MEMORY_MARGIN = 1.4  # a whole run has needed up to this much more than its trial
 CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -88,6 +89,17 @@ class Findings:
         hardware = dict.fromkeys(trial.hardware for trial in self.estimates.trials.values())
         needed, free = (_megabytes(x // 2**20 + 1) for x in (self._needed_bytes, self._free_bytes))
         return [*lines, f"Disk: needs {needed}, has {free}.", f"Timed on: {'; '.join(hardware)}."]
+
+    def warnings(self) -> list[str]:
+        found = []
+        for task in (task for task in self.to_do if task.trains):
+            peak, limit = self.estimates.megabytes(task), _memory_limit(task)
+            if peak and limit and peak <= limit < MEMORY_MARGIN * peak:
+                found.append(
+                    f"WARNING: {task.wildcards['run']} may not fit in memory: a few steps take "
+                    f"{_megabytes(peak)} of its {_megabytes(limit)}, and a whole run takes more."
+                )
+        return list(dict.fromkeys(found))
 
     def problems(self) -> list[str]:
         found = [problem for task in self.to_do for problem in self._problems_of(task)]
