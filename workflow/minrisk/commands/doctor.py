@@ -55,8 +55,9 @@ def _check_text(experiment: Experiment, tasks: list[Task]) -> list[str]:
     for task in (task for task in tasks if task.rule == "tokenize"):
         # DATASET@START is a dataset's text in another model's subwords.
         files[task.wildcards["dataset"].partition("@")[0]] += task.inputs
+    absent = {x.output for x in tasks if x.rule == "download" and not Path(x.output).exists()}
     for name in files:
-        if all(Path(file).exists() for file in files[name]):
+        if absent.isdisjoint(files[name]):
             try:
                 _say("\n".join([f"\ndataset {name}:", *report(experiment.datasets[name])]))
             except UserError as error:
