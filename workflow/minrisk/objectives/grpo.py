@@ -3,7 +3,7 @@
     A(y) = (R(y) - mean) / (deviation + epsilon), within the group of a source's samples
     loss = -mean over y, and over its tokens, of min(rho A, clip(rho, 1 - e, 1 + e) A)
 
-rho is a token's probability over its probability when it was drawn. In a draw's first update it is 1.
+rho is a token's probability over its probability when drawn, so 1 in a draw's first update.
 """
 
 import numpy as np
