@@ -47,6 +47,7 @@ def controls_of(other, first="toy-mrt", second="other"):
     ("change", "owners"),
     [
         ("objective: {reward: chrf}, save_every: 3", ["toy-mrt", "toy-mrt", "other"]),
+        ("objective: {temperature: 0.5}", ["toy-mrt", "other", "other"]),
         ("objective: {samples: 9}", ["toy-mrt", "other", "other"]),
         *(
             (change, ["other"] * 3)
@@ -210,6 +211,7 @@ def test_a_baseline_needs_the_same_test_sets(change):
         ("runs: {toy-mrt: {objective: {name: mrt, samples: 5000}}}", "samples: the value should"),
         ("runs: {toy-mrt: {decode: {alpha: [1, -1]}}}", "runs.toy-mrt.decode.alpha: the value"),
         ("runs: {toy-mrt: {decode: [{beam: 1}]}}", "give the list for a key"),
+        ("studies: {toy: {metrics: [terms]}}", "the reward `terms` needs `glossary`"),
         ("studies: {toy: {metrics: [chrff]}}", "metrics.0: unknown metric 'chrff'. Did you mean"),
         ("studies: {toy: {metrics: [{name: gleu, ordr: 2}]}}", "Did you mean 'order'?"),
         ("studies: {toy: {metrics: [gleu, {name: gleu, order: 2}]}}", "two settings for the"),

@@ -24,6 +24,8 @@ def _checked(entry: Any, also: tuple[str, ...] = ()) -> str | RewardSettings:
     if entry.lower() not in (names := {*TITLES, *REWARDS, *also}):
         hint = suggestion(entry.lower(), names)
         raise ValueError(f"unknown metric '{entry}'. {hint} Name your own as module:function.")
+    if entry.lower() in REWARDS:
+        RewardSettings(name=entry.lower())  # some need more than a name
     return entry.lower()
 
 

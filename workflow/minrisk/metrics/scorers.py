@@ -18,12 +18,12 @@ from minrisk.config.rewards import RewardSettings
 from minrisk.data.sequences import Floats
 from minrisk.errors import UserError
 from minrisk.metrics.base import Reward
+from minrisk.metrics.constraint_rewards import LENGTH_TOLERANCE, characters
 from minrisk.metrics.corpus import References, bleu_metric, without_blanks
 from minrisk.metrics.eval_set import EvalSet
 from minrisk.metrics.rewards import text_reward
 
 SACREBLEU_METRICS = ("bleu", "chrf", "chrf++", "ter")
-LENGTH_TOLERANCE = 0.1
 
 
 class Scorer(ABC):
@@ -98,10 +98,7 @@ class LengthScorer(Scorer):
     def statistics(self, hypotheses: list[str]) -> Floats:
         if self.text.sources is None:
             raise UserError("the metric `length` needs the source text. Name it with --source.")
-        own, asked = (
-            np.array([len("".join(line.split())) for line in lines])
-            for lines in (hypotheses, self.text.sources)
-        )
+        own, asked = characters(hypotheses), characters(self.text.sources)
         return _to_average(100.0 * (abs(own - asked) <= np.round(LENGTH_TOLERANCE * asked, 6)))
 
 

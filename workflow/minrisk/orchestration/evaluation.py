@@ -7,7 +7,7 @@ from minrisk.config import evaluation_paths, paths
 from minrisk.config.base import Entry, look_up
 from minrisk.config.datasets import TEST_PREFIX
 from minrisk.config.files import find
-from minrisk.config.metrics import QUICK, Metric, metric_key, reward_of
+from minrisk.config.metrics import QUICK, TITLES, Metric, reward_of
 from minrisk.errors import UserError
 from minrisk.orchestration.jobs import step_command
 from minrisk.orchestration.plan import Plan, Wildcards, stop
@@ -20,13 +20,14 @@ def _written(metric: Metric) -> str | Entry:
 
 
 def code_hashes(metrics: list[Metric], path: str) -> list[str | None]:
-    """Those of the user's functions among the metrics, each of which must import and fit."""
+    """Those of the user's functions and glossaries that the metrics rest on."""
+    rewards = (reward_of(x) for x in metrics if not (isinstance(x, str) and x in TITLES))
     hashes = []
-    for metric in (x for x in metrics if ":" in metric_key(x)):
-        from minrisk.metrics.user_reward import UserReward  # most plans need no numpy
+    for reward in (x for x in rewards if x.reads_files):
+        from minrisk.metrics.rewards import text_reward  # most plans need no numpy
 
         try:
-            hashes.append(UserReward(reward_of(metric), language="und").code_hash)
+            hashes.append(text_reward(reward, "und").code_hash)
         except UserError as error:
             raise UserError(f"{path}: {error}") from None
     return hashes
@@ -81,14 +82,16 @@ class Evaluation:
         reusing = (name for name in self.registry.entries if self.registry.runs[name].reuse)
         return "|".join(map(re.escape, reusing)) or "(?!)"
 
-    def _trials(self, wildcards: Wildcards) -> Entry:
+    def _tuning_metric(self, wildcards: Wildcards) -> Metric:
         """Validation loss does not depend on the search, so BLEU stands in for it."""
-        run = self.plan.run(wildcards)
-        metric = selection_without_reward(run)
+        metric = selection_without_reward(self.plan.run(wildcards))
+        return "bleu" if metric == "loss" else metric
+
+    def _trials(self, wildcards: Wildcards) -> Entry:
         return {
             "language": self._language(wildcards.run),
-            "metric": "bleu" if metric == "loss" else _written(metric),
-            "sentences": run.valid_sentences,
+            "metric": _written(self._tuning_metric(wildcards)),
+            "sentences": self.plan.run(wildcards).valid_sentences,
             "decodings": [x.chosen() for x in self.registry.decodings.get(wildcards.run, [])],
         }
 
@@ -99,8 +102,8 @@ class Evaluation:
         trials = self._trials(wildcards)
         for decoding in trials["decodings"]:
             decoding.pop("batch_tokens", None)
-        metric = selection_without_reward(self.plan.run(wildcards))
-        return _identity(trials, [metric], f"runs.{wildcards.run}.select")
+        metrics = [self._tuning_metric(wildcards)]
+        return _identity(trials, metrics, f"runs.{wildcards.run}.select")
 
     # Other systems' translations
 

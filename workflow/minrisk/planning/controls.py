@@ -13,7 +13,7 @@ CONTROL_KINDS: tuple[ControlKind, ...] = ("more-mle", "constant", "equal-compute
 
 _KEPT_BY_CONSTANT = {
     *("samples", "dropout", "normalize", "mle_weight", "label_smoothing"),
-    *("length_ratio", "length_margin"),
+    *("length_ratio", "length_margin", "temperature", "top_k", "epsilon", "kl"),
 }
 
 

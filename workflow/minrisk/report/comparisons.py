@@ -75,7 +75,11 @@ class Comparison:
             "cannot tell": f"We cannot tell {run} from {against}",
         }[self.outcome]
         seeds = f" over {len(found.by_seed)} seeds" if len(found.by_seed) > 1 else ""
-        return f"{opening} on {self.test_set}{seeds}: {found.figures}. {found.advice}".rstrip()
+        said = f"{opening} on {self.test_set}{seeds}: {found.figures}. {found.advice}".rstrip()
+        alone = (
+            self.request.role == "outside" and not seeds
+        )  # as an ensemble is, whatever its seeds
+        return said + " This covers the choice of test sentences alone." * alone
 
 
 @dataclass(frozen=True)
