@@ -99,13 +99,13 @@ def test_layers_apply_in_order_and_a_length_replaces_the_other_kind():
         ("runs: {mine-mrt: {objective: {name: mrt, reward: glue}}}", "Did you mean 'gleu'?"),
         (
             "runs: {mine-mle: {steps: -1}}",
-            "runs.mine-mle.steps: the value should be greater than 0",
+            "runs.mine-mle.steps: the value should be greater than or",
         ),
         ("runs: {mine-mle: {epochs: 2}}", "give either `steps` or `epochs`"),
         ("runs: {mine-mle: {objective: mrt}}", "runs.mine-mle: mrt needs `init`"),
         ("runs: {mine-mrt: {init: mine-mel}}", "Did you mean 'mine-mle'?"),
         ("runs: {mine-mrt: {init: mine-mrt}}", "circle"),
-        ("runs: {mine-mrt: {model: bilstm}}", "takes its dataset and model from that run"),
+        ("runs: {mine-mrt: {model: bilstm}}", "takes its model from that start"),
         ("runs: {'a/b': {dataset: mine}}", "runs.a/b: a name starts with"),
         ("runs: {x: 3}", "runs.x: expected a mapping"),
         ("studies: {mine: {runs: [mine-mrtt]}}", "studies.mine.runs: unknown run"),
@@ -156,6 +156,7 @@ def test_the_reference_page_covers_every_key():
 
 def test_planning_and_the_data_steps_import_no_torch():
     steps = ("download", "tokenize", "learn_subwords", "binarize", "score", "table")
-    modules = ["minrisk.orchestration.hooks", *(f"minrisk.steps.{step}" for step in steps)]
+    planning = ["minrisk.orchestration.inputs", "minrisk.orchestration.identities"]
+    modules = [*planning, *(f"minrisk.steps.{step}" for step in steps)]
     code = f"import sys, {', '.join(modules)}; print({{'torch', 'snakemake'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
