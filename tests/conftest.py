@@ -17,6 +17,11 @@ torch.set_num_threads(1)
 os.environ["SLURM_CONF"] = "/dev/null"  # the Slurm test names its own
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and "MINRISK_TEST_SLOW" not in os.environ:
+        pytest.skip("slow: set MINRISK_TEST_SLOW to run it")
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if "MINRISK_TEST_DATA" not in os.environ:

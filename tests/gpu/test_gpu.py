@@ -9,6 +9,7 @@ from minrisk.errors import UserError
 from minrisk.shipping.devices import choose_device
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(
     sys.platform != "linux" or not torch.__version__.startswith("2.13") or bool(torch.version.cuda),
     reason="the pretend GPU is built on the CPU build of torch 2.13 for Linux",

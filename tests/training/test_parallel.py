@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
 import torch
 
 from minrisk.run_state import RunState
@@ -16,6 +17,7 @@ SCRIPT = Path(__file__).with_name("gradients.py")
 LOOPBACK = {**os.environ, "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
 
 
+@pytest.mark.slow
 def test_two_processes_have_the_gradient_of_one(tmp_path):
     environment = {**LOOPBACK, "PYTHONPATH": str(SCRIPT.parents[1]), "OMP_NUM_THREADS": "1"}
     torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
@@ -27,6 +29,7 @@ def test_two_processes_have_the_gradient_of_one(tmp_path):
     torch.testing.assert_close(two, one)
 
 
+@pytest.mark.slow
 def test_one_setting_trains_in_two_processes_that_save_on_sigterm_and_resume(corpora, prepare):
     data, state = prepare(TOY_DATASET), RunState(Path("run"))
     settings = json.dumps(TOY_RUN | {"gpus": 2, "save_every": 1000})

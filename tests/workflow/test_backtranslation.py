@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import minrisk
 import studies
 from minrisk.errors import UserError
 from minrisk.orchestration.inputs import Inputs
@@ -30,6 +31,7 @@ studies: {{toy: {{runs: [back, back-mbr]}}}}
 """
 
 
+@pytest.mark.slow
 def test_monolingual_text_is_translated_in_shards_and_mixed_in(moved):
     write_corpus(moved / DATA / "mono", 100, seed=5)
     studies.configure(moved, CHANGES.replace("RATIO", "10"))
@@ -43,8 +45,8 @@ def test_monolingual_text_is_translated_in_shards_and_mixed_in(moved):
     assert (len(shards), len(targets) + dropped) == (2, 130)
     tests = (moved / "results/data/back/tokenized/test-news/target.txt").read_text().splitlines()
     assert targets and not set(targets) & set(tests)
-    agree = [("two" in a) == ("zwei" in b) for a, b in zip(sources, targets, strict=True)]
-    assert sum(agree) > 0.8 * len(agree)
+    reverse = minrisk.load(moved / "results/runs/toy_mle/seed-1/model")
+    assert sources == reverse.translate(targets) and len(set(sources)) > 5
     assert read_json(moved / "results/runs/back/seed-1/model/provenance.json")["pairs"] == 220
     assert "with MBR over 3 samples" in printed
     assert re.search(r"back-mbr.* its model's own decoding \(back\)", printed)

@@ -54,7 +54,7 @@ def test_every_fault_of_the_text_and_the_downloads_is_named_before_any_job(tmp_p
     assert not (tmp_path / "results").exists()
 
 
-@pytest.mark.usefixtures("real_data")
+@pytest.mark.slow
 def test_a_new_study_with_a_sweep_controls_and_back_translation_is_rehearsed(tmp_path):
     changes = f"""
         datasets:
@@ -76,7 +76,7 @@ def test_a_new_study_with_a_sweep_controls_and_back_translation_is_rehearsed(tmp
     assert not (tmp_path / "results").exists()
 
 
-@pytest.mark.usefixtures("real_data")
+@pytest.mark.slow
 def test_a_pretrained_model_and_a_users_reward_are_tried(tmp_path):
     shutil.copytree(transformers_folder("t5"), tmp_path / "t5")
     changes = """

@@ -6,6 +6,8 @@ import subprocess
 import time
 from contextlib import suppress
 
+import pytest
+
 import studies
 
 RUNS = {"toy_mle": 10, "toy-mrt": 5}  # with their save_every
@@ -15,6 +17,7 @@ def saved(folder, run):
     return [int(step) for step in re.findall(r"\d saved step (\d+)", studies.journal(folder, run))]
 
 
+@pytest.mark.slow
 def test_ten_random_kills_change_nothing(finished, tmp_path):
     """Three kills fall among the data steps, six in training, and one after it.
 

@@ -85,7 +85,7 @@ def words(hypotheses, references, weight):
 """
 
 
-@pytest.mark.usefixtures("real_data")  # for its time alone
+@pytest.mark.slow
 def test_tuned_decoding_an_ensemble_an_outside_system_and_a_users_metric(moved):
     studies.configure(moved, EVERYTHING)
     (moved / "own.py").write_text(OWN)

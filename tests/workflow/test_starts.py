@@ -11,7 +11,7 @@ from minrisk.storage import read_json
 from tiny_models import transformers_folder
 from toys import write_corpus
 
-pytestmark = pytest.mark.usefixtures("real_data")  # they are slow, so only CI runs them
+pytestmark = pytest.mark.slow
 
 OTHER = (
     "other: {source: de, target: en, train: new/train, valid: new/valid, tests: {talk: new/talk}}"
