@@ -9,6 +9,8 @@ import studies
 from made_up import MARKUP
 from minrisk.storage import read_json
 
+pytestmark = pytest.mark.slow
+
 CHANGES = f"""
 beams: []
 datasets:
@@ -85,7 +87,6 @@ def words(hypotheses, references, weight):
 """
 
 
-@pytest.mark.slow
 def test_tuned_decoding_an_ensemble_an_outside_system_and_a_users_metric(moved):
     studies.configure(moved, EVERYTHING)
     (moved / "own.py").write_text(OWN)

@@ -39,7 +39,9 @@ def test_a_run_on_another_corpus_is_compared_with_its_start_in_both_domains(move
     assert len(bleu) == 4
     assert bleu["adapted", "talk"] > bleu["toy_mle", "other@talk"]
     assert bleu["adapted", "toy@news"] < bleu["toy_mle", "news"]
-    assert "zoë" in (moved / "results/runs/adapted/seed-1/talk.txt").read_text()
+    files = ("toy_mle/seed-1/other@talk.txt", "adapted/seed-1/talk.txt")
+    before, after = ((moved / "results/runs" / x).read_text().count("two") for x in files)
+    assert after < before / 2
     assert len(rows_of(moved, "comparisons.tsv")) == 2
 
 
