@@ -27,12 +27,13 @@ CASES = {
 }
 
 if __name__ == "__main__":
+    pretrained = tiny_folder("t5").model.double()  # once they are a team, only one process saves
     team, gradients = Team(torch.device("cpu")), {}
     for name, entry in CASES.items():
         run = Presets().resolve({"batch_sentences": 5, **entry}, "", finetuning=True)
         model = toy_model("general" if name == "mixer" else "pre-norm")
         if run.lora:
-            add_adapters(model := tiny_folder("t5").model.double(), run.lora)
+            add_adapters(model := pretrained, run.lora)
         objective = build_objective(run.objective, Compute(12), model, IDS_ONLY).double()
         batches = Batches(
             pairs_of(sentences(range(2, 12)), sentences(range(12, 2, -1))), run, 1, 99
