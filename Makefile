@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Compiling every module ahead would take longer than the rest of the install.
+INSTALL := $(BIN)/pip install --quiet --no-compile
 
 # With Slurm's client installed, Snakemake would otherwise look for a controller on a local run.
 LOCAL := SLURM_CONF=/dev/null
@@ -26,9 +28,9 @@ lint: .venv/.dev-installed  ## Check style, types and the workflow
 
 .venv/.installed: pyproject.toml envs/requirements.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement envs/requirements.txt --editable .
+	$(INSTALL) --requirement envs/requirements.txt --editable .
 	touch $@
 
 .venv/.dev-installed: .venv/.installed envs/requirements-dev.txt envs/requirements-extras.txt
-	$(BIN)/pip install --quiet -r envs/requirements.txt -r envs/requirements-dev.txt
+	$(INSTALL) -r envs/requirements.txt -r envs/requirements-dev.txt
 	touch $@

@@ -66,7 +66,7 @@ def test_check_reports_on_the_text_and_writes_nothing(corpora, capsys):
     check.main(arguments)
     printed = " ".join(capsys.readouterr().out.split())
     assert "train 3 1, max 1 1, max 1 1 1 valid" in printed
-    assert "test-news 2 2, max 2 1, max 1 0 0 1 " in printed
+    assert "test news 2 2, max 2 1, max 1 0 0 1 " in printed
     assert "Dropped from training: 1 empty." in printed
     assert sorted(path.name for path in Path().iterdir()) == ["data", "mine.yaml"]
     Path("data/valid.en").write_text("one\n")
@@ -108,7 +108,7 @@ def test_check_shows_the_first_pair_and_what_would_be_lost(corpora):
 
 
 def test_a_dataset_of_test_sets_alone_is_checked(corpora):
-    assert "test-news" in checked(train=[]) and "Dropped" not in checked(train=[])
+    assert "test news" in checked(train=[]) and "Dropped" not in checked(train=[])
 
 
 @pytest.mark.parametrize("code", ["zh", "ja", "th"])

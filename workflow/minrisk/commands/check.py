@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 from minrisk.config import paths
 from minrisk.config.base import Entry, look_up
-from minrisk.config.datasets import Dataset
+from minrisk.config.datasets import Dataset, split_label
 from minrisk.config.files import missing_corpora, monolingual_files, split_files
 from minrisk.config.languages import language_name
 from minrisk.data.defaults import folder_defaults, resolved_text
@@ -46,7 +46,7 @@ def _row(split: SplitSurvey) -> list[str]:
     lengths = [f"{np.median(side):.0f}, max {max(side)}" for side in split.lengths]
     counts = [f"{count:,}" for count in (len(split.lengths[0]), split.duplicates, split.copies)]
     overlap = "" if split.name == "train" else f"{split.in_training:,}"
-    return [split.name, counts[0], *lengths, *counts[1:], overlap]
+    return [split_label(split.name), counts[0], *lengths, *counts[1:], overlap]
 
 
 def _counted(reasons: Counter[str]) -> str:
@@ -115,7 +115,8 @@ def report(dataset: Dataset) -> list[str]:
     dropped = _counted(survey.splits[0].dropped)
     for split in survey.splits:
         if not split.lengths[0]:
-            raise UserError(f"no {split.name} pairs are left (dropped: {dropped}). Check `clean`.")
+            name = split_label(split.name)
+            raise UserError(f"no {name} pairs are left (dropped: {dropped}). Check `clean`.")
     rows, sides = map(_row, survey.splits), ["left", *["right"] * 6]
     more = len(survey.signs) - MOST_SIGNS
     return [

@@ -33,6 +33,12 @@ Lowercase = Annotated[bool | Literal["generic"], Field(union_mode="left_to_right
 TEST_PREFIX = "test-"
 
 
+def split_label(split: str) -> str:
+    """What people see: `test news` for the folder test-news, and `test` for test-test."""
+    test = split.removeprefix(TEST_PREFIX)
+    return test if test in (split, "test") else f"test {test}"
+
+
 class Split(Settings):
     """A validation or test set: text of its own, or pairs taken out of the training text."""
 

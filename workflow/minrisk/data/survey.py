@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-from minrisk.config.datasets import Dataset
+from minrisk.config.datasets import Dataset, split_label
 from minrisk.config.files import corpus_files, find, missing_files
 from minrisk.data.alignment import misalignments
 from minrisk.data.cleaning import UNSPACED, fault, length
@@ -113,7 +113,8 @@ class Survey:
             else:
                 found.in_training += hash(pair[0].casefold()) in self._training_sources
         for file in map(find, dataset.splits[split].references):
-            list(align(read_lines(file), map(str, found.lengths[0]), (file, f"the set {split}")))
+            names = file, f"the set {split_label(split)}"
+            list(align(read_lines(file), map(str, found.lengths[0]), names))
         return found
 
     @property

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from minrisk.config import paths
-from minrisk.config.datasets import TEST_PREFIX
+from minrisk.config.datasets import TEST_PREFIX, split_label
 from minrisk.planning.experiment import Experiment
 from minrisk.run_state import RunState
 
@@ -44,8 +44,7 @@ class Task:
         words = []
         for name, value in self.wildcards.items():
             if name == "split" and value.startswith(TEST_PREFIX):
-                test = value.removeprefix(TEST_PREFIX)
-                value = "test" if test == "test" else f"test {test}"
+                value = split_label(value)
             words.append(f"{name} {value}" if name in ("seed", "shard") else value)
         return f"{self.rule} {', '.join(words)}".strip()
 

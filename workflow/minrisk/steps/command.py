@@ -11,7 +11,7 @@ from pathlib import Path
 
 from minrisk.config import paths
 from minrisk.config.base import Entry
-from minrisk.config.datasets import TEST_PREFIX
+from minrisk.config.datasets import TEST_PREFIX, split_label
 from minrisk.config.yaml_text import parse_yaml
 from minrisk.errors import UserError, describe
 from minrisk.provenance import host_megabytes
@@ -89,7 +89,7 @@ def _label(output: Path) -> str:
     """What a job's lines begin with: its output, where the folder test-news is `test news`."""
     *folders, name = output.parts[2:] or output.parts or (".",)
     if name.startswith(TEST_PREFIX) and folders[-1:] in (["tokenized"], ["binary"]):
-        name = f"test {name.removeprefix(TEST_PREFIX)}".removesuffix(" test")
+        name = split_label(name)
     return "/".join([*folders, name])
 
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from minrisk.config.base import look_up, parse
-from minrisk.config.datasets import Dataset, Text
+from minrisk.config.datasets import Dataset, Text, split_label
 from minrisk.config.files import find, missing_corpora
 from minrisk.data.binary import RAW_SOURCES, reference_name
 from minrisk.data.codec import Codec
@@ -62,21 +62,22 @@ def tokenize(arguments: Namespace) -> None:
     else:
         examples = build_split(dataset.with_text(text), split, dropped, arguments.threads)
     target, missing = Tokenizer(text, text.target), missing_corpora(dataset, split)
+    name = split_label(split)
     with staged_folder(arguments.output, "counts.json") as folder:
         pairs = _write(examples, text, split != "train", folder)
         reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.items()) or "none"
         if not pairs:
-            raise UserError(f"no {split} pairs are left (dropped: {reasons}). Check `clean`.")
+            raise UserError(f"no {name} pairs are left (dropped: {reasons}). Check `clean`.")
         for number, file in enumerate(map(find, references), 2):
             numbers = map(str, range(pairs))
-            lines = (x for x, _ in align(read_lines(file), numbers, (file, f"the set {split}")))
+            lines = (x for x, _ in align(read_lines(file), numbers, (file, f"the set {name}")))
             lines = (own[1].plain(line) for line in lines) if foreign else lines
             write_lines(folder / reference_name(number), map(target.reference, lines))
         counts = {"pairs": pairs, "dropped": dropped, "missing": missing}
         write_json(folder / "counts.json", counts | record(text, defaults))
     log.info("%d pairs; dropped: %s", pairs, reasons)
-    for name in missing:
-        log.warning("going on without an optional corpus, as %s is missing", name)
+    for corpus in missing:
+        log.warning("going on without an optional corpus, as %s is missing", corpus)
 
 
 if __name__ == "__main__":
