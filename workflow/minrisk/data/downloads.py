@@ -32,7 +32,7 @@ PROBE_SECONDS = 10
 
 def fetch(download: Download, output: Path, mirror: Path | None) -> None:
     """From the first origin that gives the right file."""
-    copy, failures = _in_mirror(output.name, mirror), []
+    copy, failures = _in_mirror(output.name, mirror), list[str]()
     output.parent.mkdir(parents=True, exist_ok=True)
     for origin in [str(copy)] if copy else download.origins:
         if failures:

@@ -95,12 +95,12 @@ class Forecast:
         for task in self.agenda.tasks:
             if task.state not in ("waiting", "running"):
                 continue
-            kind = next((kind for kind in self._kinds(task) if kind in real), None)
+            timed = next((kind for kind in self._kinds(task) if kind in real), None)
             if task.output in paces:
                 left[task.output] = paces[task.output].left
-            elif kind is None and task.trains and task.output not in self._estimates:
+            elif timed is None and task.trains and task.output not in self._estimates:
                 return None
             else:
-                whole = self._guess(task) * (real[kind] / guessed[kind] if kind else 1)
+                whole = self._guess(task) * (real[timed] / guessed[timed] if timed else 1)
                 left[task.output] = max(whole - task.seconds, 1.0)
         return wall_seconds(self.agenda, left)
