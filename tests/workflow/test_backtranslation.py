@@ -52,7 +52,8 @@ def test_monolingual_text_is_translated_in_shards_and_mixed_in(moved):
     assert re.search(r"back-mbr.* its model's own decoding \(back\)", printed)
 
     studies.configure(moved, CHANGES.replace("RATIO", "5"))
-    assert studies.planned(moved) == {"pretrain": 1, "decode": 2, "score": 2, "table": 1}
+    expected = {"pretrain": 1, "copy_model": 1, "decode": 2, "score": 2, "table": 1}
+    assert studies.planned(moved) == expected
 
 
 @pytest.mark.parametrize(
