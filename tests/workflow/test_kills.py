@@ -10,6 +10,8 @@ import pytest
 
 import studies
 
+pytestmark = pytest.mark.slow
+
 RUNS = {"toy_mle": 10, "toy-mrt": 5}  # with their save_every
 
 
@@ -17,7 +19,6 @@ def saved(folder, run):
     return [int(step) for step in re.findall(r"\d saved step (\d+)", studies.journal(folder, run))]
 
 
-@pytest.mark.slow
 def test_ten_random_kills_change_nothing(finished, tmp_path):
     """Three kills fall among the data steps, six in training, and one after it.
 

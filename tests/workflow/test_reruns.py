@@ -12,6 +12,8 @@ from minrisk.orchestration.home import HOME
 from studies import DATA
 from toys import write_corpus
 
+pytestmark = pytest.mark.slow
+
 SCORING = {"decode": 2, "score": 2, "table": 1}
 TRAINING = {"pretrain": 1, "finetune": 1, "try_beams": 2, **SCORING}
 SUBWORDS = {"learn_subwords": 1, "binarize": 3, **TRAINING}
