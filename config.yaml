@@ -21,6 +21,16 @@ studies:
     tests: [ntrex]
     note: Greetings repeat, so some chat test sources are also in the training text.
 
+  no-references:
+    runs: [chat-t5, chat-similarity, chat-self-training]
+    seeds: [1, 2, 3]
+    tests: [ntrex]
+
+  domain-shift:
+    runs: [talks-mle, talks-mrt, talks-more-mle]
+    tests: [chat, ntrex]
+    note: "Scaled down: a small Transformer on at most 60,000 pairs of talks. All text is lowercased."
+
   iwslt14-small:
     runs: [small-de-transformer, small-de-mrt]
     controls: true
@@ -134,6 +144,17 @@ runs:
     steps: 0
     decode: {beam: 1}
   chat-t5-lora: {init: chat-t5, objective: mle, lora: 16, steps: 150}
+  chat-similarity:
+    init: chat-t5
+    dataset: chat-sources
+    lora: 16
+    objective: {name: grpo, reward: similarity, kl: 0.05}
+  chat-self-training: {like: chat-similarity, objective: self-training}
+
+  talks-mle:
+    {dataset: iwslt14-en-de-small, model: transformer-tiny, steps: 3000, valid_sentences: 1000}
+  talks-mrt: {init: talks-mle, objective: mrt, valid_sentences: 1000, validate_every: 100}
+  talks-more-mle: {like: talks-mrt, objective: mle}
 
   multi30k-plain:
     dataset: multi30k-en-de
@@ -389,6 +410,11 @@ datasets:
     tests:
       chat: {format: chat, downloads: [test1_corpus-with_gold_references.json]}
 
+  chat-sources:  # as if nobody had translated it
+    like: chat
+    train: {format: chat, downloads: [train.json], source_only: true}
+    valid: {format: chat, downloads: [dev.json], source_only: true}
+
   ntrex:  # only a test set, for a study's `tests`
     source: en
     target: de
@@ -481,6 +507,7 @@ datasets:
   flores-en-si: {like: flores-si-en, source: en, target: si}
 
   iwslt14-small: {like: iwslt14, clean: {max_pairs: 60000}, subwords: {size: 4000}}
+  iwslt14-en-de-small: {like: iwslt14-small, source: en, target: de}
   iwslt14-words-small: {like: iwslt14-words, clean: {max_pairs: 60000}, subwords: {min_count: 10}}
   flores-small:
     like: flores-ne-en

@@ -10,3 +10,10 @@ def require_pretrained(feature: str) -> None:
         raise UserError(
             f"{feature} needs minrisk's extra `pretrained`: pip install {' '.join(missing)}"
         )
+
+
+def require_similarity() -> None:
+    if not find_spec("sentence_transformers"):
+        raise UserError(
+            "`similarity` needs minrisk's extra `similarity`: pip install sentence-transformers"
+        )

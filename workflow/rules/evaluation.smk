@@ -16,6 +16,7 @@ rule tune_decoding:
     input:
         model=evaluation.models,
         valid=inputs.valid_split,
+        rewards=evaluation.tuning_rewards,
     output:
         evaluation_paths.tuning("{run}", "{seed}"),
     log:
@@ -63,6 +64,7 @@ rule decode:
         model=evaluation.models,
         test=inputs.test_split,
         tuned=evaluation.tuning,
+        rewards=evaluation.decoding_rewards,
     output:
         text=f"{RUN}/{{test}}.txt",
         pieces=f"{RUN}/{{test}}.pieces",
@@ -154,6 +156,7 @@ rule import_outside:
 rule score_metrics:
     input:
         unpack(evaluation.metric_inputs),
+        rewards=evaluation.metric_rewards,
     output:
         evaluation_paths.statistics("{study}", "{run}", "{seed}", "{test}"),
     log:

@@ -45,6 +45,8 @@ def _used(written: Entry, experiment: Experiment) -> list[str]:
 def _row(split: SplitSurvey) -> list[str]:
     lengths = [f"{np.median(side):.0f}, max {max(side)}" for side in split.lengths]
     counts = [f"{count:,}" for count in (len(split.lengths[0]), split.duplicates, split.copies)]
+    if not split.has_references:
+        lengths[1], counts[2] = "none", ""
     overlap = "" if split.name == "train" else f"{split.in_training:,}"
     return [split_label(split.name), counts[0], *lengths, *counts[1:], overlap]
 
@@ -58,7 +60,10 @@ def _first_pairs(survey: Survey) -> Iterator[str]:
     names = [f"{language_name(code)} ({code}):" for code in survey.dataset.codes]
     for corpus in survey.corpora:
         yield f"First pair of {corpus.files}"
-        for name, line in zip(names, corpus.first, strict=True):
+        first = (
+            (corpus.first[0], "none, as it is source_only") if corpus.source_only else corpus.first
+        )
+        for name, line in zip(names, first, strict=True):
             yield f"  {name:<{max(map(len, names))}} {_shortened(line)}"
 
 

@@ -108,12 +108,17 @@ class Corpus(Settings):
     sheet: str | None = None
     plurals: bool = True
     optional: bool = False
+    source_only: bool = False
 
     @model_validator(mode="wrap")
     @classmethod
     def _from_shorthand(cls, entry: Any, handler: Any) -> Any:
         if isinstance(entry, str):
             entry = {"files" if ending(entry) in _FORMAT_OF_ENDING else "prefix": entry}
+        if isinstance(entry, dict) and isinstance(entry.get("source_only"), str | list):
+            if entry.keys() & {"prefix", "files", "sides", "downloads"}:
+                raise ValueError("beside other text, `source_only` is true or false.")
+            entry = entry | {"files": entry["source_only"], "source_only": True}
         if isinstance(entry, dict) and "format" not in entry:
             first = str(listed(entry.get("files") or entry.get("downloads") or "")[0])
             entry = {"format": _FORMAT_OF_ENDING.get(ending(first), "text"), **entry}
@@ -136,9 +141,10 @@ class Corpus(Settings):
 
     def places(self, languages: tuple[str, str]) -> list[str]:
         """Its paths and addresses. Those of a prefix or of `sides` have the source first."""
+        codes = languages[:1] if self.source_only else languages
         if self.prefix:
-            return [f"{self.prefix}.{code}" for code in languages]
-        return [self.sides[code] for code in languages] if self.sides else self.files
+            return [f"{self.prefix}.{code}" for code in codes]
+        return [self.sides[code] for code in codes] if self.sides else self.files
 
 
 def _other_side(place: str, code: str, other: str) -> set[str]:

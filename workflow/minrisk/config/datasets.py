@@ -81,6 +81,7 @@ class Cleaning(Settings):
     max_length: PositiveInt | None = 250
     max_ratio: Annotated[float, Field(ge=1)] | None = 9.0
     max_pairs: PositiveInt | None = None
+    fit_length: bool = False
 
 
 class Subwords(Settings):
@@ -186,13 +187,28 @@ class Dataset(Text):
     def _corpora_name_the_pair(self) -> Self:
         for corpus in (corpus for split in self.splits.values() for corpus in split.corpora):
             for key in ("sides", "languages", "columns"):
-                if (codes := getattr(corpus, key)) and not set(codes) >= set(self.codes):
+                needed = self.codes[:1] if corpus.source_only and key != "columns" else self.codes
+                if (codes := getattr(corpus, key)) and not set(codes) >= set(needed):
                     headed = f", as in {{{self.source}: HEADING, {self.target}: HEADING}}"
                     form = headed if key == "columns" else ""
                     raise ValueError(
                         f"`{key}` must name both {self.source} and {self.target}{form}."
                     )
         return self
+
+    @model_validator(mode="after")
+    def _references_for_all_or_none(self) -> Self:
+        for name, split in self.splits.items():
+            kinds = {corpus.source_only for corpus in split.corpora}
+            if len(kinds) > 1 or (split.references and True in kinds):
+                raise ValueError(
+                    f"{split_label(name)} mixes `source_only` text with references. Make them two "
+                    "datasets, or mark all of it `source_only: true`."
+                )
+        return self
+
+    def has_references(self, split: str) -> bool:
+        return not any(corpus.source_only for corpus in self.corpora(split))
 
     @property
     def codes(self) -> tuple[str, str]:

@@ -1,14 +1,15 @@
 """Settings of the search for translations."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
+from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator, model_validator
 
 from minrisk.config.base import Fraction, Settings
 from minrisk.config.objectives import Samples
 from minrisk.config.rewards import AnyReward, RewardSettings
 
 Beam = Annotated[int, Field(ge=1, le=1000)]
+Precision = Literal["auto", "float32", "bfloat16"]
 
 
 class Mbr(Settings):
@@ -22,9 +23,24 @@ class Decoding(Settings):
     length_penalty: Literal["power", "gnmt"] = "power"
     alpha: NonNegativeFloat = 1.0
     batch_tokens: PositiveInt = 2048
+    precision: Precision = "float32"
     mbr: Mbr | None = None
+    rerank: AnyReward | None = None
 
     @field_validator("mbr", mode="before")
     @classmethod
     def _a_switch(cls, entry: object) -> object:
         return {} if entry is True else None if entry is False else entry
+
+    @model_validator(mode="after")
+    def _can_rerank(self) -> Self:
+        if self.rerank and (self.mbr or self.beam == 1):
+            raise ValueError("`rerank` chooses among the beam: it needs a `beam` over 1, no `mbr`.")
+        if self.rerank and self.rerank.needs_references:
+            raise ValueError("`rerank` needs a reward that reads no references.")
+        return self
+
+    @property
+    def reward(self) -> RewardSettings | None:
+        """What chooses among the candidates, if their probability does not."""
+        return self.mbr.reward if self.mbr else self.rerank

@@ -1,5 +1,6 @@
 """The names of metrics, as a study's `metrics`, a run's `select` and `--metric` take them."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ValidationError
@@ -31,7 +32,7 @@ def _checked(entry: Any, also: tuple[str, ...] = ()) -> str | RewardSettings:
 
 Metric = Annotated[str | RewardSettings, BeforeValidator(_checked)]
 Selection = Annotated[
-    str | RewardSettings, BeforeValidator(lambda entry: _checked(entry, ("loss", "reward")))
+    str | RewardSettings, BeforeValidator(lambda entry: _checked(entry, ("loss", "reward", "last")))
 ]
 
 
@@ -63,6 +64,18 @@ def better_sign(key: str) -> int:
 
 def reward_of(metric: Metric) -> RewardSettings:
     return RewardSettings(name=metric) if isinstance(metric, str) else metric
+
+
+def rewards_among(metrics: Iterable[object]) -> list[RewardSettings]:
+    """Those that are a reward's mean, and not a corpus metric or another kind of `select`."""
+    named = (x for x in metrics if isinstance(x, str | RewardSettings))
+    return [reward_of(x) for x in named if x not in (*TITLES, "loss", "reward", "last")]
+
+
+def needs_references(metric: Metric) -> bool:
+    if metric in ("bleu", "chrf", "chrf++", "ter", "loss"):
+        return True
+    return any(reward.needs_references for reward in rewards_among([metric]))
 
 
 def as_metric(reward: RewardSettings) -> Metric:

@@ -21,11 +21,25 @@ class LikelihoodSettings(Settings):
     """What every objective has, since each can be mixed with MLE."""
 
     implementation: ClassVar[str]
-    needs_start: ClassVar[bool] = False  # whether it can learn only from a trained model
 
     label_smoothing: Fraction = 0.1
     dropout: bool = True
     normalize: Literal["tokens", "sentences"] = "tokens"
+
+    @property
+    def needs_start(self) -> bool:
+        """Whether it can learn only from a trained model."""
+        return True
+
+    @property
+    def use_of_references(self) -> str | None:
+        """What in it needs references, as an error names that."""
+        return None
+
+    @property
+    def has_known_cost(self) -> bool:
+        """Whether a step's operations follow from its batch alone."""
+        return False
 
     def class_name(self) -> str:
         return self.implementation
@@ -38,11 +52,12 @@ class MleSettings(LikelihoodSettings):
     rdrop: NonNegativeFloat = 0.0
     simcut: NonNegativeFloat = 0.0
     cutoff: Fraction = 0.0
+    self_training: Annotated[int, Field(ge=1, le=1000)] | None = None  # the start's beam
 
     @model_validator(mode="after")
     def _one_second_pass(self) -> Self:
-        if self.rdrop and self.simcut:
-            raise ValueError("give `rdrop` or `simcut`, not both.")
+        if sum(map(bool, (self.rdrop, self.simcut, self.self_training))) > 1:
+            raise ValueError("give only one of `rdrop`, `simcut` and `self_training`.")
         if self.cutoff and not self.has_two_passes:
             raise ValueError("`cutoff` acts on the second pass of `simcut` or `rdrop`. Give one.")
         return self
@@ -51,14 +66,26 @@ class MleSettings(LikelihoodSettings):
     def has_two_passes(self) -> bool:
         return bool(self.rdrop or self.simcut)
 
+    @property
+    def needs_start(self) -> bool:
+        return bool(self.self_training)
+
+    @property
+    def use_of_references(self) -> str | None:
+        return None if self.self_training else "MLE"
+
+    @property
+    def has_known_cost(self) -> bool:
+        return not self.self_training
+
     def class_name(self) -> str:
+        if self.self_training:
+            return "minrisk.objectives.self_training:SelfTraining"
         two_passes = "minrisk.objectives.consistency:Consistency"
         return two_passes if self.has_two_passes else self.implementation
 
 
 class SequenceSettings(LikelihoodSettings):
-    needs_start = True
-
     dropout: bool = False
     reward: AnyReward = RewardSettings()
     samples: Samples = 5
@@ -70,6 +97,15 @@ class SequenceSettings(LikelihoodSettings):
     kl: NonNegativeFloat = 0.0
     length_ratio: NonNegativeFloat = 1.5
     length_margin: PositiveInt = 5
+
+    @property
+    def use_of_references(self) -> str | None:
+        for key in ("mle_weight", "add_reference"):
+            if getattr(self, key, None):
+                return f"`{key}`"
+        needy = [x.name for x in self.reward.leaves() if x.needs_references]
+        by_consensus = getattr(self, "rank", None) == "mbr"  # the samples stand in for them
+        return f"the reward {needy[0]}" if needy and not by_consensus else None
 
 
 class MrtSettings(SequenceSettings):
@@ -107,7 +143,6 @@ class ReinforceSettings(PolicyGradientSettings):
 
 class MixerSettings(PolicyGradientSettings):
     implementation = "minrisk.objectives.mixer:Mixer"
-    needs_start = False  # its curriculum begins with MLE
 
     kind: Literal["mixer"] = "mixer"
     candidates: Literal["sample"] = "sample"
@@ -119,6 +154,15 @@ class MixerSettings(PolicyGradientSettings):
         if self.end <= self.start:
             raise ValueError(f"`end` must come after `start` ({self.start}).")
         return self
+
+    @property
+    def needs_start(self) -> bool:
+        """Its curriculum begins with MLE."""
+        return False
+
+    @property
+    def use_of_references(self) -> str:
+        return "MIXER"
 
 
 class GroupSettings(SequenceSettings):

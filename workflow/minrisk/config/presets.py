@@ -121,12 +121,15 @@ class Presets:
         if finetuning:
             entry = _with_start_rates(entry, path)
             layers = _finetuning_defaults(situation, entry, checked["objective"].kind == "mle")
+        if (reward := getattr(checked["objective"], "reward", None)) and reward.goes_beyond_bleu:
+            layers.append({"select": "reward"})
         layers += [part.defaults for part in parts.values()]
         run = parse(Run, {**overlay_run(*layers, entry), **checked}, path)
         if run.objective.needs_start and not finetuning:
+            name = parts["objective"].root or run.objective.kind
             raise UserError(
-                f"{path}: {run.objective.kind} needs `init`, the name of a pretrained run. The "
-                "samples of an untrained model earn no reward, so it would learn nothing."
+                f"{path}: {name} needs `init`, the name of a pretrained run. An untrained model's "
+                "own translations would teach it nothing."
             )
         return run
 

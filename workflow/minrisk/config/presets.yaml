@@ -93,6 +93,7 @@ objectives:
   mle: {kind: mle}
   rdrop: {kind: mle, rdrop: 5}
   simcut: {kind: mle, simcut: 3, cutoff: 0.05}
+  self-training: {kind: mle, self_training: 5}
   mrt: {kind: mrt, reward: {name: bleu}}
   reinforce: {kind: reinforce}
   grpo: {kind: grpo, samples: 6, reward: {name: chrf}}
@@ -119,6 +120,7 @@ objectives:
       schedule: constant
       warmup: 0
       select: reward
+      guard: false
       valid_beam: 1
 
   mixer:

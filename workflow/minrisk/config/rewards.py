@@ -1,11 +1,15 @@
 """Settings of a reward, and the register of the built-in ones."""
 
+import os
 import re
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, field_validator, model_validator
 
+from minrisk.config import paths
 from minrisk.config.base import Entry, Name, Settings
+from minrisk.config.starts import Start
 from minrisk.errors import suggestion
 
 # Each name's class, which is imported only when it is used.
@@ -17,10 +21,32 @@ REWARDS = {
     "length": "minrisk.metrics.constraint_rewards:Length",
     "keeps": "minrisk.metrics.constraint_rewards:Keeps",
     "terms": "minrisk.metrics.constraint_rewards:Terms",
+    "similarity": "minrisk.metrics.similarity:Similarity",
+    "comet": "minrisk.metrics.comet:Comet",
+    "round-trip": "minrisk.shipping.round_trip:RoundTrip",
     "sum": "minrisk.metrics.sum_reward:Sum",
 }
-# The keys that one reward alone takes, and whether it must have them.
-_OWN_KEYS = {"ratio": ("length", False), "glossary": ("terms", True), "parts": ("sum", True)}
+NGRAM_REWARDS = ("gleu", "bleu", "chrf")
+# The keys that only some rewards take.
+_OWNERS = {
+    "ratio": ("length",),
+    "glossary": ("terms",),
+    "parts": ("sum",),
+    "model": ("similarity", "comet", "round-trip"),
+    "references": ("similarity", "comet"),
+    "safe": ("similarity",),
+    "python": ("comet",),
+    "run": ("round-trip",),
+}
+_REQUIRED = {"terms": "glossary", "sum": "parts"}
+# By reward, and whether it reads references.
+_DEFAULT_MODELS = {
+    ("similarity", False): "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    ("similarity", True): "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    ("comet", False): "Unbabel/wmt22-cometkiwi-da",
+    ("comet", True): "Unbabel/wmt22-comet-da",
+}
+REVERSE_SEED = 1
 USER_FUNCTION = r"\w[\w.]*:\w+"
 
 
@@ -39,6 +65,11 @@ class RewardSettings(Settings):
     args: Entry = {}
     ratio: PositiveFloat = 1.0
     glossary: str | None = None
+    model: Annotated[str, Field(min_length=1)] | None = None
+    references: bool | None = None
+    safe: bool = True
+    python: str | None = None
+    run: Name | None = None
     parts: dict[Name, "AnyReward"] = {}
     weight: float = 1.0  # as a part of a sum
 
@@ -53,14 +84,26 @@ class RewardSettings(Settings):
     @model_validator(mode="after")
     def _has_its_own_keys(self) -> Self:
         given = self.chosen()
-        for key, (owner, required) in _OWN_KEYS.items():
-            if key in given and self.name != owner:
-                raise ValueError(f"`{key}` goes only with the reward `{owner}`.")
-            if key not in given and self.name == owner and required:
-                raise ValueError(f"the reward `{owner}` needs `{key}`.")
+        for key, owners in _OWNERS.items():
+            if key in given and self.name not in owners:
+                raise ValueError(f"`{key}` goes only with the reward `{'` or `'.join(owners)}`.")
+        if self.name in _REQUIRED and _REQUIRED[self.name] not in given:
+            raise ValueError(f"the reward `{self.name}` needs `{_REQUIRED[self.name]}`.")
+        if self.name == "round-trip" and bool(self.run) == bool(self.model):
+            raise ValueError(
+                "the reward `round-trip` needs a model that translates back: give either its "
+                "`run`, or its folder as `model`."
+            )
         if self.args and not self.is_users:
             raise ValueError("`args` goes only with a function of your own, module:function.")
         return self
+
+    def leaves(self) -> Iterator["RewardSettings"]:
+        """Itself, or all that it sums."""
+        for part in self.parts.values():
+            yield from part.leaves()
+        if not self.parts:
+            yield self
 
     @property
     def is_users(self) -> bool:
@@ -69,9 +112,37 @@ class RewardSettings(Settings):
     @property
     def reads_files(self) -> bool:
         """Whether it rests on a user's code or glossary."""
-        return (
-            self.is_users or bool(self.glossary) or any(x.reads_files for x in self.parts.values())
-        )
+        return any(x.is_users or x.glossary for x in self.leaves())
+
+    @property
+    def needs_references(self) -> bool:
+        """A user's function says so itself, by its parameters."""
+        if self.parts:
+            return any(x.needs_references for x in self.leaves())
+        if self.references is not None:
+            return self.references
+        if self.name == "comet":
+            return not re.search(r"kiwi|[-_]qe\b", self.model or "", re.IGNORECASE)
+        return self.name in NGRAM_REWARDS
+
+    @property
+    def goes_beyond_bleu(self) -> bool:
+        """Whether it asks for something that validation BLEU would not show."""
+        built_in = {x.name for x in self.leaves() if not x.is_users}
+        return bool(built_in - {*NGRAM_REWARDS, "constant"})
+
+    @property
+    def scoring_model(self) -> Start | None:
+        """The model of `similarity` or `comet`, which the pipeline fetches."""
+        default = _DEFAULT_MODELS.get((self.name, self.needs_references))
+        return Start(pretrained=self.model or default) if default else None
+
+    @property
+    def reverse_model(self) -> str:
+        """The folder of the model of `round-trip`. All of a study's seeds share it."""
+        if self.run:
+            return f"{paths.run_folder(self.run, REVERSE_SEED)}/model"
+        return os.path.expanduser(str(self.model))  # noqa: PTH111
 
 
 AnyReward = Annotated[RewardSettings, BeforeValidator(spell_out)]

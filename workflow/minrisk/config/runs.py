@@ -14,14 +14,14 @@ from pydantic import (
 )
 
 from minrisk.config.base import Entry, Fraction, Name, Settings
-from minrisk.config.decoding import Beam, Decoding
-from minrisk.config.metrics import Selection
+from minrisk.config.decoding import Beam, Decoding, Precision
+from minrisk.config.metrics import Selection, rewards_among
 from minrisk.config.models import Dropouts, ModelSettings
 from minrisk.config.objectives import ObjectiveSettings
+from minrisk.config.rewards import RewardSettings
 from minrisk.config.starts import Prompt
 
 PaperScale = Literal["pieces", "words", "spaces", "sacrebleu"]
-Precision = Literal["auto", "float32", "bfloat16"]
 
 # Settings that say how a job runs, not what it trains. Changing one keeps models and checkpoints.
 OPERATIONAL = {"save_every", "gpus", "chunk_tokens", "compile"}
@@ -69,6 +69,8 @@ class Training(Settings):
     valid_sentences: PositiveInt | None = None
     patience: PositiveInt | None = None
     average: Annotated[int, Field(ge=2)] | None = None
+    guard: bool = True
+    guard_points: NonNegativeFloat = 3.0  # how far a metric that was not trained on may fall
 
     precision: Precision = "auto"
     chunk_tokens: PositiveInt | None = None
@@ -117,9 +119,16 @@ class Run(Training):
             raise ValueError("give `init` or `pretrained`, not both.")
         if self.revision and not self.pretrained:
             raise ValueError("`revision` pins the model that `pretrained` names, so it needs one.")
-        if self.match_compute and self.objective.kind != "mle":
-            raise ValueError("`match_compute` needs an MLE objective, whose cost is known ahead.")
+        if self.match_compute and self.average and not self.objective.has_known_cost:
+            raise ValueError(
+                "`average` needs to know the last steps, and `match_compute` does not."
+            )
         return self
+
+    @property
+    def rewards(self) -> list[RewardSettings]:
+        """Those that its training job computes."""
+        return rewards_among([getattr(self.objective, "reward", None), self.select])
 
     @property
     def is_finetuning(self) -> bool:

@@ -2,16 +2,17 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from minrisk.config.base import Name, Settings
+from minrisk.config.corpora import listed
 from minrisk.config.metrics import Metric, metric_key
 
 
 class Study(Settings):
     runs: Annotated[list[Name], Field(min_length=1)]
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], Field(min_length=1)] = [1]
-    controls: bool = False
+    controls: bool | dict[Name, Annotated[list[Name], BeforeValidator(listed)]] = False
     baseline: Name | None = None
     tests: list[str] = []
     metrics: list[Metric] = []

@@ -20,8 +20,9 @@ MAX_DEPTH, MAX_VALUES = 50, 200_000
 TEXT_KEYS = frozenset(
     """like init reuse dataset run runs baseline name model objective pretrained source target train
     valid tests prefix files downloads references parts columns sheet mirror sha256 note revision
-    match_compute glossary prompt""".split()
+    match_compute glossary prompt python""".split()
 )
+SWITCHES = ("references", "source_only")  # each is true or false in some places, else a path
 _TAG = "tag:yaml.org,2002:"
 _FULL_EXPONENT = re.compile(r".*\..*[eE][-+].*")
 
@@ -35,7 +36,9 @@ def _stays_text(node: ScalarNode, keys: tuple[str, ...], listed: bool) -> bool:
     if listed and kind == "float" and "e" in node.value.lower():
         # A sweep's point is named after its value: lr-1e-4. Its settings read it as a number.
         return not _FULL_EXPONENT.fullmatch(node.value) or keys[-1] in TEXT_KEYS
-    return keys[-1] in TEXT_KEYS
+    if kind == "bool" and keys[-1] in SWITCHES:
+        return False
+    return keys[-1] in TEXT_KEYS or keys[-1] in SWITCHES or keys[-2:-1] == ("controls",)
 
 
 def _fault(problem: str, node: Node) -> MarkedYAMLError:

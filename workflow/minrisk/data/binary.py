@@ -1,7 +1,7 @@
 """A binarised split: memory-mapped ids, and for validation and test sets their raw text.
 
 SIDE.ids holds all sentences' ids, each with its end token, and SIDE.lengths their lengths. Both
-are raw little-endian int32.
+are raw little-endian int32. `source_only` text has no target side.
 """
 
 import shutil
@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from minrisk.config.base import Entry
 from minrisk.config.datasets import Text
 from minrisk.data.codec import SIDES, Codec
 from minrisk.data.lines import read_own_lines
@@ -78,9 +79,13 @@ def _words(tokenized: Path, side: str, codec: Codec) -> Iterator[str]:
     )
 
 
+def _sides(manifest: Entry) -> tuple[str, ...]:
+    return SIDES[:1] if manifest.get("source_only") else SIDES
+
+
 def binarize(tokenized: Path, codec: Codec, folder: Path, threads: int) -> None:
     manifest = {**stamp("binary"), **read_json(tokenized / "counts.json"), "codec": codec.digest}
-    for side in SIDES:
+    for side in _sides(manifest):
         encode = partial(_encode, folder=codec.folder, digest=codec.digest, side=side)
         lines = _words(tokenized, side, codec)
         tokens, unknown, first_line, spelled = 0, 0, 0, dict[int, str]()
@@ -99,9 +104,9 @@ def binarize(tokenized: Path, codec: Codec, folder: Path, threads: int) -> None:
             write_json(folder / SPELLED, spelled)
         digest = sha256(folder / f"{side}.ids")
         manifest[side] = {"tokens": tokens, "unknown": unknown, "sha256": digest}
+    for file in [*_reference_files(tokenized), *tokenized.glob(RAW_SOURCES)]:
+        shutil.copyfile(file, folder / file.name)
     if (tokenized / "reference.txt").exists():
-        for file in [*_reference_files(tokenized), *tokenized.glob(RAW_SOURCES)]:
-            shutil.copyfile(file, folder / file.name)
         pieces = map(codec.target.split, _words(tokenized, "target", codec))
         write_lines(folder / "reference.pieces", map(" ".join, pieces))
     write_json(folder / MANIFEST, manifest)
@@ -113,7 +118,10 @@ class BinarySplit:
         self.manifest = read_stamped(folder / MANIFEST, "binary")
         if self.manifest["codec"] != codec.digest:
             raise UserError(f"{folder} was binarised with other subwords than {codec.folder}.")
-        self.sources, self.targets = map(self._open, SIDES)
+        self.sides = _sides(self.manifest)
+        self.has_references = "target" in self.sides
+        self.sources = self._open("source")
+        self.targets = self._open("target") if self.has_references else self.sources
 
     def _open(self, side: str) -> Sequences:
         ids = self.folder / f"{side}.ids"
@@ -127,8 +135,14 @@ class BinarySplit:
         file = self.folder / SPELLED
         spelled = {int(k): x for k, x in read_json(file).items()} if file.exists() else {}
         lines = np.arange(len(self.sources))
-        return Pairs(self.sources, self.targets, lines, spelled_targets=spelled)
+        return Pairs(
+            self.sources,
+            self.targets,
+            lines,
+            spelled_targets=spelled,
+            has_references=self.has_references,
+        )
 
     @property
     def hashes(self) -> dict[str, str]:
-        return {side: self.manifest[side]["sha256"] for side in SIDES}
+        return {side: self.manifest[side]["sha256"] for side in self.sides}

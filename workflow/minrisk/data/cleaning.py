@@ -6,6 +6,7 @@ import regex
 
 from minrisk.config.datasets import Cleaning
 
+LENGTH_TOLERANCE = 0.1
 LONGEST_WORD = 100  # characters; beyond it, as in pasted binary data, a word counts as several
 # Scripts without spaces, each with about how many of its characters say what one English word does.
 _ALPHABETS = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
@@ -25,6 +26,22 @@ def length(words: str) -> int:
     unspaced = sum(len(x.findall(words)) / size for x, size in _CHARACTERS_A_WORD.items())
     others = len(_WORD.findall(UNSPACED.sub(" ", words)))
     return max(math.ceil(unspaced) + others, len(words.split()), len(words) // LONGEST_WORD)
+
+
+def characters(line: str) -> int:
+    """Spaces are not counted."""
+    return len("".join(line.split()))
+
+
+def fits_length(source: str, translation: str) -> bool:
+    """Within 10% of the source's characters, as in IWSLT 2022's isometric task."""
+    asked = characters(source)
+    return abs(characters(translation) - asked) <= round(LENGTH_TOLERANCE * asked, 6)
+
+
+def misfit(pair: tuple[str, str], limits: Cleaning) -> str | None:
+    """Of raw text."""
+    return "unfitting length" if limits.fit_length and not fits_length(*pair) else None
 
 
 def fault(source_length: int, target_length: int, limits: Cleaning) -> str | None:

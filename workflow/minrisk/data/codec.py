@@ -21,6 +21,7 @@ from minrisk.data.special_ids import SpecialIds
 from minrisk.data.subwords import Segmenter, learn_segmenter, open_segmenter
 from minrisk.data.tokenizers import Tokenizer
 from minrisk.data.workers import map_chunks
+from minrisk.errors import UserError
 from minrisk.storage import read_stamped, sha256, stamp, write_json
 
 MANIFEST = "codec.json"
@@ -77,6 +78,8 @@ def learn_codec(
     tokenized: Path, text: Text, settings: Subwords, folder: Path, threads: int
 ) -> None:
     """Learn subwords and vocabularies from a tokenised training split, into `folder`."""
+    if not (tokenized / "target.txt").exists():
+        raise UserError("`source_only` text has no subwords of its own. A run borrows its start's.")
     used, defaults = tokenized_with(tokenized, text)
     settings = resolved_subwords(settings, text, defaults)
     words = {side: _count_words(tokenized / f"{side}.txt", threads) for side in SIDES}

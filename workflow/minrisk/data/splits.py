@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 from minrisk.config.datasets import Dataset, Text
-from minrisk.data.cleaning import fault, length
+from minrisk.data.cleaning import fault, length, misfit
 from minrisk.data.formats import read_corpus
 from minrisk.data.holdout import HeldOut
 from minrisk.data.lines import Pair
@@ -36,7 +36,8 @@ def cleaned(
     examples: Iterable[Example], dataset: Dataset, split: str, counts: Counter[str]
 ) -> Iterator[Example]:
     def judge(example: Example) -> str | None:
-        return fault(length(example.source), length(example.target), dataset.clean)
+        lengths = length(example.source), length(example.target)
+        return fault(*lengths, dataset.clean) or misfit(example.raw, dataset.clean)
 
     return kept(examples, judge, dataset, split, counts)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from minrisk.config.datasets import Dataset, split_label
 from minrisk.config.files import corpus_files, find, missing_files
 from minrisk.data.alignment import misalignments
-from minrisk.data.cleaning import UNSPACED, fault, length
+from minrisk.data.cleaning import UNSPACED, fault, length, misfit
 from minrisk.data.formats import read_corpus
 from minrisk.data.holdout import HeldOut
 from minrisk.data.lines import Pair, align, read_lines
@@ -25,6 +25,7 @@ _SMALLEST_TOKEN = re.compile("[0-9A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u017f\u0410-\u04
 @dataclass
 class SplitSurvey:
     name: str
+    has_references: bool
     lengths: tuple[list[int], list[int]] = field(default_factory=lambda: ([], []))  # raw words
     dropped: Counter[str] = field(default_factory=Counter)
     duplicates: int = 0  # pairs that an earlier pair equals
@@ -35,6 +36,7 @@ class SplitSurvey:
 @dataclass
 class CorpusSurvey:
     files: str
+    source_only: bool
     first: Pair = ("", "")
     pairs: int = 0
     faults: Counter[str] = field(default_factory=Counter)  # of a corpus that is cleaned
@@ -63,7 +65,8 @@ class Survey:
         for corpus in self.dataset.corpora(split):
             if missing_files(corpus, self.dataset):
                 continue
-            found = CorpusSurvey(", ".join(map(str, corpus_files(corpus, self.dataset))))
+            files = ", ".join(map(str, corpus_files(corpus, self.dataset)))
+            found = CorpusSurvey(files, corpus.source_only)
             self.corpora += [found] * watch
             sources, targets = [], []
             for pair in read_corpus(corpus, self.dataset):
@@ -92,12 +95,16 @@ class Survey:
         return fault(source, target, limits)
 
     def _survey(self, split: str) -> SplitSurvey:
-        dataset, found, seen = self.dataset, SplitSurvey(split), set()
+        dataset, found, seen = (
+            self.dataset,
+            SplitSurvey(split, self.dataset.has_references(split)),
+            set(),
+        )
 
         def judge(pair: Pair) -> str | None:
             if (reason := self._fault(pair)) and split == "train":
                 self.corpora[-1].faults[reason] += 1
-            return reason
+            return reason or misfit(pair, dataset.clean)
 
         pairs = self._read(split, watch=bool(dataset.splits[split].corpora))
         if dataset.is_from_training(split):
@@ -128,7 +135,8 @@ class Survey:
         for side, code in enumerate(self.dataset.codes):
             if (tokenizer := Tokenizer(cased, code)).kind not in ("moses", "indic"):
                 continue
-            lines = (pair[side] for split in own for pair in self._read(split, watch=False))
+            splits = [x for x in own if side == 0 or self.dataset.has_references(x)]
+            lines = (pair[side] for split in splits for pair in self._read(split, watch=False))
             tried = list(islice(lines, 0, None, -(-self.pairs // MOST_TOKENISED) or 1))
             results = ((x, tokenizer.detokenize(tokenizer.tokenize(x))) for x in tried)
             yield Changes(code, tokenizer.kind, len(tried), [x for x in results if x[0] != x[1]])

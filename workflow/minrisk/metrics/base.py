@@ -37,6 +37,8 @@ class Reward(ABC):
     ) -> Floats:
         if sources is None and self.reads_sources:
             raise UserError(f"{self.settings.name} needs the source text. Name it with --source.")
+        if references is None and self.settings.needs_references:
+            raise UserError(f"{self.settings.name} needs references, and there are none.")
         sources = sources or [""] * len(hypotheses)
         return self.settings.scale * self.score(sources, hypotheses, references)
 

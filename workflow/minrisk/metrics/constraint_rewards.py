@@ -11,16 +11,14 @@ import numpy as np
 import regex
 
 from minrisk.config.rewards import RewardSettings
-from minrisk.data.cleaning import UNSPACED
+from minrisk.data.cleaning import LENGTH_TOLERANCE, UNSPACED, characters
 from minrisk.data.lines import normalize, read_raw_lines
 from minrisk.data.sequences import Floats
 from minrisk.errors import UserError
 from minrisk.metrics.base import SourceReward
 from minrisk.storage import sha256
 
-LENGTH_TOLERANCE = 0.1
-
-_KEPT = re.compile(
+KEPT = re.compile(
     r"""
       (?:https?://|www\.)[^\s<>"]*[\w/] | [\w.+-]+@[\w-]+(?:\.[\w-]+)+    # addresses
     | %(?:\(\w+\)|\d+\$)?[-+0#]?\d*(?:\.\d+)?[sdifr]\b                    # printf's placeholders
@@ -32,17 +30,13 @@ _KEPT = re.compile(
 )
 
 
-def characters(lines: list[str]) -> Floats:
-    """Spaces are not counted."""
-    return np.array([len("".join(line.split())) for line in lines], float)
-
-
 class Length(SourceReward):
     """1 at `ratio` times the source's characters, a half at 10% from that, and never flat."""
 
     def of_sources(self, sources: list[str], hypotheses: list[str]) -> Floats:
-        wanted = np.maximum(self.settings.ratio * characters(sources), 1)
-        return 1 / (1 + ((characters(hypotheses) / wanted - 1) / LENGTH_TOLERANCE) ** 2)
+        given, own = (np.array(list(map(characters, x)), float) for x in (sources, hypotheses))
+        wanted = np.maximum(self.settings.ratio * given, 1)
+        return 1 / (1 + ((own / wanted - 1) / LENGTH_TOLERANCE) ** 2)
 
 
 class Keeps(SourceReward):
@@ -51,7 +45,7 @@ class Keeps(SourceReward):
     def of_sources(self, sources: list[str], hypotheses: list[str]) -> Floats:
         shares = []
         for source, hypothesis in zip(sources, hypotheses, strict=True):
-            wanted, found = Counter(_KEPT.findall(source)), Counter(_KEPT.findall(hypothesis))
+            wanted, found = Counter(KEPT.findall(source)), Counter(KEPT.findall(hypothesis))
             shares.append((wanted & found).total() / wanted.total() if wanted else 1.0)
         return np.array(shares)
 

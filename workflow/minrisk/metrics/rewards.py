@@ -39,7 +39,8 @@ class RewardOfIds:
             return self.settings.scale * reward.score_ids(*ids, source_index)
         if isinstance(reward, UserReward) and unit == "ids":
             sources, targets = (x.select(source_index) for x in (pairs.sources, pairs.targets))
-            scores = reward.score(sources.tolist(), hypotheses.tolist(), targets.tolist())
+            references = targets.tolist() if pairs.has_references else None
+            scores = reward.score(sources.tolist(), hypotheses.tolist(), references)
             return self.settings.scale * scores
         return self._on_text(hypotheses, pairs, source_index)
 

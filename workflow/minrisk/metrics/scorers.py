@@ -13,12 +13,12 @@ from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 from sacrebleu.metrics.ter import TER
 
-from minrisk.config.metrics import Metric, metric_key, metric_title, reward_of
+from minrisk.config.metrics import Metric, metric_key, metric_title, needs_references, reward_of
 from minrisk.config.rewards import RewardSettings
+from minrisk.data.cleaning import fits_length
 from minrisk.data.sequences import Floats
 from minrisk.errors import UserError
 from minrisk.metrics.base import Reward
-from minrisk.metrics.constraint_rewards import LENGTH_TOLERANCE, characters
 from minrisk.metrics.corpus import References, bleu_metric, without_blanks
 from minrisk.metrics.eval_set import EvalSet
 from minrisk.metrics.rewards import text_reward
@@ -98,8 +98,7 @@ class LengthScorer(Scorer):
     def statistics(self, hypotheses: list[str]) -> Floats:
         if self.text.sources is None:
             raise UserError("the metric `length` needs the source text. Name it with --source.")
-        own, asked = characters(hypotheses), characters(self.text.sources)
-        return _to_average(100.0 * (abs(own - asked) <= np.round(LENGTH_TOLERANCE * asked, 6)))
+        return _to_average(100.0 * np.array(list(map(fits_length, self.text.sources, hypotheses))))
 
 
 class RewardScorer(Scorer):
@@ -108,14 +107,15 @@ class RewardScorer(Scorer):
     A built-in reward is given in percent, like the other metrics, and a user's as it is.
     """
 
-    def __init__(self, key: str, text: EvalSet, settings: RewardSettings) -> None:
+    def __init__(self, key: str, text: EvalSet, settings: RewardSettings, device: str) -> None:
         super().__init__(key, text)
+        self.device = device
         self.settings = settings.model_copy(update={"scale": 100.0 if in_percent(key) else 1.0})
 
     @cached_property
     def _reward(self) -> Reward:
         """It may load a model, which the sums of stored statistics do not need."""
-        return text_reward(self.settings, self.text.language)
+        return text_reward(self.settings, self.text.language, self.device)
 
     def statistics(self, hypotheses: list[str]) -> Floats:
         reward, text = self._reward, self.text
@@ -132,7 +132,7 @@ class RewardScorer(Scorer):
 
 def in_percent(key: str) -> bool:
     """Whether a metric runs from 0 to about 100. A user's function has a scale of its own."""
-    return ":" not in key
+    return ":" not in key and key != "round-trip"
 
 
 def shown(metric: str, value: float, sign: str = "") -> str:
@@ -142,16 +142,17 @@ def shown(metric: str, value: float, sign: str = "") -> str:
 
 def usable(metrics: list[Metric], text: EvalSet) -> list[Metric]:
     """A test set without references goes without the metrics that need them."""
-    return [x for x in metrics if text.references or x not in (*SACREBLEU_METRICS, "gleu")]
+    return [x for x in metrics if text.references or not needs_references(x)]
 
 
-def build_scorer(metric: Metric, text: EvalSet) -> Scorer:
+def build_scorer(metric: Metric, text: EvalSet, device: str = "cpu") -> Scorer:
+    """`device` is for a reward that runs a model."""
     key = metric_key(metric)
     if metric in SACREBLEU_METRICS:
         return SacreScorer(key, text)
     if metric == "length":
         return LengthScorer(key, text)
-    return RewardScorer(key, text, reward_of(metric))
+    return RewardScorer(key, text, reward_of(metric), device)
 
 
 def corpus_score(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from minrisk.config.languages import base_language
 from minrisk.metrics.eval_set import EvalSet, unspaced_language
+from minrisk.metrics.language_id import in_wrong_language
 
 COPIED_SHARE, RELATED_SHARE = 0.8, 0.1
 DENSE_LANGUAGES = ("zh", "yue", "ja", "ko")  # a character is a syllable, or more
@@ -20,6 +21,7 @@ class Symptoms(NamedTuple):
     empty: bool
     copied: bool
     hallucination: bool | None
+    wrong_language: bool = False
 
 
 HEADINGS = {
@@ -27,6 +29,7 @@ HEADINGS = {
     "empty": "Empty",
     "copied": "Copied",
     "hallucination": "Hallucination",
+    "wrong_language": "Wrong language",
 }
 DEFINITIONS = {
     "Length ratio": "the translations' words over the references', as BLEU counts them.",
@@ -37,18 +40,22 @@ DEFINITIONS = {
     "reference.",
     "Hallucination": "under 10% of the translation's character 5-grams are in a reference or the "
     "source, so it is likely about something else. Chinese, Japanese and Korean use 2-grams.",
+    "Wrong language": "py3langid finds another language over seven times likelier than the target, "
+    "which is not so of a reference.",
 }
 
 
 @lru_cache(maxsize=2**15)
-def _loops(line: str) -> bool:
+def loops(line: str) -> bool:
     kept = "".join(x for x in line.casefold() if unicodedata.category(x)[0] in "LMNZ")
     words = re.findall(r"[0-9a-z]+|\S", kept) if unspaced_language([kept]) else kept.split()
     letters: dict[str, str] = {}  # one for each distinct word
     return bool(_LOOP.search("".join(letters.setdefault(x, chr(len(letters))) for x in words)))
 
 
-def _share_found(line: str, others: list[str], order: int) -> float:
+def share_found(line: str, others: list[str], language: str) -> float:
+    """Of the line's character n-grams, in the others."""
+    order = 2 if base_language(language) in DENSE_LANGUAGES else 5
     line, text = line.casefold(), "\n".join(others).casefold()
     starts = range(max(len(line) - order + 1, 1))
     return sum(line[start : start + order] in text for start in starts) / len(starts)
@@ -58,15 +65,18 @@ def symptoms_of(hypothesis: str, line: int, text: EvalSet) -> Symptoms:
     source, expected = text.sources[line] if text.sources else "", text.expected(line)
     if not hypothesis.strip():
         return Symptoms(False, bool(source), False, False if text.references else None)
-    order = 2 if base_language(text.language) in DENSE_LANGUAGES else 5
 
     def copies(each: str) -> bool:
-        return _share_found(each, [source], order) >= COPIED_SHARE
+        return share_found(each, [source], text.language) >= COPIED_SHARE
 
-    unrelated = _share_found(hypothesis, [*expected, source], order) < RELATED_SHARE
+    def is_foreign(each: str) -> bool:
+        return in_wrong_language(each, text.language)
+
+    unrelated = share_found(hypothesis, [*expected, source], text.language) < RELATED_SHARE
     return Symptoms(
-        repetition=_loops(hypothesis) and not any(map(_loops, [source, *expected])),
+        repetition=loops(hypothesis) and not any(map(loops, [source, *expected])),
         empty=False,
         copied=copies(hypothesis) and not any(map(copies, expected)),
         hallucination=unrelated and bool(expected) if text.references else None,
+        wrong_language=is_foreign(hypothesis) and not any(map(is_foreign, expected)),
     )

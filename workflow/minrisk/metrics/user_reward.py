@@ -73,6 +73,16 @@ class UserReward(Reward):
         lists = dict(zip(others, (hypotheses, references), strict=False))
         return [], {**lists, "sources": sources, **self.settings.args}
 
+    def needs_references(self) -> bool:
+        """Whether it trips over None in their place, on a trial line."""
+        line = [[4]] if self.settings.unit == "ids" else ["A line of text."]
+        positional, keywords = self._arguments(line, line, None)
+        try:
+            list(self.function(*positional, **keywords))
+        except Exception as error:
+            return isinstance(error, TypeError | AttributeError) and "NoneType" in str(error)
+        return False
+
     def _failure(self, what: str, error: BaseException) -> UserError:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         place = (

@@ -2,6 +2,7 @@
 
 from minrisk.extras import require_pretrained
 from minrisk.models.base import Model
+from minrisk.models.fixed_weights import forget_copies
 
 
 def add_adapters(model: Model, rank: int) -> None:
@@ -17,4 +18,5 @@ def add_adapters(model: Model, rank: int) -> None:
 def merge_adapters(model: Model) -> None:
     """Fold any adapters into the weights, which leaves a plain model."""
     if lora := model.aside.pop("lora", None):
+        forget_copies(model)
         lora.merge_and_unload()

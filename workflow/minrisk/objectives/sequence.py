@@ -21,6 +21,7 @@ from minrisk.data.codec import Codec
 from minrisk.data.sequences import Floats, Ints, Sequences, slices_within_budget
 from minrisk.metrics.rewards import RewardOfIds
 from minrisk.models.base import Memory, Model
+from minrisk.models.fixed_weights import searching
 from minrisk.models.layout import on_device
 from minrisk.objectives.base import WITH_GRADIENTS, Compute
 from minrisk.objectives.likelihood import backpropagate, token_log_probs
@@ -31,8 +32,8 @@ from minrisk.search.beam import beam_search
 from minrisk.search.hypotheses import Hypotheses
 from minrisk.search.sampling import Sampling, generate
 
-# A token in the cache takes a small part of the memory of one that waits for its gradient.
-CACHED_PER_SCORED_TOKEN = 4
+# Without a reference, a source's length stands in. A translation may need this many more pieces.
+PIECES_PER_SOURCE_PIECE = 4 / 3
 
 
 @dataclass
@@ -108,7 +109,7 @@ class SequenceObjective(Mle):
         if self._drawn_at != batch.step or self.updates_per_step == 1:
             self._drawn_at, self._draws = batch.step, {}
         if (key := batch.lines.tobytes()) not in self._draws:
-            with torch.no_grad(), self.compute.autocast(model):
+            with searching(model, self.compute.bfloat16):
                 rollouts = self.collect(model, memory, batch, means)
             given = self.prefixes(batch)
             rollouts = rollouts.with_shares(given.lengths if given else np.zeros(len(batch), int))
@@ -174,7 +175,10 @@ class SequenceObjective(Mle):
 
     def limits(self, batch: Batch) -> Ints:
         """The most tokens that each source's candidates may have."""
-        stretched = (self.settings.length_ratio * batch.targets.lengths).astype(np.int64)
+        ratio = self.settings.length_ratio * (
+            1 if batch.has_references else PIECES_PER_SOURCE_PIECE
+        )
+        stretched = (ratio * batch.targets.lengths).astype(np.int64)
         return np.minimum(stretched + self.settings.length_margin, self.longest_target)
 
     def candidates(
@@ -194,7 +198,7 @@ class SequenceObjective(Mle):
     def _beam(self, model: Model, memory: Memory, batch: Batch) -> Hypotheses:
         count, limits, parts = self.settings.samples, self.limits(batch), []
         costs = (limits + model.context_tokens(memory)) * count
-        for part in slices_within_budget(costs, self._cache_budget):
+        for part in slices_within_budget(costs, self.compute.cached_tokens):
             rows = np.arange(len(batch))[part]
             settings = Decoding(beam=count)
             found = beam_search(model, memory.select(rows), limits[part], settings, count)
@@ -209,7 +213,7 @@ class SequenceObjective(Mle):
         given, parts = self.prefixes(batch), []
         noise = None if stream is None else batch.noise(count, limits, stream)
         costs = limits + model.context_tokens(memory)
-        for part in slices_within_budget(costs[source_index], self._cache_budget):
+        for part in slices_within_budget(costs[source_index], self.compute.cached_tokens):
             sources, local_index = np.unique(source_index[part], return_inverse=True)
             found = generate(
                 model,
@@ -226,10 +230,6 @@ class SequenceObjective(Mle):
     def _counted(self, found: Hypotheses) -> Hypotheses:
         self.count(1, targets=found.sequences)
         return found
-
-    @property
-    def _cache_budget(self) -> int:
-        return CACHED_PER_SCORED_TOKEN * self.compute.chunk_tokens
 
     def rewarded(self, candidates: Hypotheses, batch: Batch, means: RunningMeans) -> Floats:
         """The candidates' rewards. Their mean, their spread and their length ratio are logged."""

@@ -7,11 +7,12 @@ from minrisk.config import evaluation_paths, paths
 from minrisk.config.base import Entry, look_up
 from minrisk.config.datasets import TEST_PREFIX
 from minrisk.config.files import find
-from minrisk.config.metrics import QUICK, TITLES, Metric, reward_of
+from minrisk.config.metrics import QUICK, Metric, rewards_among
 from minrisk.errors import UserError
 from minrisk.orchestration.jobs import step_command
 from minrisk.orchestration.plan import Plan, Wildcards, stop
 from minrisk.planning.controls import selection_without_reward
+from minrisk.planning.reward_models import decoding_rewards
 from minrisk.planning.studies import Outside
 
 
@@ -21,9 +22,8 @@ def _written(metric: Metric) -> str | Entry:
 
 def code_hashes(metrics: list[Metric], path: str) -> list[str | None]:
     """Those of the user's functions and glossaries that the metrics rest on."""
-    rewards = (reward_of(x) for x in metrics if not (isinstance(x, str) and x in TITLES))
     hashes = []
-    for reward in (x for x in rewards if x.reads_files):
+    for reward in (x for x in rewards_among(metrics) if x.reads_files):
         from minrisk.metrics.rewards import text_reward  # most plans need no numpy
 
         try:
@@ -65,6 +65,14 @@ class Evaluation:
         tuned = wildcards.run in self.registry.decodings
         return [evaluation_paths.tuning(wildcards.run, wildcards.seed)] * tuned
 
+    def decoding_rewards(self, wildcards: Wildcards) -> list[str]:
+        self.plan.run(wildcards)  # an unknown name gets a suggestion
+        return self.plan.reward_models(decoding_rewards(wildcards.run, self.registry))
+
+    def tuning_rewards(self, wildcards: Wildcards) -> list[str]:
+        judging = self.plan.reward_models(rewards_among([self._tuning_metric(wildcards)]))
+        return list(dict.fromkeys(judging + self.decoding_rewards(wildcards)))
+
     def _decoding(self, wildcards: Wildcards) -> tuple[Entry, list[str]]:
         options = [f"--tuned={path}" for path in self.tuning(wildcards)]
         return self.plan.run(wildcards).decode.model_dump(mode="json"), options
@@ -83,9 +91,9 @@ class Evaluation:
         return "|".join(map(re.escape, reusing)) or "(?!)"
 
     def _tuning_metric(self, wildcards: Wildcards) -> Metric:
-        """Validation loss does not depend on the search, so BLEU stands in for it."""
+        """The loss and the step do not depend on the search, so BLEU stands in for them."""
         metric = selection_without_reward(self.plan.run(wildcards))
-        return "bleu" if metric == "loss" else metric
+        return "bleu" if metric in ("loss", "last") else metric
 
     def _trials(self, wildcards: Wildcards) -> Entry:
         return {
@@ -139,6 +147,9 @@ class Evaluation:
 
     def _metrics(self, wildcards: Wildcards) -> list[Metric]:
         return [x for x in self.plan.studies[wildcards.study].metrics if x not in QUICK]
+
+    def metric_rewards(self, wildcards: Wildcards) -> list[str]:
+        return self.plan.reward_models(rewards_among(self._metrics(wildcards)))
 
     def score_metrics(self, wildcards: Wildcards, threads: int) -> list[str]:
         metrics = list(map(_written, self._metrics(wildcards)))

@@ -64,7 +64,8 @@ class Identities:
         return _identity(text and text.chosen(exclude={"ratio"}))
 
     def beams(self, wildcards: Wildcards) -> str:
-        decoding = self.plan.run(wildcards).decode.chosen(exclude={"batch_tokens", "beam", "mbr"})
+        unused = {"batch_tokens", "beam", "mbr", "rerank"}
+        decoding = self.plan.run(wildcards).decode.chosen(exclude=unused)
         return _identity([sorted(set(self.plan.beams)), decoding])
 
     def decode(self, wildcards: Wildcards) -> str:

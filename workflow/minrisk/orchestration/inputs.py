@@ -84,6 +84,7 @@ class Inputs:
             "start": start,
             "synthetic": [paths.synthetic(data, shard) for shard in shards],
             "matched": [self.plan.model(run.match_compute, seed)] if run.match_compute else [],
+            "rewards": self.plan.reward_models(run.rewards),
         }
 
     def model(self, wildcards: Wildcards) -> str:

@@ -40,6 +40,8 @@ class Jobs:
             yield "--allow-cpu"
         if step in ("download", "fetch_model") and self.plan.experiment.config.mirror:
             yield f"--mirror={self.plan.experiment.config.mirror}"
+        if step == "fetch_model" and wildcards.name in self.plan.experiment.scoring_models:
+            yield "--for-reward"
         if step == "tokenize":
             yield f"--split={self.plan.origin(wildcards)[1]}"
             if self.plan.borrowing(wildcards):

@@ -8,12 +8,14 @@ from typing import Any, NoReturn
 from minrisk.config import paths
 from minrisk.config.base import Entry, look_up
 from minrisk.config.datasets import TEST_PREFIX, Dataset, Monolingual
+from minrisk.config.rewards import RewardSettings
 from minrisk.config.runs import Run
 from minrisk.config.starts import Start
 from minrisk.errors import UserError, describe
 from minrisk.orchestration.home import workflow_config
 from minrisk.planning.borrowing import Borrowing
 from minrisk.planning.experiment import Experiment, load_experiment
+from minrisk.planning.reward_models import leaves
 from minrisk.planning.studies import FOREIGN
 
 Wildcards = Any  # Snakemake's, with one attribute a wildcard
@@ -61,6 +63,7 @@ class Plan:
         """The pretrained model that is fetched under a name."""
         lenders = (borrowing.lender for borrowing in self.experiment.borrowings.values())
         starts = {lender.model_name: lender for lender in lenders if isinstance(lender, Start)}
+        starts |= self.experiment.scoring_models
         return look_up(wildcards.name, starts, "pretrained model", "target")
 
     def lending(self, wildcards: Wildcards) -> Entry:
@@ -88,6 +91,16 @@ class Plan:
 
     def model(self, run: str, seed: int | str) -> str:
         return f"{paths.run_folder(self.registry.trained(run), seed)}/model"
+
+    def reward_models(self, rewards: Iterable[RewardSettings]) -> list[str]:
+        """What a job that computes these rewards waits for."""
+        files = []
+        for leaf in leaves(rewards):
+            if leaf.run:
+                files.append(leaf.reverse_model)
+            elif (model := leaf.scoring_model) and not model.folder:
+                files.append(paths.pretrained(model.model_name))
+        return list(dict.fromkeys(files))
 
     def scoring(self, wildcards: Wildcards) -> Entry:
         paper = self.run(wildcards).paper

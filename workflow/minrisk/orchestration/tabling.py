@@ -21,6 +21,7 @@ def _rows(experiment: Experiment, study: str) -> Iterator[Entry]:
             "select": metric_key(registry.runs[run].select),
             "tuned": run in registry.decodings,
             "members": registry.ensembles.get(run),
+            "no_beams": not registry.has_references(run, "valid"),
         }
         yield row | {key: value for key, value in extras.items() if value}
     for (system, label), outside in design.outside.items():
@@ -85,7 +86,7 @@ def _row_inputs(request: Entry, row: Entry) -> Iterator[str]:
         yield evaluation_paths.tuning(run, seed)
     if "members" not in row:
         yield f"{folder}/model"
-        if request["beams"] and seed == request["rows"][0]["seed"]:
+        if request["beams"] and "no_beams" not in row and seed == request["rows"][0]["seed"]:
             yield f"{folder}/beams.json"
 
 

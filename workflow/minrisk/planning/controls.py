@@ -1,20 +1,27 @@
-"""The runs that show whether a reward did anything: more MLE, and a constant reward."""
+"""The runs that show whether a reward did anything: more MLE, and a constant reward.
+
+Where there are no references, MLE is self-training on the start's own translations.
+"""
 
 from typing import Literal
 
 from minrisk.config.base import Entry
 from minrisk.config.metrics import Metric, as_metric
 from minrisk.config.objectives import MleSettings, ReinforceSettings
+from minrisk.config.presets import built_in
 from minrisk.config.rewards import RewardSettings
 from minrisk.config.runs import OPERATIONAL, Run
 
-ControlKind = Literal["more-mle", "constant", "equal-compute"]
-CONTROL_KINDS: tuple[ControlKind, ...] = ("more-mle", "constant", "equal-compute")
+ControlKind = Literal["more-mle", "self-training", "constant", "equal-compute"]
 
 _KEPT_BY_CONSTANT = {
     *("samples", "dropout", "normalize", "mle_weight", "label_smoothing"),
     *("length_ratio", "length_margin", "temperature", "top_k", "epsilon", "kl"),
 }
+
+
+def control_kinds(has_references: bool) -> tuple[ControlKind, ...]:
+    return "more-mle" if has_references else "self-training", "constant", "equal-compute"
 
 
 def needs_controls(run: Run) -> bool:
@@ -26,7 +33,8 @@ def needs_controls(run: Run) -> bool:
 
 def job_of(run: Run) -> str:
     """Equal for two runs only if they train and decode alike."""
-    return run.model_dump_json(exclude={*OPERATIONAL, "paper"})
+    unused = {"guard", "guard_points"} if run.objective.kind == "mle" else set()
+    return run.model_dump_json(exclude={*OPERATIONAL, *unused, "paper"})
 
 
 def selection_without_reward(run: Run) -> Metric:
@@ -36,7 +44,9 @@ def selection_without_reward(run: Run) -> Metric:
     return run.select
 
 
-def control_of(name: str, run: Run, start: Run | None, kind: ControlKind) -> Run:
+def control_of(
+    name: str, run: Run, start: Run | None, kind: ControlKind, has_references: bool = True
+) -> Run:
     """A control differs from its run in the objective alone, or also in when it stops."""
     objective: MleSettings | ReinforceSettings
     if kind == "constant":  # any baseline would cancel a constant
@@ -44,6 +54,8 @@ def control_of(name: str, run: Run, start: Run | None, kind: ControlKind) -> Run
         objective = ReinforceSettings(
             **kept, reward=RewardSettings(name="constant"), baseline="none"
         )
+    elif not has_references:
+        objective = MleSettings(**built_in()["objectives"]["self-training"])
     elif start and start.objective.kind == "mle":
         objective = start.objective
     else:

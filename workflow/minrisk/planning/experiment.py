@@ -9,14 +9,18 @@ from minrisk.config.base import Entry, Name, Settings, look_up, parse
 from minrisk.config.corpora import Download
 from minrisk.config.datasets import Dataset, as_used
 from minrisk.config.decoding import Beam
+from minrisk.config.metrics import rewards_among
 from minrisk.config.presets import Presets
+from minrisk.config.rewards import REVERSE_SEED
 from minrisk.config.runs import Run
+from minrisk.config.starts import Start
 from minrisk.config.studies import Study
 from minrisk.errors import UserError
 from minrisk.planning.backtranslation import SEED, reverse_runs
 from minrisk.planning.borrowing import Borrowing, borrowing_of
 from minrisk.planning.inheritance import whole_dataset
 from minrisk.planning.registry import Registry
+from minrisk.planning.reward_models import check_reverse, leaves, rewards_of, round_trip_trainings
 from minrisk.planning.studies import Design, design
 
 # A study is a target by its name, so it cannot share one with a rule.
@@ -65,6 +69,15 @@ class Experiment:
         """By the names of their folders."""
         return {each.name: each for each in map(self.borrowing, self.runs) if each}
 
+    @cached_property
+    def scoring_models(self) -> dict[str, Start]:
+        """Those that rewards and metrics run, by the names that they are fetched under."""
+        rewards = [x for run in self.runs for x in rewards_of(run, self.registry)]
+        rewards += (
+            x for study in self.config.studies.values() for x in rewards_among(study.metrics)
+        )
+        return {x.model_name: x for leaf in leaves(rewards) if (x := leaf.scoring_model)}
+
     def trainings(self, study: str) -> list[tuple[str, int]]:
         """Each run and seed that a study trains."""
         planned = self.designs[study]
@@ -77,6 +90,9 @@ class Experiment:
             for run in reverse_runs(dataset, self.datasets, self.registry)[::-1]
             for link in self.registry.lineage(run)
         ]
+        rewards = rewards_among(self.config.studies[study].metrics)
+        rewards += (x for run in [*runs, *planned.runs] for x in rewards_of(run, self.registry))
+        reverse += [(x, REVERSE_SEED) for x in round_trip_trainings(rewards, self.registry)]
         return list(dict.fromkeys(reverse + list(product(runs, planned.seeds))))
 
 
@@ -99,8 +115,14 @@ def load_experiment(written: Mapping[str, object]) -> Experiment:
     registry, designs = Registry(config.runs, presets, datasets), {}
     for name in datasets:
         reverse_runs(name, datasets, registry)
+    for name in registry.runs:
+        check_reverse(f"runs.{name}", rewards_of(name, registry), name, registry, datasets)
+    for name in registry.runs:
+        round_trip_trainings(rewards_of(name, registry), registry)
     for name, study in config.studies.items():
         if name in RULES:
             raise UserError(f"studies.{name}: '{name}' is the name of a rule. Choose another.")
         designs[name] = design(name, study, registry, datasets)
+        metrics = rewards_among(study.metrics)
+        check_reverse(f"studies.{name}.metrics", metrics, study.runs[0], registry, datasets)
     return Experiment(config, datasets, downloads, registry, designs)

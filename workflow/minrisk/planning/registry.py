@@ -17,6 +17,7 @@ from minrisk.planning.controls import (
     job_of,
 )
 from minrisk.planning.inheritance import whole_run
+from minrisk.planning.references import check_references, default_selection
 from minrisk.planning.sweeps import decoding_grid, grid, lists_in
 
 
@@ -40,6 +41,9 @@ class Registry:
         """The run that its line of `init` goes back to."""
         start = self.runs[run].init
         return self.root(start) if start else self.runs[run]
+
+    def has_references(self, run: str, split: str = "train") -> bool:
+        return self._datasets[str(self.runs[run].dataset)].has_references(split)
 
     def points(self, run: str) -> list[str]:
         """The runs that are trained for it."""
@@ -86,6 +90,8 @@ class Registry:
             raise UserError(
                 f"{path}: its presets validate differently. Set `select`, `valid_beam`."
             )
+        if any(self.runs[x].select == "last" for x in points):
+            raise UserError(f"{path}: a sweep needs a metric to choose by. Give it as `select`.")
         self._sweep(name, {label: point.values for label, point in points.items()})
         return self.runs[name]
 
@@ -109,7 +115,9 @@ class Registry:
         changed = overlay(settings, inherited, entry, {"reuse": self.trained(origin)})
         searches = decoding_grid(name, changed["decode"])
         runs = [parse(Run, changed | {"decode": search}, path) for search in searches]
-        return self._store(name, runs, changed["decode"])
+        run = self._store(name, runs, changed["decode"])
+        check_references(path, run, self._datasets[str(run.dataset)], name in self.decodings)
+        return run
 
     def _store(self, name: str, runs: list[Run], written_decode: Entry) -> Run:
         """`runs` differ in their decoding alone. The first stands for them all."""
@@ -140,12 +148,15 @@ class Registry:
         decode = entry.get("decode", {})
         entries = [entry | {"decode": search} for search in decoding_grid(written_as, decode)]
         resolve = partial(self._presets.resolve, finetuning=finetuning, situation=case)
-        run = self._store(name, [resolve(each, path) for each in entries], decode)
+        run = resolve(entries[0], path)
         if run.dataset is None:
             remedy = "" if pretrained else ", or `init` to fine-tune another run"
             raise UserError(f"{path}: give a `dataset`{remedy}.")
-        look_up(run.dataset, self._datasets, "dataset", f"{path}.dataset")
+        dataset = look_up(run.dataset, self._datasets, "dataset", f"{path}.dataset")
+        entries = [default_selection(run, dataset) | each for each in entries]
+        run = self._store(name, [resolve(each, path) for each in entries], decode)
         check_start(path, run, self.root(name), self._datasets)
+        check_references(path, run, dataset, name in self.decodings)
         self.identities[name] = self._presets.identity(
             entries[0], finetuning=finetuning, situation=case
         )
@@ -153,9 +164,10 @@ class Registry:
     def _controls(self, run: str, kind: ControlKind) -> dict[str, Run]:
         """The distinct jobs that a run's control is made of, by the points that they follow."""
         init = self.runs[run].init
+        start, has_references = self.runs[init] if init else None, self.has_references(run)
         distinct: dict[str, tuple[str, Run]] = {}
         for point in self.points(run):
-            control = control_of(point, self.runs[point], self.runs[init] if init else None, kind)
+            control = control_of(point, self.runs[point], start, kind, has_references)
             distinct.setdefault(job_of(control), (point, control))
         return dict(distinct.values())
 

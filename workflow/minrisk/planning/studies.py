@@ -8,7 +8,7 @@ from minrisk.config.base import look_up
 from minrisk.config.datasets import Dataset
 from minrisk.config.studies import Study
 from minrisk.errors import UserError
-from minrisk.planning.controls import CONTROL_KINDS, needs_controls
+from minrisk.planning.controls import control_kinds, needs_controls
 from minrisk.planning.registry import Registry
 from minrisk.planning.testsets import FOREIGN as FOREIGN
 from minrisk.planning.testsets import Assignment
@@ -68,15 +68,27 @@ def _with_controls(study: Study, registry: Registry) -> tuple[list[str], Baselin
         if not any(needs_controls(registry.runs[point]) for point in registry.points(run)):
             continue
         place = runs.index(run)
-        for kind in CONTROL_KINDS:
+        for kind in control_kinds(registry.has_references(run)):
             control = next((x for x in runs if registry.is_control(x, run, kind)), None)
-            if control is None and study.controls:
+            if control is None and study.controls is True:
                 place += 1
                 runs.insert(place, control := registry.add_control(run, kind))
                 baselines[control] = dict(start)
             if control:
                 baselines[run][kind] = control
     return runs, baselines
+
+
+def _named_controls(path: str, study: Study, baselines: Baselines) -> list[tuple[str, str]]:
+    """Each run with each control that the study names for it, but for those that it has anyway."""
+    named = study.controls if isinstance(study.controls, dict) else {}
+    for run, controls in named.items():
+        look_up(run, dict.fromkeys(study.runs), "run of this study", path)
+        for control in controls:
+            others = dict.fromkeys(x for x in study.runs if x != run)
+            look_up(control, others, "other run of this study", f"{path}.{run}")
+    pairs = ((run, x) for run, controls in named.items() for x in dict.fromkeys(controls))
+    return [(run, x) for run, x in pairs if x not in baselines[run].values()]
 
 
 def _ensembles(path: str, study: Study, seeds: list[int], registry: Registry) -> dict[str, str]:
@@ -115,12 +127,13 @@ def _paired(path: str, run: str, against: dict[str, str], tests: Assignment) -> 
         for role, other in against.items()
         if (counterpart := tests.counterpart(run, test, other))
     ]
-    if "baseline" in against and not any(pairing.role == "baseline" for pairing in shared):
-        raise UserError(
-            f"{path}.baseline: {run} and {against['baseline']} differ in their test sets, or in "
-            "`lowercase`. Name a test set for both under `tests`, or compare their translations "
-            "with `minrisk compare`."
-        )
+    for role, key in (("baseline", "baseline"), ("control", "controls")):
+        if role in against and not any(pairing.role == role for pairing in shared):
+            raise UserError(
+                f"{path}.{key}: {run} and {against[role]} differ in their test sets, or in "
+                "`lowercase`. Name a test set for both under `tests`, or compare their "
+                "translations with `minrisk compare`."
+            )
     yield from shared
 
 
@@ -134,8 +147,11 @@ def design(name: str, study: Study, registry: Registry, datasets: dict[str, Data
     written, systems = [*dict.fromkeys(study.runs), *ensembles], [*runs, *ensembles]
 
     tests = Assignment(registry, datasets)
-    for named in study.tests:
-        tests.give_named(named, systems, f"{path}.tests")
+    named = _named_controls(f"{path}.controls", study, baselines)
+    for test_set in study.tests:
+        tests.give_named(test_set, systems, f"{path}.tests")
+    for run, control in named:
+        tests.share(run, control)
     # What a run is compared with translates whatever the run does, so descendants go first.
     depths = {run: (len(registry.lineage(run)), bool(registry.runs[run].reuse)) for run in systems}
     for run in sorted(systems, key=depths.__getitem__, reverse=True):
@@ -151,6 +167,7 @@ def design(name: str, study: Study, registry: Registry, datasets: dict[str, Data
             if study.baseline not in (run, *baselines[run].values()):
                 baselines[run]["baseline"] = study.baseline
     pairings = [x for run in systems for x in _paired(path, run, baselines[run], tests)]
+    pairings += [x for run, other in named for x in _paired(path, run, {"control": other}, tests)]
     pairings += [
         Pairing(run, test, "outside", system, label)
         for (run, test), own_label in labels.items()

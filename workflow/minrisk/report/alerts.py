@@ -18,6 +18,12 @@ def _of_model(result: Result, name: str) -> Iterator[str]:
     if diverged := record.get("diverged"):
         cause = diverged["cause"].rstrip(".")
         yield f"{name} diverged by step {diverged['step']} {seed}: {cause}. {kept}"
+    if rejected := record.get("rejected"):
+        steps = ", ".join(dict.fromkeys(str(each["step"]) for each in rejected))
+        yield (
+            f"{name} gamed its reward {seed}, so the guard rejected step{'s' * (',' in steps)} "
+            f"{steps}. At step {rejected[-1]['step']}, {'; '.join(rejected[-1]['signs'])}. {kept}"
+        )
     for point in model.sweep[1:]:
         if point.get("diverged"):
             yield f"In the sweep of {name}, the point ({values_text(point)}) diverged {seed}."

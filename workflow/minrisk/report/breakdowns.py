@@ -3,9 +3,9 @@
 from matplotlib.figure import Figure
 
 from minrisk.config.metrics import metric_title
-from minrisk.report.comparisons import CONTROLS, ROLES, Comparison, Finding
+from minrisk.report.comparisons import Comparison, Finding
 from minrisk.report.plots import colours, legend_beside, panels
-from minrisk.report.results import Result, Results
+from minrisk.report.results import Model, Result, Results
 from minrisk.report.splits import dataset_name
 from minrisk.storage import read_json
 
@@ -31,12 +31,18 @@ def plot_gains(findings: list[Finding]) -> Figure | None:
             axes.plot(found.mean, place, "o", color=colour)
             if (seeds := len(found.by_seed)) > 1:
                 axes.plot(found.by_seed, [place] * seeds, "|", color=colour, markersize=9)
-            (run, baseline), role = comparison.names, comparison.request.role
-            against = ROLES[role] if role in ("start", *CONTROLS) else baseline
+            run, against = comparison.names[0], comparison.opponent
             labels.append(f"{run} against {against}, {comparison.test_set}")
         axes.set_yticks(range(len(labels)), labels, fontsize="small")
         axes.set(xlabel=f"difference in {metric_title(metric)}", ylim=(len(labels) - 0.5, -0.5))
     return page
+
+
+def _compared_by(model: Model) -> list[str]:
+    """Unlike rewards cannot share a panel, so the metrics that all runs have stand in."""
+    if model.select not in ("reward", "last"):
+        return [model.select]
+    return ["chrf", "bleu"] if "bleu" in model.curves["valid"][0] else [model.select]
 
 
 def plot_compute(results: Results) -> Figure | None:
@@ -46,8 +52,8 @@ def plot_compute(results: Results) -> Figure | None:
         (model,), asked = result.models, result.request
         first = next(iter(model.curves["valid"]), {})
         if model.provenance["steps"] and "operations" in first:
-            metric = "bleu" if model.select == "reward" and "bleu" in first else model.select
-            plots.setdefault((asked.dataset, asked.init or "", metric), []).append(result)
+            for metric in (x for x in _compared_by(model) if x in first):
+                plots.setdefault((asked.dataset, asked.init or "", metric), []).append(result)
     if not plots:
         return None
     page, grid = panels(len(plots), 1, (9, 2.8))
@@ -72,8 +78,8 @@ def plot_compute(results: Results) -> Figure | None:
 
 def plot_beams(results: Results) -> Figure | None:
     seed = results.rows[0].request.seed
-    first = [x for x in results.trained if x.request.seed == seed and results.request.beams]
-    if not first:
+    first = [x for x in results.trained if x.request.seed == seed and not x.request.no_beams]
+    if not first or not results.request.beams:
         return None
     datasets = list(dict.fromkeys(dataset_name(result.request.dataset) for result in first))
     page, grid = panels(len(datasets), 1, (9, 2.8))

@@ -21,6 +21,8 @@ VERDICTS: dict[Outcome, Verdict] = {
 }
 CONTROLS = {
     "more-mle": "more MLE",
+    "self-training": "self-training",
+    "control": "a control",
     "constant": "a constant reward",
     "equal-compute": "MLE of equal compute",
 }
@@ -52,6 +54,12 @@ class Comparison:
     @property
     def outcome(self) -> Outcome:
         return "cannot tell" if self.unlike_seeds else self.difference.outcome
+
+    @property
+    def opponent(self) -> str:
+        """Its role, or its name where a run may have several in that role."""
+        role = self.request.role
+        return ROLES[role] if role in ("start", *CONTROLS) and role != "control" else self.names[1]
 
     @property
     def _against(self) -> str:
@@ -103,7 +111,7 @@ class Finding:
         return self.of_training and all(x.request.role != "start" for x in self.comparisons)
 
     def _roles(self, outcome: Outcome) -> list[str]:
-        return [ROLES[x.request.role] for x in self.comparisons if x.outcome == outcome]
+        return [x.opponent for x in self.comparisons if x.outcome == outcome]
 
     @property
     def verdict(self) -> Verdict:

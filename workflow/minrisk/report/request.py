@@ -19,6 +19,7 @@ class RowRequest(Settings):
     select: str | None = None  # as the config now gives it
     tuned: bool = False  # its decoding was
     members: list[int] = []  # an ensemble's seeds
+    no_beams: bool = False  # its validation set has no references to try them on
     outside: bool = False  # another system's translations
 
     @property

@@ -25,7 +25,7 @@ from minrisk.storage import read_json
 COLUMNS = """run test seed bleu chrf length_ratio paper_bleu paper_scale published init objective
     steps best_step training_seconds collapsed_at chosen bleu_signature chrf_signature test_set
     repetition empty copied hallucination select valid_best valid_last operations diverged_at
-    constant_reward decoding""".split()
+    constant_reward decoding wrong_language gamed_at""".split()
 
 
 class Judge:
@@ -151,6 +151,7 @@ class Result:
             "valid_last": (model.curves["valid"] or [{}])[-1].get(model.select),
             "operations": record.get("operations") and round(record["operations"]),
             "diverged_at": (record.get("diverged") or {}).get("step"),
+            "gamed_at": record.get("rejected", [{}])[0].get("step"),
             "constant_reward": "yes" if self.reward_never_varied else None,
         }
 

@@ -24,7 +24,12 @@ OTHER_HEADINGS = {
     "decoding": "Tuned decoding",
     "flags": "Flags",
 }
-FLAGS = {"collapsed_at": "collapsed", "diverged_at": "diverged", "constant_reward": "flat reward"}
+FLAGS = {
+    "collapsed_at": "collapsed",
+    "diverged_at": "diverged",
+    "constant_reward": "flat reward",
+    "gamed_at": "gamed its reward",
+}
 
 
 def duration(seconds: float) -> str:

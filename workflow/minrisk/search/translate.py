@@ -45,7 +45,7 @@ def translate(
     on_progress: Callable[[int], None] = lambda done: None,
     search: Search = best_translations,
 ) -> list[list[int]]:
-    """The best translation of each source, in full precision. That of an empty one is empty."""
+    """The best translation of each source. That of an empty one is empty."""
     model.eval()
     sources = cut_long(sources, "the input", model.limits.source_pieces)
     outputs, done = [[model.special_ids.end] for _ in range(len(sources))], 0

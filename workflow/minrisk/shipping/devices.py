@@ -7,7 +7,7 @@ import platform
 
 import torch
 
-from minrisk.config.runs import Precision
+from minrisk.config.decoding import Precision
 from minrisk.errors import UserError
 from minrisk.provenance import host_megabytes
 from minrisk.shipping.cuda import cuda_fault, install_advice

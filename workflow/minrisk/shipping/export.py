@@ -19,9 +19,11 @@ log = logging.getLogger(__name__)
 
 
 def _plain_decoding(decoding: Decoding, library: str) -> Decoding:
-    if not decoding.mbr and decoding.length_penalty == "power":
+    if not decoding.reward and decoding.length_penalty == "power":
         return decoding
-    log.warning("%s has no `mbr` and no `gnmt` penalty: it will use plain beam search", library)
+    log.warning(
+        "%s has no `mbr`, `rerank` or `gnmt` penalty: it will use plain beam search", library
+    )
     return Decoding(beam=decoding.beam, batch_tokens=decoding.batch_tokens)
 
 

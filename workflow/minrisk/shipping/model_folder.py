@@ -15,11 +15,14 @@ from minrisk.metrics.rewards import RewardOfIds
 from minrisk.models import build_model
 from minrisk.models.base import Model
 from minrisk.models.ensemble import Ensemble
+from minrisk.models.fixed_weights import searching
 from minrisk.models.lora import merge_adapters
 from minrisk.models.pretrained.base import PretrainedModel
 from minrisk.models.pretrained.loading import load_pretrained
 from minrisk.search.mbr import mbr_translations
-from minrisk.search.translate import translate
+from minrisk.search.reranking import reranked_translations
+from minrisk.search.translate import Search, best_translations, translate
+from minrisk.shipping.devices import use_bfloat16
 from minrisk.shipping.tensors import read_tensors, write_tensors
 from minrisk.storage import read_stamped, staged_folder, stamp, write_json
 
@@ -86,11 +89,14 @@ class ModelFolder:
         settings: Decoding,
         on_progress: Callable[[int], None] = lambda done: None,
     ) -> list[list[int]]:
-        if settings.mbr is None:
-            return translate(self.model, sources, settings, on_progress)
-        reward = RewardOfIds(settings.mbr.reward, self.codec, str(self.model.device))
-        search = partial(mbr_translations, reward=reward)
-        return translate(self.model, sources, settings, on_progress, search)
+        search: Search = best_translations
+        if settings.reward:
+            reward = RewardOfIds(settings.reward, self.codec, str(self.model.device))
+            search = partial(
+                mbr_translations if settings.mbr else reranked_translations, reward=reward
+            )
+        with searching(self.model, use_bfloat16(settings.precision, self.model.device)):
+            return translate(self.model, sources, settings, on_progress, search)
 
     def save(self, folder: Path, provenance: dict[str, Any], curves: object) -> None:
         """Any adapters are merged first, so that the folder needs no other."""

@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from minrisk.data import binary
-from minrisk.data.codec import SIDES, Codec
+from minrisk.data.codec import Codec
 from minrisk.steps.command import log, run_step, step_parser
 from minrisk.storage import staged_folder
 
@@ -13,11 +13,10 @@ def binarize(arguments: Namespace) -> None:
     codec = Codec(arguments.subwords)
     with staged_folder(arguments.output, binary.MANIFEST) as folder:
         binary.binarize(arguments.tokenized, codec, folder, arguments.threads)
-    manifest = binary.BinarySplit(arguments.output, codec).manifest
-    for side in SIDES:
-        log.info(
-            "%s: %d tokens, %d unknown", side, manifest[side]["tokens"], manifest[side]["unknown"]
-        )
+    split = binary.BinarySplit(arguments.output, codec)
+    for side in split.sides:
+        counts = split.manifest[side]
+        log.info("%s: %d tokens, %d unknown", side, counts["tokens"], counts["unknown"])
 
 
 if __name__ == "__main__":

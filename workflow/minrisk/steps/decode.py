@@ -42,6 +42,7 @@ def decode(arguments: Namespace) -> None:
     write_lines(arguments.output, map(target.text, outputs))
     seconds = time.monotonic() - started
     search = f"MBR over {settings.mbr.samples} samples" if settings.mbr else f"beam {settings.beam}"
+    search += f", reranked by {settings.rerank.name}," if settings.rerank else ""
     log.info("%d sentences with %s in %.1f s", len(outputs), search, seconds)
 
 

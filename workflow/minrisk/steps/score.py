@@ -5,12 +5,12 @@ from pathlib import Path
 
 from minrisk.config.base import parse
 from minrisk.config.runs import Paper
-from minrisk.data.binary import read_references
+from minrisk.data.binary import MANIFEST, read_references
 from minrisk.data.codec import Codec
 from minrisk.data.lines import align, read_own_lines
 from minrisk.metrics import corpus
 from minrisk.steps.command import log, run_step, step_parser
-from minrisk.storage import sha256, write_json
+from minrisk.storage import read_json, sha256, write_json
 
 
 def _read(hypotheses: Path, references: Path) -> list[list[str]]:
@@ -21,6 +21,10 @@ def _read(hypotheses: Path, references: Path) -> list[list[str]]:
 
 def score(arguments: Namespace) -> None:
     codec, references = Codec(arguments.subwords), arguments.test / "reference.txt"
+    if read_json(arguments.test / MANIFEST).get("source_only"):
+        write_json(arguments.output, {})
+        log.info("the test set has no references, so no BLEU or chrF")
+        return
     text = _read(arguments.translations, references)
     tokenize = corpus.bleu_tokenizer(codec.text.target)
     scores = corpus.score(text[0], read_references(arguments.test), tokenize)

@@ -22,17 +22,20 @@ from minrisk.steps.command import log, run_step, step_parser
 from minrisk.storage import staged_folder, write_json, write_lines, writing
 
 
-def _write(examples: Iterable[Example], text: Text, with_raw: bool, folder: Path) -> int:
-    """`with_raw` adds the raw sources and the references. Returns the number of pairs."""
-    names = ["source.txt", "target.txt"] + [RAW_SOURCES, reference_name(1)] * with_raw
+def _write(
+    examples: Iterable[Example], text: Text, with_raw: bool, sides: int, folder: Path
+) -> int:
+    """The source, or both `sides`, and `with_raw` their raw text. Returns the number of pairs."""
+    names = ["source.txt", "target.txt"][:sides]
+    names += [RAW_SOURCES, reference_name(1)][:sides] * with_raw
     source, target, pairs = Tokenizer(text, text.source), Tokenizer(text, text.target), 0
     with ExitStack() as stack:
         files = [stack.enter_context(writing(folder / name)) for name in names]
         for example in examples:
             pairs += 1
-            lines = [example.source, example.target]
+            lines = [example.source, example.target][:sides]
             if with_raw:
-                lines += [source.plain(example.raw[0]), target.reference(example.raw[1])]
+                lines += [source.plain(example.raw[0]), target.reference(example.raw[1])][:sides]
             for line, file in zip(lines, files, strict=True):
                 file.write(f"{line}\n")
     return pairs
@@ -62,9 +65,9 @@ def tokenize(arguments: Namespace) -> None:
     else:
         examples = build_split(dataset.with_text(text), split, dropped, arguments.threads)
     target, missing = Tokenizer(text, text.target), missing_corpora(dataset, split)
-    name = split_label(split)
+    name, source_only = split_label(split), not dataset.has_references(split)
     with staged_folder(arguments.output, "counts.json") as folder:
-        pairs = _write(examples, text, split != "train", folder)
+        pairs = _write(examples, text, split != "train", 1 if source_only else 2, folder)
         reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.items()) or "none"
         if not pairs:
             raise UserError(f"no {name} pairs are left (dropped: {reasons}). Check `clean`.")
@@ -74,6 +77,7 @@ def tokenize(arguments: Namespace) -> None:
             lines = (own[1].plain(line) for line in lines) if foreign else lines
             write_lines(folder / reference_name(number), map(target.reference, lines))
         counts = {"pairs": pairs, "dropped": dropped, "missing": missing}
+        counts |= {"source_only": True} if source_only else {}
         write_json(folder / "counts.json", counts | record(text, defaults))
     log.info("%d pairs; dropped: %s", pairs, reasons)
     for corpus in missing:

@@ -42,7 +42,7 @@ def tune_decoding(arguments: Namespace) -> None:
     count = min(asked.sentences or len(sources), len(sources))
     lines = np.linspace(0, len(sources) - 1, count).astype(int)
     text = read_eval_set(arguments.valid, asked.language).select(lines.tolist())
-    scorer, trials = build_scorer(asked.metric, text), []
+    scorer, trials = build_scorer(asked.metric, text, str(folder.model.device)), []
     for decoding, values in zip(asked.decodings, _what_differs(asked.decodings), strict=True):
         outputs = folder.translate(sources.select(lines), decoding)
         score = Measured.of(list(map(folder.codec.target.text, outputs)), scorer).score

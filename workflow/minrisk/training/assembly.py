@@ -13,6 +13,7 @@ from minrisk.data.codec import Codec
 from minrisk.data.mixture import in_both_directions, with_synthetic
 from minrisk.errors import UserError
 from minrisk.models import build_model
+from minrisk.models.fixed_weights import copy_frozen_to_bfloat16
 from minrisk.models.lora import add_adapters
 from minrisk.models.pretrained.loading import load_pretrained
 from minrisk.objectives import build_objective
@@ -21,7 +22,7 @@ from minrisk.run_state import RunState
 from minrisk.shipping.devices import use_bfloat16
 from minrisk.shipping.model_folder import MANIFEST, ModelFolder
 from minrisk.training.learner import Learner
-from minrisk.training.matching import matching_steps
+from minrisk.training.matching import matching_steps, operations_of
 from minrisk.training.parallel import Team
 
 log = logging.getLogger(__name__)
@@ -71,6 +72,12 @@ def _compute(run: Run, folder: ModelFolder, device: torch.device) -> Compute:
 
 def _batches(job: Job, split: BinarySplit, folder: ModelFolder) -> Batches:
     corpus, codec, limits = split.pairs, folder.codec, folder.model.limits
+    if (
+        job.run.steps != 0
+        and not split.has_references
+        and (use := job.run.objective.use_of_references)
+    ):
+        raise UserError(f"{use} needs references, and {split.folder} is `source_only`.")
     if job.run.both_directions:
         if codec.frame or not codec.subwords.shared:
             raise UserError("`both_directions` needs learned subwords with a `shared_vocabulary`.")
@@ -94,7 +101,13 @@ def assemble(job: Job, device: torch.device) -> tuple[Learner, ModelFolder, Bina
     model, split = folder.model.to(device), BinarySplit(job.train, folder.codec)
     if run.compile:
         model.compile_layers()
-    batches = _batches(job, split, folder)
-    objective = build_objective(run.objective, _compute(run, folder, device), model, folder.codec)
-    steps = matching_steps(job.matched, objective, batches) if job.matched else None
-    return Learner(model, objective.to(device), batches, team, steps), folder, split
+    batches, compute = _batches(job, split, folder), _compute(run, folder, device)
+    if run.lora and compute.bfloat16:
+        copy_frozen_to_bfloat16(model)
+    objective = build_objective(run.objective, compute, model, folder.codec)
+    steps = budget = None
+    if job.matched and run.objective.has_known_cost:
+        steps = matching_steps(job.matched, objective, batches)
+    elif job.matched:
+        budget = operations_of(job.matched, objective, batches)
+    return Learner(model, objective.to(device), batches, team, steps, budget), folder, split

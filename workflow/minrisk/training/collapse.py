@@ -31,7 +31,7 @@ def collapse_signs(train: list[MetricRow], valid: list[MetricRow]) -> list[str]:
         before, after = start["length_ratio"], now["length_ratio"]
         if after < min(before, 1) * 0.6 or after > max(before, 1) * 1.5:
             signs.append(f"the length ratio went from {before:.2f} to {after:.2f}")
-    elif now["loss"] > 2 * start["loss"]:
+    elif "loss" in start and now["loss"] > 2 * start["loss"]:
         signs.append(f"validation loss rose from {start['loss']:.2f} to {now['loss']:.2f}")
     distinct = [point["distinct"] for point in train if "distinct" in point]
     if distinct and distinct[0] >= 2 and distinct[-1] < 1.1:

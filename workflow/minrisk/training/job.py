@@ -45,7 +45,7 @@ def _start_hash(job: Job) -> str | None:
 
 def _origin(job: Job, learner: Learner, train: BinarySplit, valid: BinarySplit) -> Entry:
     """All that a checkpoint must share with the job that resumes from it."""
-    references = sha256(job.valid / "reference.txt")
+    references = sha256(job.valid / "reference.txt") if valid.has_references else None
     origin = {
         "settings": job.run.essence(),
         "seed": job.seed,
@@ -57,7 +57,9 @@ def _origin(job: Job, learner: Learner, train: BinarySplit, valid: BinarySplit) 
         origin["synthetic"] = {"shards": shards, "ratio": job.synthetic_ratio}
     if isinstance(objective := learner.objective, SequenceObjective):
         origin["reward_code"] = objective.reward.reward.code_hash
-    if job.matched:
+    if learner.budget is not None:
+        origin["matched_operations"] = learner.budget
+    elif job.matched:
         origin["matched_steps"] = learner.steps
     return origin
 
@@ -79,6 +81,7 @@ def _outcome(job: Job, history: History, device: torch.device) -> Entry:
     where_they_apply = {
         "diverged": history.diverged,
         "constant_reward": history.constant_reward,
+        "rejected": history.rejected,
         "pretrained": _fetched_from(job.start),
     }
     return {key: value for key, value in where_they_apply.items() if value} | {
@@ -108,7 +111,8 @@ def train(job: Job, interrupted: Callable[[], bool]) -> bool:
     valid_split = BinarySplit(job.valid, folder.codec)
     reward = objective.reward if isinstance(objective, SequenceObjective) else None
     origin, facts = _origin(job, learner, train_split, valid_split), _facts(learner, device)
-    validator = Validator(valid_split, folder.codec, job.run, reward)
+    bfloat16 = objective.compute.bfloat16 and bool(folder.codec.frame)  # small models gain little
+    validator = Validator(valid_split, folder.codec, job.run, reward, str(device), bfloat16)
     checkpoints = Checkpoints(job.state.checkpoints, origin)
     trainer = Trainer(learner, validator, checkpoints, Progress(job.state, validator.select))
     log.info("; ".join(f"{key.replace('_', ' ')} {value}" for key, value in facts.items()))

@@ -27,8 +27,10 @@ class Learner:
         batches: Batches,
         team: Team,
         steps: int | None = None,
+        budget: float | None = None,
     ) -> None:
-        """`steps` takes the place of the settings' own."""
+        """`steps`, or a `budget` of operations, takes the place of the settings' own steps."""
+        self.budget = budget
         self.model, self.objective, self.batches, self.team = model, objective, batches, team
         self.settings = settings = batches.settings
         by_epochs = math.ceil((settings.epochs or 0) * batches.steps_per_epoch)
@@ -65,6 +67,11 @@ class Learner:
         means.add("gradient_norm", norm, 1)
         for optimizer in self.optimizers:
             optimizer.step()
+
+    def replan(self, step: int, spent: float | None) -> None:
+        """Under a budget, the run has as many steps as that pays for at their mean cost so far."""
+        if self.budget is not None and spent:
+            self.steps = max(step, round(step * self.budget / spent))
 
     def take_operations(self) -> float:
         """Those of all processes since the last call."""

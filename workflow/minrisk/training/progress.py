@@ -9,6 +9,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from minrisk.run_state import RunState
 from minrisk.storage import remove
+from minrisk.training.guard import SYMPTOMS
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +19,8 @@ UNSHOWN = ("step", "operations", "gradient_norm", "reward_spread")  # in the cur
 
 
 def _listed(figures: Mapping[str, float]) -> str:
-    shown = {name: x for name, x in figures.items() if name not in UNSHOWN}
+    unshown = (*UNSHOWN, *(name for name in SYMPTOMS if not figures.get(name)))
+    shown = {name: x for name, x in figures.items() if name not in unshown}
     return "  ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in shown.items())
 
 

@@ -38,6 +38,8 @@ class History:
     collapse: dict[str, Any] = field(default_factory=dict)  # its first step and signs
     diverged: dict[str, Any] = field(default_factory=dict)  # its step and cause
     constant_reward: bool = False
+    rejected: list[dict[str, Any]] = field(default_factory=list)  # by the guard: steps and signs
+    start_translations: list[str] = field(default_factory=list)  # for a guard without references
 
 
 class _DivergedError(Exception):
@@ -73,18 +75,19 @@ class Trainer:
             self.history = History(**state["history"])
             self.history.operations = state["history"].get("operations")
             self.means.sums = state["figures"]
+            self.learner.replan(self.history.step, self.history.operations)
             log.info("resuming from step %d", self.history.step)
         team.any(False)
 
     def run(self, interrupted: Callable[[], bool]) -> bool:
         """Returns whether training reached its end. If so, the model holds the best weights."""
-        history, team, steps = self.history, self.learner.team, self.learner.steps
+        history, team = self.history, self.learner.team
         if team.leads:
             self.progress.open_board(history.train, history.valid)
             if not history.valid and self.finetuning:
                 self._watching(self._validate)  # fine-tuning has to beat its start
-            self.progress.begin(history.step, steps, history.best)
-        while history.step < steps and not team.any(self._should_stop()):
+            self.progress.begin(history.step, self.learner.steps, history.best)
+        while history.step < self.learner.steps and not team.any(self._should_stop()):
             if team.any(interrupted()):
                 if team.leads:
                     self._watching(self._save)
@@ -102,6 +105,7 @@ class Trainer:
         history.seconds += time.monotonic() - started
         if history.operations is not None:
             history.operations += operations
+        self.learner.replan(history.step, history.operations)
         if self.learner.team.leads:
             self._watching(lambda: self._after_step(tokens))
 
@@ -130,12 +134,13 @@ class Trainer:
         """The average is one more candidate for best."""
         assign(self.weights, self.average.total)
         scores = self._scores() | {"averaged": len(self.average.steps)}
-        if self.validator.merit(scores) > self.validator.merit(self.history.best):
+        if self._is_best(scores):
             self.history.best, self.best_weights = scores, self.average.total
         self.progress.validated(scores, self.history.best)
 
     def _after_step(self, tokens: int) -> None:
         step, steps = self.history.step, self.learner.steps
+        self.progress.steps = steps
         self.progress.advance(step, tokens, self._finite_means)
         if step % max(steps // CURVE_POINTS, 1) == 0 or step == steps:
             self.history.train.append({"step": step, **self._finite_means()})
@@ -156,23 +161,37 @@ class Trainer:
     def _scores(self) -> MetricRow:
         history = self.history
         spent = {} if history.operations is None else {"operations": history.operations}
-        return {"step": history.step, **self.validator(self.learner.model), **spent}
+        scores = {"step": history.step, **self.validator(self.learner.model), **spent}
+        if guard := self.validator.guard:
+            if not history.valid and not guard.text.references:
+                history.start_translations = guard.sound(self.validator.translations)
+            scores |= guard.measure(self.validator.translations, history.start_translations)
+        return scores
+
+    def _is_best(self, scores: MetricRow) -> bool:
+        history, guard, merit = self.history, self.validator.guard, self.validator.merit
+        if guard and (signs := guard.signs(history.valid[0], scores)):
+            history.rejected.append({"step": history.step, "signs": signs})
+            log.warning("THE GUARD REJECTS STEP %d: %s.", history.step, "; ".join(signs))
+            return False
+        return not history.best or merit(scores) > merit(history.best)
 
     def _validate(self) -> None:
         self._finite_means()
         history, scores = self.history, self._scores()
-        if not math.isfinite(scores["loss"]):
+        loss = scores.get("loss", 0.0)  # there is none without references
+        if not math.isfinite(loss):
             raise _DivergedError(NOT_A_NUMBER)
         history.valid.append(scores)
         if self.finetuning:
             self._watch_finetuning()
-        start_loss = history.valid[0]["loss"] if self.finetuning else 0.0
+        start_loss = history.valid[0].get("loss", 0.0) if self.finetuning else 0.0
         size, is_last = self.learner.model.vocabulary_size, history.step == self.learner.steps
-        if cause := divergence(scores["loss"], size, start_loss, is_last):
+        if cause := divergence(loss, size, start_loss, is_last):
             raise _DivergedError(cause)
         history.stale += 1
         self.average.add(history.step, self.weights)
-        if not history.best or self.validator.merit(scores) > self.validator.merit(history.best):
+        if self._is_best(scores):
             history.best, history.stale = scores, 0
             self.best_weights = {
                 k: x.detach().to("cpu", copy=True) for k, x in self.weights.items()

@@ -40,11 +40,17 @@ READERS: dict[str, Callable[[list[Path], Pair, Corpus], Iterator[Pair]]] = {
 
 
 def read_corpus(corpus: Corpus, dataset: Dataset) -> Iterator[Pair]:
-    """A corpus's normalised pairs, source first. One that gives none is an error."""
+    """A corpus's normalised pairs, source first. One that gives none is an error.
+
+    In `source_only` text each source stands in for its target, so that it is cleaned and held out
+    as any pair is.
+    """
     if missing_files(corpus, dataset):
         return
     files = corpus_files(corpus, dataset)
     pairs = READERS[corpus.format](files, dataset.codes, corpus)
+    if corpus.source_only:
+        pairs = ((source, source) for source, _ in pairs)
     first = next(pairs, None)
     if first is None:
         names = ", ".join(map(str, files))

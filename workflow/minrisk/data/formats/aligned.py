@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from minrisk.config.corpora import COMPRESSIONS, Corpus
+from minrisk.config.corpora import COMPRESSIONS, Corpus, ending
 from minrisk.data.archives import aligned_members
-from minrisk.data.lines import Pair, read_aligned
+from minrisk.data.lines import Pair, read_aligned, read_lines
 from minrisk.errors import UserError
 
 
@@ -19,6 +19,8 @@ def _file_of(language: str, files: list[Path]) -> Path:
 
 
 def read_text(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:
+    if corpus.source_only:
+        return read_sources(files, languages, corpus)
     if corpus.prefix or corpus.sides:
         return read_aligned(*files)
     if corpus.languages:
@@ -26,6 +28,15 @@ def read_text(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pa
     if len(files) != 2:
         raise UserError(f"{files[0]}: aligned text is two files. For another kind, set `format`.")
     return read_aligned(_file_of(languages[0], files), _file_of(languages[1], files))
+
+
+def read_sources(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:
+    """Plain `source_only` text. A file in the target's language is left alone."""
+    codes = corpus.languages or [ending(file.name).removeprefix(".") for file in files]
+    own = [file for file, code in zip(files, codes, strict=True) if code != languages[1]]
+    if not own:
+        raise UserError(f"{files[0]}: `source_only` takes {languages[0]} text, not {languages[1]}.")
+    return ((line, "") for file in own for line in read_lines(file))
 
 
 def read_opus(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:

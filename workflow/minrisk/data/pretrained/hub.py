@@ -1,6 +1,7 @@
 """Fetches a model's files from a folder, the mirror or the Hugging Face hub."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from minrisk.config.starts import Start
@@ -23,9 +24,9 @@ def model_files(folder: Path) -> list[Path]:
     return weights + sorted(x for pattern in SMALL_FILES for x in folder.glob(pattern))
 
 
-def _from_hub(start: Start) -> Path:
-    """The snapshot in the hub's cache, whose name is its commit."""
-    require_pretrained(f"`pretrained: {start.pretrained}`")
+def from_hub(start: Start, beside: Sequence[str] = (), ignored: Sequence[str] = ("*/*",)) -> Path:
+    """The snapshot in the hub's cache, whose name is its commit. `beside` names further files."""
+    require_pretrained(f"the model {start.pretrained}")
     from huggingface_hub import errors, snapshot_download
     from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
@@ -37,8 +38,8 @@ def _from_hub(start: Start) -> Path:
                 snapshot_download(
                     name,
                     revision=start.revision,
-                    allow_patterns=[*SMALL_FILES, weights],
-                    ignore_patterns=["*/*"],
+                    allow_patterns=[*SMALL_FILES, *beside, weights, f"*/{weights}"],
+                    ignore_patterns=list(ignored),
                 )
             )
             if any(folder.glob(weights)):
@@ -71,7 +72,7 @@ def fetch_model(start: Start, mirror: Path | None, destination: Path) -> dict[st
         if mirror and (mirror / name).is_dir() and not start.revision:
             folder = mirror / name
         else:
-            revision = (folder := _from_hub(start)).name
+            revision = (folder := from_hub(start)).name
     files = model_files(folder)
     for file in files:
         (copy := destination / file.relative_to(folder)).parent.mkdir(exist_ok=True, parents=True)

@@ -9,7 +9,7 @@ from typing import Any
 from minrisk.errors import UserError
 from minrisk.extras import require_pretrained
 
-SAFELY = {"local_files_only": True, "trust_remote_code": False}
+SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 
 
 @cache

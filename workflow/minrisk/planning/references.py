@@ -1,0 +1,33 @@
+"""Refuses what needs references on text that has none, and picks a `select` that needs none."""
+
+from minrisk.config.base import Entry
+from minrisk.config.datasets import Dataset
+from minrisk.config.metrics import metric_key, needs_references
+from minrisk.config.runs import Run
+from minrisk.errors import UserError
+
+
+def default_selection(run: Run, dataset: Dataset) -> Entry:
+    """For a run that gives no `select`."""
+    if dataset.has_references("valid"):
+        return {}
+    return {"select": "last" if run.objective.kind == "mle" else "reward"}
+
+
+def check_references(path: str, run: Run, dataset: Dataset, tunes_decoding: bool) -> None:
+    if not dataset.has_references("train") and run.steps != 0:
+        use = "`both_directions`" if run.both_directions else run.objective.use_of_references
+        if use:
+            raise UserError(
+                f"{path}: {use} needs references, and {run.dataset} trains on `source_only` text. "
+                "Start from a trained model, with `self-training` or a reward such as `similarity`."
+            )
+    if dataset.has_references("valid"):
+        return
+    lack = f"needs references, and the validation set of {run.dataset} is `source_only`"
+    if needs_references(run.select):
+        raise UserError(f"{path}.select: {metric_key(run.select)} {lack}.")
+    if run.objective.kind != "mle" and run.objective.reward.needs_references:
+        raise UserError(f"{path}: validating the reward {run.objective.reward.name} {lack}.")
+    if tunes_decoding and run.select == "last":
+        raise UserError(f"{path}.decode: choosing by BLEU {lack}. Give `select` another metric.")
