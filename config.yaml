@@ -24,7 +24,31 @@ studies:
   no-references:
     runs: [chat-t5, chat-similarity, chat-self-training]
     seeds: [1, 2, 3]
+    controls: {chat-similarity: chat-self-training}
+    metrics: [chrf]
     tests: [ntrex]
+    names:
+      chat-t5: t5-small
+      chat-similarity: GRPO on similarity
+      chat-self-training: Self-training
+    note: No run reads a reference, in training or in validation.
+
+  fit-length:
+    runs: [chat-t5-lora, chat-fit-length, chat-fitting-mle, chat-reranked]
+    controls: {chat-fit-length: [chat-fitting-mle, chat-reranked]}
+    metrics: [length, chrf]
+    names:
+      chat-t5-lora: Adapted t5-small
+      chat-fit-length: GRPO on chrF and length
+      chat-fitting-mle: MLE on the references that fit
+      chat-reranked: Beam 5, reranked by length
+
+  objectives:
+    runs:
+      [chat-t5, chat-grpo, chat-mrt, chat-reinforce, chat-dpo, chat-cpo, chat-best-of-n, chat-mle]
+    baseline: chat-grpo
+    metrics: [chrf]
+    note: "Scaled down: each run has the operations of 30 steps of GRPO. The reward is chrF."
 
   domain-shift:
     runs: [talks-mle, talks-mrt, talks-more-mle]
@@ -147,9 +171,46 @@ runs:
   chat-similarity:
     init: chat-t5
     dataset: chat-sources
+    objective: {name: grpo, reward: similarity, kl: 0.05, epsilon: 0.02}
     lora: 16
-    objective: {name: grpo, reward: similarity, kl: 0.05}
-  chat-self-training: {like: chat-similarity, objective: self-training}
+    lr: 7.0e-4
+    steps: 40
+    <<: &small-steps {batch_sentences: 8, sort_batches: 4, max_length: 40, valid_sentences: 200}
+    validate_every: 20
+  chat-self-training: {like: chat-similarity, objective: self-training, select: similarity}
+
+  chat-fit-length:
+    init: chat-t5-lora
+    objective:
+      name: grpo
+      reward: {name: sum, parts: {meaning: chrf, fit: length}}
+      samples: 8
+      epsilon: 0.005
+    lora: 16
+    lr: 1.0e-3
+    steps: 80
+    <<: *small-steps
+    validate_every: 20
+    guard_points: 8  # of BLEU: a shorter translation cannot match its reference as well
+  chat-fitting-mle:
+    {init: chat-t5-lora, dataset: chat-fitting, objective: mle, lora: 16, steps: 80,
+     valid_sentences: 200, validate_every: 40, select: length}
+  chat-reranked: {reuse: chat-t5-lora, decode: {beam: 5, rerank: length}}
+
+  chat-grpo:
+    init: chat-t5
+    objective: grpo
+    lora: 16
+    steps: 30
+    <<: *small-steps
+    validate_every: 15
+    select: chrf
+  chat-mrt: {like: chat-grpo, match_compute: chat-grpo, objective: {name: mrt, reward: chrf}}
+  chat-reinforce: {like: chat-mrt, objective: {name: reinforce, reward: chrf}}
+  chat-dpo: {like: chat-mrt, objective: dpo}
+  chat-cpo: {like: chat-mrt, objective: cpo}
+  chat-best-of-n: {like: chat-mrt, objective: best-of-n}
+  chat-mle: {like: chat-mrt, objective: mle, validate_every: 100}
 
   talks-mle:
     {dataset: iwslt14-en-de-small, model: transformer-tiny, steps: 3000, valid_sentences: 1000}
@@ -414,6 +475,8 @@ datasets:
     like: chat
     train: {format: chat, downloads: [train.json], source_only: true}
     valid: {format: chat, downloads: [dev.json], source_only: true}
+
+  chat-fitting: {like: chat, clean: {fit_length: true}}
 
   ntrex:  # only a test set, for a study's `tests`
     source: en

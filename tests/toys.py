@@ -35,6 +35,7 @@ MODELS = {
 OBJECTIVES = {
     "mle": {"name": "mle"},
     "rdrop": {"name": "rdrop"},
+    "self-training": {"name": "self-training", "self_training": 2},
     "mrt": {"name": "mrt", "samples": 3, "mle_weight": 0.001, "add_reference": True},
     "mrt-beam": {"name": "mrt", "samples": 3, "candidates": "beam"},
     "reinforce": {"name": "reinforce", "samples": 2, "baseline": "greedy", "shaping": True},

@@ -46,7 +46,7 @@ def model_of(name):
 
 def short(name):
     """Every operation on the pretend GPU goes through Python, so the samples are short."""
-    samples = OBJECTIVES[name]["name"] not in ("mle", "rdrop")
+    samples = OBJECTIVES[name]["name"] not in ("mle", "rdrop", "self-training")
     return OBJECTIVES[name] | ({"length_ratio": 0, "length_margin": 3} if samples else {})
 
 

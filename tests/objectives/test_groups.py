@@ -122,3 +122,24 @@ def test_each_raises_the_reward_on_a_task_it_can_learn(kind):
         optimizer.step()
         rewards.append(means.means()["reward"])
     assert np.mean(rewards[-3:]) > np.mean(rewards[:3]) + 0.15
+
+
+@pytest.mark.parametrize("kl", [0, 0.3])
+def test_grpo_scores_equal_samples_once_and_still_equals_its_formula(kl):
+    case, loss = Case("grpo", batch=batch_of(*[sentences([2, 3, 2, 3])] * 2), top_k=2, kl=kl), 0
+    assert sum(len({*map(tuple, outputs)}) for *_, outputs in case.groups) < 15
+    for source, reference, outputs in case.groups:
+        rewards = [sentence_gleu([reference], y) for y in outputs]
+        for y, reward in zip(outputs, rewards, strict=True):
+            advantage = (reward - statistics.mean(rewards)) / (statistics.stdev(rewards) + 1e-4)
+            log_probs = token_log_probs(case.model, source, y)
+            d = token_log_probs(case.start, source, y) - log_probs
+            loss = loss + (kl * (d.exp() - d - 1) - advantage * log_probs).mean() / 16
+    case.check(loss)
+
+
+def test_grpo_spends_no_backward_pass_on_a_group_that_ties():
+    tied, varied = Case("grpo", reward="constant"), Case("grpo")
+    assert not tied.gradient().any()
+    varied.gradient()
+    assert tied.objective.operations < 0.7 * varied.objective.operations

@@ -13,6 +13,7 @@ import minrisk
 from minrisk.config.presets import Presets
 from minrisk.data.binary import BinarySplit
 from minrisk.data.sequences import Sequences
+from minrisk.models.fixed_weights import copy_frozen_to_bfloat16, searching
 from minrisk.models.lora import add_adapters
 from minrisk.objectives import build_objective
 from minrisk.objectives.base import Compute
@@ -184,3 +185,27 @@ def test_no_steps_leave_a_model_as_it_is(adapt):
     )
     torch.testing.assert_close(stored, original, rtol=0, atol=0)
     assert len(minrisk.load(state.model).translate(SOURCES, beam=1)) == 3
+
+
+@pytest.mark.parametrize("family", ["t5", "chat"])
+def test_search_with_folded_adapters_scores_as_the_model_does_and_leaves_it_as_it_was(family):
+    folder = tiny_folder(family)
+    model, batch = folder.model.eval(), batch_for(folder.codec)
+
+    def log_probs():
+        return sequence_log_probs(model, model.encode(batch.sources), batch.targets)
+
+    start = log_probs()
+    add_adapters(model, 2)
+    for weight in model.trained_weights().values():
+        weight.data.normal_(std=0.1)
+    copy_frozen_to_bfloat16(model)
+    expected = log_probs()
+    assert abs(expected - start).min() > 0.01
+    with searching(model, bfloat16=False):
+        assert log_probs() == pytest.approx(expected, abs=1e-3)
+    with searching(model, bfloat16=True):
+        assert log_probs() == pytest.approx(expected, rel=0.1)
+    assert (log_probs() == expected).all()
+    with model.frozen_start():
+        assert log_probs() == pytest.approx(start, abs=1e-4)

@@ -231,3 +231,16 @@ def test_fine_tuning_can_change_dropout_and_train_adapters_alone(train):
 def test_a_model_too_large_for_memory_names_its_sizes():
     with pytest.raises(UserError, match=r"does not fit in memory.*width: 2147483648"):
         build_model(TransformerSettings(**TRANSFORMER | {"width": 2**31}), 10**6, 10**6)
+
+
+def test_a_sequence_level_run_spends_anothers_compute_and_resumes_exactly(train):
+    start = train("start")
+    settings = {"init": start, "batch_tokens": 30, "valid_beam": 1, "lr": 0.002}
+    other = train("other", steps=6, objective="mrt", **settings)
+    settings |= {"objective": "best-of-n", "matched": other.model, "match_compute": "other"}
+    alone, broken = train("alone", **settings), train("broken", 3, **settings)
+    train("broken", **settings)
+    assert weights(broken) == weights(alone)
+    assert provenance(alone)["steps"] > 6
+    spent, budget = (provenance(state)["operations"] for state in (alone, other))
+    assert spent == pytest.approx(budget, rel=0.1)

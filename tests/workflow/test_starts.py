@@ -61,3 +61,41 @@ def test_a_pretrained_folder_is_adapted_and_the_result_needs_nothing_else(tmp_pa
         shutil.rmtree(folder)
     sources = (tmp_path / studies.DATA / "news.de").read_text().splitlines()
     assert minrisk.load(model).translate(sources) == expected
+
+
+WITHOUT_REFERENCES = """
+datasets:
+  back: {like: toy, source: en, target: de}
+  bare:
+    {source: de, target: en, train: {source_only: new/train.de}, tests: {bare: {hold_out: 20}},
+     valid: {hold_out: 20}}
+runs:
+  reverse: {like: toy_mle, dataset: back}
+  adapted:
+    init: toy_mle
+    dataset: bare
+    steps: 6
+    batch_tokens: 60
+    objective:
+      name: grpo
+      reward: {name: sum, parts: {back: {name: round-trip, run: reverse}, fit: length}}
+  own: {like: adapted, objective: self-training}
+  reranked: {reuse: toy_mle, decode: {rerank: length}}
+studies:
+  toy: {runs: [toy_mle, adapted, own, reranked], metrics: [length], controls: {adapted: reranked}}
+"""
+
+
+def test_a_study_adapts_to_source_text_alone_by_a_round_trip(moved):
+    write_corpus(moved / "new/train", 400, 10)
+    (moved / "new/train.en").unlink()
+    studies.configure(moved, WITHOUT_REFERENCES)
+    studies.run(moved)
+    rows = {(x["run"], x["test"]): x for x in rows_of(moved, "table.tsv")}
+    assert rows["adapted", "bare"]["bleu"] == "" != rows["adapted", "bare"]["length"]
+    assert float(rows["reranked", "news"]["length"]) > float(rows["toy_mle", "news"]["length"])
+    against = {x["baseline"] for x in rows_of(moved, "comparisons.tsv") if x["run"] == "adapted"}
+    assert against == {"toy_mle", "own", "reranked"}
+    curves = read_json(moved / "results/runs/adapted/seed-1/model/curves.json")
+    assert {"part_back", "part_fit", "agreement", "copied"} <= curves["valid"][-1].keys()
+    assert studies.planned(moved) == {}

@@ -24,4 +24,4 @@ class Trial:
 
 
 def decoding_key(decoding: Decoding) -> str:
-    return decoding.model_dump_json(include={"beam", "mbr"})
+    return decoding.model_dump_json(include={"beam", "mbr", "rerank", "precision"})

@@ -153,4 +153,4 @@ adapting:
     rewards: {steps: 100, batch_tokens: 256, lr: 2.0e-5}
   lora:
     mle: {lr: 2.0e-3}
-    rewards: {lr: 2.0e-4}
+    rewards: {lr: 5.0e-4}

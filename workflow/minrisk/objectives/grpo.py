@@ -19,6 +19,7 @@ from minrisk.objectives.rollouts import Rollouts, ScoredChunk
 from minrisk.objectives.sequence import SequenceObjective
 
 EPSILON = 1e-4
+TIE = 1e-9  # all that rounding leaves of the advantages of equal rewards
 
 
 def group_advantages(rewards: Floats, source_index: Ints) -> Floats:
@@ -43,7 +44,13 @@ class Grpo(SequenceObjective):
     def collect(self, model: Model, memory: Memory, batch: Batch, means: RunningMeans) -> Rollouts:
         found = self.candidates(model, memory, batch, means)
         advantages = group_advantages(self.rewarded(found, batch, means), found.source_index)
-        return Rollouts(found, {"advantages": advantages[found.sequences.rows]})
+        # Equal samples are scored once. A group that ties has nothing to teach but its KL term.
+        rows, repeats = found.repeats()
+        spreads = np.bincount(found.source_index, abs(advantages))[found.source_index[rows]]
+        useful = (spreads > TIE) | bool(self.settings.kl)
+        kept = found.select(rows := rows[useful])
+        signals = {"advantages": advantages[rows][kept.sequences.rows]}
+        return Rollouts(kept, signals, repeats[useful])
 
     def loss(self, chunk: ScoredChunk, means: RunningMeans) -> Tensor:
         advantages, reach = chunk.signals["advantages"], self.settings.clip_ratio

@@ -15,13 +15,15 @@ class Rollouts:
     hypotheses: Hypotheses
     # By name, a number for each token that the loss needs: its advantage, say.
     signals: dict[str, Floats] = field(default_factory=dict)
+    repeats: Ints | None = None  # how many equal samples each stands for, in `share`
 
     def with_shares(self, given_lengths: Ints) -> Self:
         """Adds the signal `share`: a token's weight in a mean over its hypothesis's own tokens,
         and then over its source's hypotheses. It lets such a mean be summed chunk by chunk."""
         sequences, source_index = self.hypotheses.sequences, self.hypotheses.source_index
         own_lengths = sequences.lengths - given_lengths[source_index]
-        shares = 1 / (own_lengths * np.bincount(source_index)[source_index])
+        repeats = np.ones_like(source_index) if self.repeats is None else self.repeats
+        shares = repeats / (own_lengths * np.bincount(source_index, repeats)[source_index])
         return type(self)(self.hypotheses, self.signals | {"share": shares[sequences.rows]})
 
     def select(self, rows: Ints) -> Self:

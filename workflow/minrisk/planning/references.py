@@ -31,3 +31,12 @@ def check_references(path: str, run: Run, dataset: Dataset, tunes_decoding: bool
         raise UserError(f"{path}: validating the reward {run.objective.reward.name} {lack}.")
     if tunes_decoding and run.select == "last":
         raise UserError(f"{path}.decode: choosing by BLEU {lack}. Give `select` another metric.")
+
+
+def check_choice(path: str, points: list[Run], has_references: bool) -> None:
+    """That a sweep's points can be ranked. Unlike rewards are ranked by BLEU."""
+    by = {repr(x.rewards if x.select == "reward" else x.select) for x in points}
+    if any(x.select == "last" for x in points) or (len(by) > 1 and not has_references):
+        raise UserError(
+            f"{path}: a sweep needs one metric to choose among its points by. Give it as `select`."
+        )

@@ -17,7 +17,7 @@ from minrisk.planning.controls import (
     job_of,
 )
 from minrisk.planning.inheritance import whole_run
-from minrisk.planning.references import check_references, default_selection
+from minrisk.planning.references import check_choice, check_references, default_selection
 from minrisk.planning.sweeps import decoding_grid, grid, lists_in
 
 
@@ -90,8 +90,9 @@ class Registry:
             raise UserError(
                 f"{path}: its presets validate differently. Set `select`, `valid_beam`."
             )
-        if any(self.runs[x].select == "last" for x in points):
-            raise UserError(f"{path}: a sweep needs a metric to choose by. Give it as `select`.")
+        check_choice(
+            path, [self.runs[x] for x in points], self.has_references(next(iter(points)), "valid")
+        )
         self._sweep(name, {label: point.values for label, point in points.items()})
         return self.runs[name]
 

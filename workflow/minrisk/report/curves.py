@@ -67,7 +67,10 @@ def plot_diagnostics(models: list[Result]) -> Figure | None:
     page, grid = panels(count * len(datasets), count, (2.6, 2.6))
     for place, axes in enumerate(grid):
         split, figure, title = DIAGNOSTICS[place % count]
-        for result in (x for x in tuned if x.request.dataset == datasets[place // count]):
+        own = [x for x in tuned if x.request.dataset == datasets[place // count]]
+        if split == "valid" and not any(_series(x, split, figure)[0] for x in own):
+            figure, title = "agreement", "chrF against the start"  # there are no references
+        for result in own:
             steps, values = _series(result, split, figure)
             reward = result.models[0].provenance["settings"]["objective"].get("reward", {})
             if figure == "reward" and values:

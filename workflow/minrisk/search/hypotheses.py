@@ -1,5 +1,6 @@
 """What every search returns."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -34,8 +35,12 @@ class Hypotheses:
             self.sequences.select(rows), self.source_index[rows], self.log_probs[rows]
         )
 
+    def repeats(self) -> tuple[Ints, Ints]:
+        """One row for each of a source's distinct hypotheses, and how often that one occurs."""
+        tokens = map(tuple, self.sequences.tolist())
+        keys = list(zip(self.source_index.tolist(), tokens, strict=True))
+        rows, counts = {key: row for row, key in enumerate(keys)}, Counter(keys)
+        return np.fromiter(rows.values(), np.int64), np.fromiter(counts.values(), np.int64)
+
     def distinct(self) -> "Hypotheses":
-        """Without the repeats among each source's hypotheses."""
-        keys = zip(self.source_index.tolist(), map(tuple, self.sequences.tolist()), strict=True)
-        rows = {key: row for row, key in enumerate(keys)}
-        return self.select(np.fromiter(rows.values(), np.int64))
+        return self.select(self.repeats()[0])

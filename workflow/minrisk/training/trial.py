@@ -149,6 +149,7 @@ def run(job: Job) -> None:
     weights = folder.model.trained_weights()
     start = {name: weight.detach().to("cpu", copy=True) for name, weight in weights.items()}
     seconds, operations = _time_steps(learner, COMPILING_STEPS if job.run.compile else 1)
+    learner.replan(1, operations)
     if learner.team.leads:
         kept = {f"best/{name}": weight for name, weight in start.items()}
         checkpoint_seconds, checkpoint_bytes = _time_checkpoint(job, learner.tensors() | kept)

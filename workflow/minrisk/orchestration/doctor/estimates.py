@@ -13,6 +13,7 @@ from minrisk.data.lines import read_lines
 from minrisk.orchestration.doctor.kinds import (
     TIMED_BEAMS,
     decodings_of,
+    is_timed_itself,
     kind,
     network,
     representatives,
@@ -124,7 +125,7 @@ class Estimates:
     def _rate(self, run: str, decoding: Decoding) -> float:
         """Seconds to translate one source token."""
         timed = self._search[network(self.experiment, run)]
-        if decoding.mbr:
+        if is_timed_itself(decoding):
             return timed[decoding_key(decoding)]
         narrow, wide = TIMED_BEAMS
         low, high = (timed[decoding_key(Decoding(beam=beam))] for beam in TIMED_BEAMS)

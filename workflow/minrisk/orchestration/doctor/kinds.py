@@ -13,8 +13,13 @@ TIMED_BEAMS = (1, 5)
 _NO_COST = {
     *("steps", "epochs", "lr", "betas", "weight_decay", "clip", "schedule", "warmup", "select"),
     *("validate_every", "valid_beam", "valid_sentences", "patience", "average", "save_every"),
-    *("dataset", "init", "reuse", "decode", "paper"),
+    *("dataset", "init", "reuse", "decode", "paper", "guard", "guard_points"),
 }
+
+
+def is_timed_itself(decoding: Decoding) -> bool:
+    """Whether its cost does not follow from that of `TIMED_BEAMS`."""
+    return bool(decoding.reward) or decoding.precision != "float32"
 
 
 def network(experiment: Experiment, name: str) -> str:
@@ -63,6 +68,8 @@ def decodings_to_time(experiment: Experiment, tasks: list[Task]) -> dict[str, li
     for task in tasks:
         for decoding in decodings_of(experiment, task):
             listed = asked[timing[network(experiment, task.wildcards["run"])]]
-            if decoding.mbr and decoding_key(decoding) not in map(decoding_key, listed):
+            if is_timed_itself(decoding) and decoding_key(decoding) not in map(
+                decoding_key, listed
+            ):
                 listed.append(decoding)
     return asked
