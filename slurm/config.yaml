@@ -34,6 +34,7 @@ set-threads:
   finetune: 2
   decode: 2
   try_beams: 2
+  try_styles: 2
   tune_decoding: 2
 
 set-resources:
@@ -47,6 +48,7 @@ set-resources:
   finetune: *gpu-job
   decode: *gpu-job
   try_beams: *gpu-job
+  try_styles: *gpu-job
   tune_decoding: *gpu-job
   backtranslate: *gpu-job
 

@@ -24,6 +24,7 @@ LSTM = {"kind": "lstm", "layers": 2, "embedding": 6, "hidden": 8}
 MODELS = {
     "pre-norm": TransformerSettings(**TRANSFORMER),
     "post-norm": TransformerSettings(**TRANSFORMER, norm="post", tie="none"),
+    "gated": TransformerSettings(**TRANSFORMER, gated=True),
     "general": LstmSettings(**LSTM),
     "dot-unfed": LstmSettings(**LSTM, attention="dot", input_feeding=False),
     "concat": LstmSettings(**LSTM, attention="concat"),
@@ -44,6 +45,8 @@ OBJECTIVES = {
     "dpo": {"name": "dpo", "reward": "gleu", "samples": 3, "temperature": 1.5},
     "cpo": {"name": "cpo", "reward": "gleu", "samples": 3, "epsilon": 0},
     "best-of-n": {"name": "best-of-n", "reward": "gleu", "samples": 3, "rank": "mbr"},
+    "sac": {"name": "sac", "reward": "gleu", "critic_width": 8, "kl": 0.1},
+    "diversity": {"name": "diversity", "samples": 2, "kl": 0.1},
 }
 # All that a reward on ids needs of a codec.
 IDS_ONLY = SimpleNamespace(special_ids=SpecialIds(unknown=None), text=SimpleNamespace(target="en"))

@@ -70,7 +70,7 @@ def test_a_users_function_is_tried_without_references(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "tried.py").write_text(
         "def free(hypotheses, sources): return [len(x) for x in hypotheses]\n"
-        "def needy(hypotheses, references): return [x == y for x, y in zip(hypotheses, references)]\n"
+        "def needy(hypotheses, references): return [x in references for x in hypotheses]\n"
     )
     check_run(load("dataset: bare, objective: {name: grpo, reward: 'tried:free'}"), "new")
     with pytest.raises(UserError, match="tried:needy needs references"):
@@ -88,7 +88,7 @@ def test_self_training_takes_the_place_of_more_mle_among_the_controls():
 def test_a_study_can_name_a_runs_controls():
     pairings = load("lr: 0.01", "controls: {new: toy-mrt}").designs["toy"].pairings
     assert [(x.run, x.baseline) for x in pairings if x.role == "control"] == [("new", "toy-mrt")]
-    with pytest.raises(UserError, match="controls.new: unknown other run of this study 'new'"):
+    with pytest.raises(UserError, match=r"controls\.new: unknown other run of this study 'new'"):
         load("lr: 0.01", "controls: {new: [new]}")
 
 

@@ -99,3 +99,11 @@ def test_a_batch_depends_only_on_the_seed_and_the_step():
 def test_a_budget_below_one_sentence_still_gives_batches():
     batches = batches_for(batch_tokens=3)
     assert all(len(batches.update(step)[0]) for step in range(1, 50))
+
+
+def test_fit_length_keeps_the_training_pairs_within_a_tenth_of_their_source(corpora):
+    pairs = [("abcde fghij", "abc def ghi jk"), ("abcde fghij", "abcdefghijkl"), ("abc", "ab")]
+    write_pairs("data/train", pairs)
+    write_pairs("data/news", pairs)
+    assert built("train", clean={"fit_length": True}) == (pairs[:1], {"unfitting length": 2})
+    assert built("test-news", clean={"fit_length": True})[0] == pairs

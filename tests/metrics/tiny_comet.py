@@ -1,4 +1,4 @@
-"""Run under COMET's Python: saves tiny checkpoints, and prints what `predict` gives for some lines."""
+"""Run under COMET's Python: saves tiny checkpoints, and prints what `predict` gives on them."""
 
 import json
 import sys

@@ -311,3 +311,14 @@ def test_mrt_raises_the_reward_on_a_task_it_can_learn():
         optimizer.step()
         rewards.append(means.means()["reward"])
     assert np.mean(rewards[-5:]) > np.mean(rewards[:5]) + 0.25
+
+
+@pytest.mark.parametrize(
+    ("shape", "early_on"),
+    [("linear", 0.16), ("early", 0.4), ("late", 0.0256), ("cosine", 0.0618), ("stairs", 0.25)],
+)
+def test_each_shape_of_mixers_schedule_rises_from_0_to_1(shape, early_on):
+    mixer = objective_for(toy_model(), "mixer", start=10, end=110, shape=shape)
+    progress = list(map(mixer.progress, range(130)))
+    assert progress == sorted(progress)
+    assert (progress[10], progress[26], progress[110]) == pytest.approx((0, early_on, 1), abs=1e-4)

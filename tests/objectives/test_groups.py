@@ -126,7 +126,8 @@ def test_each_raises_the_reward_on_a_task_it_can_learn(kind):
 
 @pytest.mark.parametrize("kl", [0, 0.3])
 def test_grpo_scores_equal_samples_once_and_still_equals_its_formula(kl):
-    case, loss = Case("grpo", batch=batch_of(*[sentences([2, 3, 2, 3])] * 2), top_k=2, kl=kl), 0
+    short = {"top_k": 5, "length_ratio": 0, "length_margin": 1}
+    case, loss = Case("grpo", batch=batch_of(*[sentences([2, 3, 2, 3])] * 2), kl=kl, **short), 0
     assert sum(len({*map(tuple, outputs)}) for *_, outputs in case.groups) < 15
     for source, reference, outputs in case.groups:
         rewards = [sentence_gleu([reference], y) for y in outputs]

@@ -91,7 +91,8 @@ def test_mle_and_mrt_have_autograds_gradient_through_the_librarys_forward_pass(f
 def test_every_objectives_gradient_is_the_same_for_any_budget(family, name):
     folder = tiny_folder(family)
     folder.model.double()
-    small, large = (gradient_of(folder, OBJECTIVES[name], budget) for budget in (30, 9999))
+    entry = OBJECTIVES[name] | ({"styles": 1} if name == "diversity" else {})
+    small, large = (gradient_of(folder, entry, budget) for budget in (30, 9999))
     assert (small - large).norm() < 1e-4 * large.norm()
 
 

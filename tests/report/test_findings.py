@@ -173,3 +173,10 @@ def test_a_run_whose_start_was_not_scored_never_helped():
     request = write_study(CONTROLLED, {"toy-mrt": 0.2})
     request["comparisons"] = [x for x in request["comparisons"] if x["role"] != "start"]
     assert verdicts(report_of(request)) == [("better", "cannot tell")] * 3
+
+
+def test_a_checkpoint_that_the_guard_rejected_is_flagged_with_its_signs():
+    rejected = [{"step": n, "signs": [f"{n}% of its translations copy the source"]} for n in (8, 9)]
+    text = page(report_of(write_study("{}", {}, {("toy-mrt", 1): {"rejected": rejected}})))
+    assert "gamed its reward (1 of 1)" in text
+    assert "rejected steps 8, 9. At step 9, 9% of its translations copy the source." in text

@@ -18,5 +18,6 @@ def test_it_takes_the_beams_best_by_the_reward_and_a_tie_goes_to_the_likelier():
     beams = n_best(model, sources, settings, 4)
     lists = [beams.sequences.select(np.flatnonzero(beams.source_index == n)) for n in range(4)]
     plain = translate(model, sources, settings)
-    assert reranked(lambda x: -x.lengths) == [min(x.tolist(), key=len) for x in lists] != plain
+    largest = [max(x.tolist(), key=sum) for x in lists]
+    assert reranked(lambda x: np.bincount(x.rows, x.tokens)) == largest != plain
     assert reranked(lambda x: np.ones(len(x))) == plain

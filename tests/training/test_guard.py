@@ -7,6 +7,7 @@ import pytest
 from minrisk.config.rewards import RewardSettings
 from minrisk.metrics.eval_set import EvalSet
 from minrisk.storage import read_json
+from minrisk.training import validation
 from minrisk.training.guard import Guard
 
 PAIRS = {
@@ -70,3 +71,27 @@ def test_a_reward_that_rises_while_chrf_falls_does_not_get_its_checkpoint(train)
     assert free["best"]["chrf"] < guarded["best"]["chrf"] - 10
     assert "while chrF went from" in guarded["rejected"][0]["signs"][-1]
     assert "rejected" not in free
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("safe", [False, True])
+def test_a_model_that_learns_to_copy_for_similarity_and_length_is_never_kept(
+    train, monkeypatch, safe
+):
+    """A bare cosine and `length` are both highest for the source itself."""
+    start, real, calls = train("start", steps=120), validation.translate, []
+
+    def copying_after_the_start(model, sources, settings):
+        calls.append(settings)
+        return real(model, sources, settings) if len(calls) == 1 else sources.tolist()
+
+    monkeypatch.setattr(validation, "translate", copying_after_the_start)
+    parts = {"meaning": {"name": "similarity", "safe": safe}, "fit": "length"}
+    objective = {"name": "grpo", "reward": {"name": "sum", "parts": parts}, "samples": 2}
+    settings = {"objective": objective, "steps": 1, "select": "reward", "batch_tokens": 20}
+    folder = train("copier", init=start, **settings).model
+    before, after = read_json(folder / "curves.json")["valid"]
+    assert (after["part_meaning"] > before["part_meaning"]) != safe
+    record = read_json(folder / "provenance.json")
+    assert record["best"]["step"] == 0
+    assert "copy the source" in record["rejected"][0]["signs"][0]

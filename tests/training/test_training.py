@@ -28,6 +28,8 @@ from toys import LSTM, OBJECTIVES, TOY_DATASET, TRANSFORMER, batch_of, sentences
 AVERAGED = {"objective": "simcut", "both_directions": True, "average": 4, "validate_every": 5}
 MIXER = {"objective": {"name": "mixer", "start": 3, "end": 20}, "model": LSTM | {"dropout": 0.2}}
 GRPO = {"objective": OBJECTIVES["grpo"], "batch_tokens": 20, "valid_beam": 1}
+SAC = GRPO | {"objective": OBJECTIVES["sac"] | {"replay": 4, "critic_steps": 9}}
+DIVERSITY = GRPO | {"objective": OBJECTIVES["diversity"], "select": "last", "lora": 2}
 
 
 def weights(state):
@@ -52,12 +54,12 @@ def test_schedules(schedule, rates):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"accumulate": 2}, AVERAGED, MIXER, {"objective": "mrt"}, GRPO]
+    "settings", [{"accumulate": 2}, AVERAGED, MIXER, {"objective": "mrt"}, GRPO, SAC, DIVERSITY]
 )
 def test_an_interrupted_run_ends_exactly_as_one_left_alone(train, settings, caplog):
     caplog.set_level(logging.INFO)
-    if settings is GRPO or settings.get("objective") == "mrt":
-        settings = settings | {"init": train("start"), "lr": 0.002, "select": "reward"}
+    if settings in (GRPO, SAC, DIVERSITY, {"objective": "mrt"}):
+        settings = {"init": train("start"), "lr": 0.002, "select": "reward"} | settings
     alone, broken = train("alone", **settings), train("broken", 7, **settings)
     assert not broken.model.exists()
     train("broken", 6, **settings)

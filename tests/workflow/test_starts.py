@@ -1,6 +1,7 @@
 """Studies that fine-tune on another corpus, and from a pretrained model, as a user runs them."""
 
 import csv
+import re
 import shutil
 
 import pytest
@@ -99,3 +100,28 @@ def test_a_study_adapts_to_source_text_alone_by_a_round_trip(moved):
     curves = read_json(moved / "results/runs/adapted/seed-1/model/curves.json")
     assert {"part_back", "part_fit", "agreement", "copied"} <= curves["valid"][-1].keys()
     assert studies.planned(moved) == {}
+
+
+STYLED = """
+beams: []
+runs:
+  styled: {init: toy_mle, objective: {name: diversity, styles: 2}, steps: 4, batch_tokens: 60}
+  plain: {like: styled, objective: mle-entropy}
+studies:
+  toy: {runs: [toy_mle, styled, plain]}
+"""
+
+
+@pytest.mark.slow
+def test_a_study_of_styles_compares_them_with_samples_and_with_their_control(moved):
+    studies.configure(moved, STYLED)
+    studies.run(moved)
+    table = (moved / "results/studies/toy/table.md").read_text()
+    assert re.findall(r"(\w+) +\| news +\| (\d s\w+)", table) == [
+        ("styled", "2 styles"),
+        ("styled", "2 samples"),
+        ("plain", "4 samples"),
+    ]
+    assert "MLE with an entropy bonus" in table
+    command = [*studies.MINRISK, "translate", "results/runs/styled/seed-1/model", "--style", "2"]
+    assert "there is no style 2" in studies.call(moved, command, "eins\n", status=1).stderr

@@ -109,6 +109,30 @@ rule try_beams:
         " --beams {params.beams} --output {output:q} --log {log:q}"
 
 
+rule try_styles:
+    input:
+        model=inputs.model,
+        test=inputs.test_split,
+        rewards=evaluation.decoding_rewards,
+    output:
+        f"{RUN}/{{test}}.styles.json",
+    log:
+        paths.log("try_styles", "{run}", "seed-{seed}", "{test}"),
+    conda:
+        "../../envs/environment.yaml"
+    threads: 64
+    resources:
+        mem_mb=jobs.memory(4000),
+        runtime=120,
+        gpu=1,
+    params:
+        step=jobs.step("try_styles"),
+        identity=identities.decode,
+    shell:
+        "exec {params.step:q} --model {input.model:q} --test {input.test:q}"
+        " --output {output:q} --log {log:q}"
+
+
 rule score:
     input:
         text=f"{RUN}/{{test}}.txt",

@@ -18,13 +18,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--nbest", type=int, metavar="N", help="N scored translations a line, as JSON lines"
     )
+    parser.add_argument(
+        "--style", type=int, metavar="N", help="a label, from 0, of a model trained on `diversity`"
+    )
     parser.add_argument("--batch-tokens", type=int, help="source tokens in a batch")
 
 
 def main(arguments: Namespace) -> None:
     translator = Translator(*arguments.models)
     sources = list(decode_lines(sys.stdin.buffer, "standard input"))
-    options = {name: getattr(arguments, name) for name in ("beam", "batch_tokens", "alpha")}
+    names = ("beam", "batch_tokens", "alpha", "style")
+    options = {name: getattr(arguments, name) for name in names}
     if arguments.nbest is None:
         lines = translator.translate(sources, **options)
     else:

@@ -2,11 +2,19 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from minrisk.config.base import Fraction, Settings
 from minrisk.config.objectives import Samples
 from minrisk.config.rewards import AnyReward, RewardSettings
+from minrisk.errors import UserError
 
 Beam = Annotated[int, Field(ge=1, le=1000)]
 Precision = Literal["auto", "float32", "bfloat16"]
@@ -26,6 +34,7 @@ class Decoding(Settings):
     precision: Precision = "float32"
     mbr: Mbr | None = None
     rerank: AnyReward | None = None
+    style: NonNegativeInt = 0
 
     @field_validator("mbr", mode="before")
     @classmethod
@@ -39,6 +48,13 @@ class Decoding(Settings):
         if self.rerank and self.rerank.needs_references:
             raise ValueError("`rerank` needs a reward that reads no references.")
         return self
+
+    def check_style(self, styles: int) -> None:
+        """Against the number that the model has."""
+        if self.style >= styles > 1:
+            raise UserError(f"there is no style {self.style}: the model has 0 to {styles - 1}.")
+        if self.style >= styles:
+            raise UserError("the model has no styles. The objective `diversity` gives it some.")
 
     @property
     def reward(self) -> RewardSettings | None:

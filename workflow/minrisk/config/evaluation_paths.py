@@ -12,6 +12,11 @@ def translations(run: str, seed: int | str, test: str) -> str:
     return f"{run_folder(run, seed)}/{test}.txt"
 
 
+def styles(run: str, seed: int | str, test: str) -> str:
+    """How a model's styles differ."""
+    return f"{run_folder(run, seed)}/{test}.styles.json"
+
+
 def outside(study: str, system: str, test_set: str) -> str:
     """Another system's translations, checked and in the form of the references."""
     return f"{study_folder(study)}/outside/{system}/{test_set}.txt"

@@ -21,6 +21,7 @@ class TransformerSettings(Settings):
     feed_forward: PositiveInt = 2048
     heads: PositiveInt = 8
     norm: Literal["pre", "post"] = "pre"
+    gated: bool = False
     tie: Tying = "all"
     dropout: Fraction = 0.1
     attention_dropout: Fraction = 0.0
@@ -30,6 +31,12 @@ class TransformerSettings(Settings):
     def _divisible(self) -> Self:
         if self.width % self.heads or self.width % 2:
             raise ValueError(f"`width` must be even, and a multiple of `heads` ({self.heads}).")
+        return self
+
+    @model_validator(mode="after")
+    def _gates_follow_the_norm(self) -> Self:
+        if self.gated and self.norm != "pre":
+            raise ValueError("`gated` needs `norm: pre`.")
         return self
 
 

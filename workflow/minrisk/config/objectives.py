@@ -21,6 +21,8 @@ class LikelihoodSettings(Settings):
     """What every objective has, since each can be mixed with MLE."""
 
     implementation: ClassVar[str]
+    # Whether its state is the same in every process of a job, so that one can save it for all.
+    is_parallel: ClassVar[bool] = True
 
     label_smoothing: Fraction = 0.1
     dropout: bool = True
@@ -34,6 +36,11 @@ class LikelihoodSettings(Settings):
     @property
     def use_of_references(self) -> str | None:
         """What in it needs references, as an error names that."""
+        return None
+
+    @property
+    def rewarded_by(self) -> RewardSettings | None:
+        """The reward that scores its translations, if one does."""
         return None
 
     @property
@@ -85,9 +92,10 @@ class MleSettings(LikelihoodSettings):
         return two_passes if self.has_two_passes else self.implementation
 
 
-class SequenceSettings(LikelihoodSettings):
+class SamplingSettings(LikelihoodSettings):
+    """Of an objective that learns from the model's own translations."""
+
     dropout: bool = False
-    reward: AnyReward = RewardSettings()
     samples: Samples = 5
     candidates: Literal["sample", "beam"] = "sample"
     temperature: PositiveFloat = 1.0
@@ -97,6 +105,14 @@ class SequenceSettings(LikelihoodSettings):
     kl: NonNegativeFloat = 0.0
     length_ratio: NonNegativeFloat = 1.5
     length_margin: PositiveInt = 5
+
+
+class SequenceSettings(SamplingSettings):
+    reward: AnyReward = RewardSettings()
+
+    @property
+    def rewarded_by(self) -> RewardSettings:
+        return self.reward
 
     @property
     def use_of_references(self) -> str | None:
@@ -148,6 +164,7 @@ class MixerSettings(PolicyGradientSettings):
     candidates: Literal["sample"] = "sample"
     start: NonNegativeInt = 10_000
     end: PositiveInt = 200_000
+    shape: Literal["linear", "early", "late", "cosine", "stairs"] = "linear"
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -210,6 +227,45 @@ class CpoSettings(PairSettings):
     kind: Literal["cpo"] = "cpo"
 
 
+class SacSettings(SequenceSettings):
+    implementation = "minrisk.objectives.sac:SoftActorCritic"
+    is_parallel = False
+
+    kind: Literal["sac"] = "sac"
+    samples: Samples = 1
+    mle_weight: Fraction = 0.1
+    actor_weight: PositiveFloat = 0.01
+    alpha: PositiveFloat = 0.01
+    discount: Annotated[float, Field(ge=0, le=1)] = 0.99
+    length_cost: NonNegativeFloat = 1e-4
+    replay: PositiveInt = 1000  # batches
+    critic_layers: PositiveInt = 1
+    critic_width: Annotated[int, Field(gt=0, multiple_of=4)] = 128
+    critic_lr: PositiveFloat = 3e-4
+    critic_steps: NonNegativeInt | None = None  # by default, half the run
+    target_rate: Annotated[float, Field(gt=0, le=1)] = 0.005
+
+    @property
+    def use_of_references(self) -> str:
+        return "soft actor-critic"
+
+
+class DiversitySettings(SamplingSettings):
+    implementation = "minrisk.objectives.diversity:Diversity"
+
+    kind: Literal["diversity"] = "diversity"
+    samples: Samples = 1
+    mle_weight: Fraction = 0.1
+    actor_weight: PositiveFloat = 0.2
+    alpha: NonNegativeFloat = 0.01
+    styles: Annotated[int, Field(ge=1, le=64)] = 4
+    discriminator_lr: PositiveFloat = 3e-3
+
+    @property
+    def use_of_references(self) -> str | None:
+        return "`mle_weight`" if self.mle_weight else None
+
+
 ObjectiveSettings = (
     MleSettings
     | MrtSettings
@@ -219,6 +275,8 @@ ObjectiveSettings = (
     | DpoSettings
     | CpoSettings
     | BestOfNSettings
+    | SacSettings
+    | DiversitySettings
 )
 OBJECTIVE_KINDS: dict[str, type[ObjectiveSettings]] = {
     kind.model_fields["kind"].default: kind for kind in get_args(ObjectiveSettings)

@@ -121,7 +121,7 @@ class Presets:
         if finetuning:
             entry = _with_start_rates(entry, path)
             layers = _finetuning_defaults(situation, entry, checked["objective"].kind == "mle")
-        if (reward := getattr(checked["objective"], "reward", None)) and reward.goes_beyond_bleu:
+        if (reward := checked["objective"].rewarded_by) and reward.goes_beyond_bleu:
             layers.append({"select": "reward"})
         layers += [part.defaults for part in parts.values()]
         run = parse(Run, {**overlay_run(*layers, entry), **checked}, path)

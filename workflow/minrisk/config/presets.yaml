@@ -11,6 +11,9 @@ models:
     heads: 4
     defaults: {batch_tokens: 2048, lr: 5.0e-3, warmup: 300, clip: 1.0}
 
+  # Gates add weights, so it is narrower, for the same size.
+  gated-transformer-tiny: {name: transformer-tiny, gated: true, width: 96, feed_forward: 320}
+
   transformer-iwslt:
     kind: transformer
     feed_forward: 1024
@@ -100,6 +103,10 @@ objectives:
   dpo: {kind: dpo, samples: 6, reward: {name: chrf}, beta: 0.7}
   cpo: {kind: cpo, samples: 6, reward: {name: chrf}, epsilon: 0.02}
   best-of-n: {kind: best-of-n, samples: 6, reward: {name: chrf}, epsilon: 0.02}
+
+  sac: {kind: sac, reward: {name: bleu}, defaults: {steps: 800}}
+  diversity: {kind: diversity, defaults: {select: last, lr: 3.0e-4}}
+  mle-entropy: {name: diversity, styles: 1}
 
   # What the thesis calls MRT: REINFORCE with one sample, less the reward of one more.
   thesis-mrt:

@@ -83,11 +83,13 @@ class Training(Settings):
         for first, second in ALTERNATIVES:
             if (getattr(self, first) is None) == (getattr(self, second) is None):
                 raise ValueError(f"give either `{first}` or `{second}`.")
-        if self.select == "reward" and self.objective.kind == "mle":
+        if self.select == "reward" and not self.objective.rewarded_by:
             raise ValueError("`select: reward` needs an objective with a reward.")
         if self.model is not None and (self.steps == 0 or self.lora):
             key = "`lora`" if self.lora else "`steps: 0`"
             raise ValueError(f"{key} needs a trained start: give `init` or `pretrained`.")
+        if self.gpus > 1 and not self.objective.is_parallel:
+            raise ValueError(f"`{self.objective.kind}` trains in one process, so give `gpus: 1`.")
         if self.average and self.patience:
             raise ValueError("`average` needs the run's last validations, so remove `patience`.")
         return self
@@ -128,7 +130,7 @@ class Run(Training):
     @property
     def rewards(self) -> list[RewardSettings]:
         """Those that its training job computes."""
-        return rewards_among([getattr(self.objective, "reward", None), self.select])
+        return rewards_among([self.objective.rewarded_by, self.select])
 
     @property
     def is_finetuning(self) -> bool:

@@ -7,7 +7,7 @@ source: `source_index` gives each target's source, and never decreases.
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -18,6 +18,7 @@ from torch import Tensor, nn
 from minrisk.data.lengths import LengthLimits
 from minrisk.data.sequences import Ints, Sequences
 from minrisk.data.special_ids import SpecialIds
+from minrisk.errors import UserError
 
 
 class Memory(ABC):
@@ -105,6 +106,20 @@ class Model(nn.Module, ABC):
     def context_tokens(self, memory: Memory) -> Ints:
         """For each source, the tokens that each of its hypotheses holds beside its own."""
         return np.zeros_like(memory.lengths)
+
+    @property
+    def styles(self) -> int:
+        """How many labels it can be told. The first is the model as it is."""
+        return 1
+
+    def set_styles(self, count: int) -> None:
+        """Make room for so many labels, each with weights of its own."""
+        if count > 1:
+            raise UserError("only minrisk's own models take styles, and this one is pretrained.")
+
+    def in_style(self, labels: int | Ints) -> AbstractContextManager[object]:
+        """Within the block, `encode` is told one label, or one for each token of its sources."""
+        return nullcontext()
 
     def compile_layers(self) -> None:
         """From now on, run training's passes through torch.compile, if the model gains by it."""

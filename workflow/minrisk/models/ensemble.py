@@ -1,8 +1,8 @@
 """Several models with one vocabulary as one model: the mean of their probabilities."""
 
 import math
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Self
 
@@ -54,6 +54,17 @@ class Ensemble(Model):
     def token_cost(self) -> TokenCost:
         costs = [member.token_cost() for member in self.members]
         return TokenCost(sum(x.source for x in costs), sum(x.target for x in costs))
+
+    @property
+    def styles(self) -> int:
+        return min(member.styles for member in self.members)
+
+    @contextmanager
+    def in_style(self, labels: int | Ints) -> Iterator[None]:
+        with ExitStack() as stack:
+            for member in self.members:
+                stack.enter_context(member.in_style(labels))
+            yield
 
     def cutting(self, rate: float) -> AbstractContextManager[None]:
         raise TypeError("an ensemble is not trained")

@@ -10,6 +10,7 @@ from minrisk.config.objectives import LikelihoodSettings
 from minrisk.data.batching import Batch
 from minrisk.data.codec import Codec
 from minrisk.data.sequences import Sequences
+from minrisk.metrics.rewards import RewardOfIds
 from minrisk.models.base import Model
 from minrisk.objectives.means import RunningMeans
 
@@ -36,6 +37,8 @@ class Compute:
 class Objective(nn.Module, ABC):
     """It is a module, so that parameters of its own are trained and saved with the model's."""
 
+    reward: RewardOfIds | None = None  # validation scores by it too
+
     def __init__(
         self, settings: LikelihoodSettings, compute: Compute, model: Model, codec: Codec
     ) -> None:
@@ -43,6 +46,7 @@ class Objective(nn.Module, ABC):
         self.settings, self.compute = settings, compute
         self.token_cost, self.prompt_tokens = model.token_cost(), model.prompt_tokens
         self.operations = 0.0
+        self.planned_steps = 0  # of the whole run, which the loop keeps up to date
 
     @property
     def updates_per_step(self) -> int:
@@ -52,10 +56,13 @@ class Objective(nn.Module, ABC):
     def backward(self, model: Model, batch: Batch, means: RunningMeans) -> None:
         """Add the batch's share of the update's gradient to the parameters' `grad`."""
         model.train(self.settings.dropout)
-        by_tokens = self.settings.normalize == "tokens"
-        scale = 1 / (batch.total_tokens if by_tokens else batch.total_sentences)
         for chunk in batch.chunks(self.compute.chunk_tokens, self.prompt_tokens):
-            self.add_gradient(model, chunk, scale, means)
+            self.add_gradient(model, chunk, self.scale(batch), means)
+
+    def scale(self, batch: Batch) -> float:
+        """What a summed loss is multiplied by."""
+        by_tokens = self.settings.normalize == "tokens"
+        return 1 / (batch.total_tokens if by_tokens else batch.total_sentences)
 
     @abstractmethod
     def add_gradient(self, model: Model, batch: Batch, scale: float, means: RunningMeans) -> None:

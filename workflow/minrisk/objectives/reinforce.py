@@ -40,10 +40,7 @@ class Reinforce(SequenceObjective):
         positions, sequences = int(self.limits(batch).max()), found.sequences
         if not self.settings.shaping:
             return np.broadcast_to(rewards[:, None], (len(found), positions))
-        prefixes = sequences.select(sequences.rows, sequences.positions)
-        earned = self.reward(prefixes, batch, found.source_index[sequences.rows])
-        earned = np.where(sequences.positions == 0, 0.0, earned)
-        returns = np.zeros((len(found), positions))
+        earned, returns = self.earned_before(found, batch), np.zeros((len(found), positions))
         returns[sequences.rows, sequences.positions] = rewards[sequences.rows] - earned
         return returns
 

@@ -48,7 +48,7 @@ class Identities:
 
         Version 1's keys hold no hash, so a key that always had one would retrain those runs.
         """
-        reward = getattr(self.plan.run(wildcards).objective, "reward", None)
+        reward = self.plan.run(wildcards).objective.rewarded_by
         if reward is None or not reward.reads_files:
             return None
         from minrisk.metrics.rewards import text_reward  # most plans need no numpy

@@ -13,7 +13,7 @@ from minrisk.orchestration.plan import Plan, Wildcards
 from minrisk.orchestration.tabling import table_request
 from minrisk.planning.studies import FOREIGN
 
-GPU_STEPS = ("train", "decode", "try_beams", "backtranslate")
+GPU_STEPS = ("train", "decode", "try_beams", "try_styles", "backtranslate")
 
 
 def step_command(
@@ -78,7 +78,7 @@ class Jobs:
                 return self.plan.run(wildcards).model_dump(mode="json")
             case "choose":
                 return self.plan.registry.sweeps[wildcards.run]
-            case "decode" | "try_beams":
+            case "decode" | "try_beams" | "try_styles":
                 return self.plan.run(wildcards).decode.model_dump()
             case "score":
                 return self.plan.scoring(wildcards)

@@ -22,6 +22,7 @@ def _rows(experiment: Experiment, study: str) -> Iterator[Entry]:
             "tuned": run in registry.decodings,
             "members": registry.ensembles.get(run),
             "no_beams": not registry.has_references(run, "valid"),
+            "styled": registry.runs[run].objective.kind == "diversity" and "reuse" not in row,
         }
         yield row | {key: value for key, value in extras.items() if value}
     for (system, label), outside in design.outside.items():
@@ -82,6 +83,8 @@ def _row_inputs(request: Entry, row: Entry) -> Iterator[str]:
     yield f"{folder}/{row['test']}.score.json"
     for member in row.get("members", [seed]):
         yield f"{paths.run_folder(row.get('reuse') or run, member)}/model"
+    if "styled" in row:
+        yield evaluation_paths.styles(run, seed, row["test"])
     if "tuned" in row:
         yield evaluation_paths.tuning(run, seed)
     if "members" not in row:

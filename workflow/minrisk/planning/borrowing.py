@@ -49,6 +49,11 @@ def check_start(path: str, run: Run, root: Run, datasets: dict[str, Dataset]) ->
             "study's `tests`."
         )
     if root.model is None:
+        if (
+            getattr(run.objective, "styles", 1) > 1
+            and situation(root.pretrained, True) == "pretrained"
+        ):
+            raise UserError(f"{path}.objective: only minrisk's own models take styles.")
         return
     if own.languages != first.languages:
         raise UserError(

@@ -7,12 +7,12 @@ from typing import Literal
 
 from minrisk.config.base import Entry
 from minrisk.config.metrics import Metric, as_metric
-from minrisk.config.objectives import MleSettings, ReinforceSettings
+from minrisk.config.objectives import MleSettings, ObjectiveSettings, ReinforceSettings
 from minrisk.config.presets import built_in
 from minrisk.config.rewards import RewardSettings
 from minrisk.config.runs import OPERATIONAL, Run
 
-ControlKind = Literal["more-mle", "self-training", "constant", "equal-compute"]
+ControlKind = Literal["more-mle", "self-training", "constant", "entropy", "equal-compute"]
 
 _KEPT_BY_CONSTANT = {
     *("samples", "dropout", "normalize", "mle_weight", "label_smoothing"),
@@ -20,27 +20,30 @@ _KEPT_BY_CONSTANT = {
 }
 
 
-def control_kinds(has_references: bool) -> tuple[ControlKind, ...]:
-    return "more-mle" if has_references else "self-training", "constant", "equal-compute"
+def control_kinds(run: Run, has_references: bool) -> tuple[ControlKind, ...]:
+    unrewarded: ControlKind = "entropy" if run.objective.kind == "diversity" else "constant"
+    return "more-mle" if has_references else "self-training", unrewarded, "equal-compute"
 
 
 def needs_controls(run: Run) -> bool:
     """Whether the run fine-tunes a model on a reward."""
-    if run.model is not None or run.reuse or run.steps == 0 or run.objective.kind == "mle":
+    if run.model is not None or run.reuse or run.steps == 0:
         return False
-    return run.objective.reward.name != "constant"
+    if run.objective.kind == "diversity":
+        return run.objective.styles > 1
+    return (reward := run.objective.rewarded_by) is not None and reward.name != "constant"
 
 
 def job_of(run: Run) -> str:
     """Equal for two runs only if they train and decode alike."""
-    unused = {"guard", "guard_points"} if run.objective.kind == "mle" else set()
+    unused = set() if run.objective.rewarded_by else {"guard", "guard_points"}
     return run.model_dump_json(exclude={*OPERATIONAL, *unused, "paper"})
 
 
 def selection_without_reward(run: Run) -> Metric:
     """The run's `select`, in a form that holds for another objective too."""
-    if run.select == "reward" and run.objective.kind != "mle":
-        return as_metric(run.objective.reward)
+    if run.select == "reward" and (reward := run.objective.rewarded_by):
+        return as_metric(reward)
     return run.select
 
 
@@ -48,8 +51,10 @@ def control_of(
     name: str, run: Run, start: Run | None, kind: ControlKind, has_references: bool = True
 ) -> Run:
     """A control differs from its run in the objective alone, or also in when it stops."""
-    objective: MleSettings | ReinforceSettings
-    if kind == "constant":  # any baseline would cancel a constant
+    objective: ObjectiveSettings
+    if kind == "entropy":  # one label cannot be guessed wrongly, so nothing is rewarded
+        objective = run.objective.model_copy(update={"styles": 1})
+    elif kind == "constant":  # any baseline would cancel a constant
         kept = run.objective.model_dump(include=_KEPT_BY_CONSTANT)
         objective = ReinforceSettings(
             **kept, reward=RewardSettings(name="constant"), baseline="none"
@@ -66,10 +71,14 @@ def control_of(
     return run.model_copy(update=changes)
 
 
+def _keeps(kind: ControlKind, key: str) -> bool:
+    """Whether a control has its run's value of this objective setting."""
+    return key != "styles" if kind == "entropy" else kind == "constant" and key in _KEPT_BY_CONSTANT
+
+
 def control_identity(identity: Entry, kind: ControlKind) -> Entry:
     """A control's rerun key: its run's key, without the objective settings that it ignores."""
-    keys = _KEPT_BY_CONSTANT if kind == "constant" else ()
-    kept = {key: value for key, value in identity.get("objective", {}).items() if key in keys}
+    kept = {key: x for key, x in identity.get("objective", {}).items() if _keeps(kind, key)}
     return {**identity, "objective": kept, "control": kind}
 
 
@@ -77,5 +86,8 @@ def control_values(values: Entry, kind: ControlKind) -> Entry:
     """Those of a sweep point's values, by dotted key, that reach its control."""
     if kind == "equal-compute":  # any of them may change the point's cost
         return values
-    kept = {f"objective.{key}" for key in _KEPT_BY_CONSTANT if kind == "constant"}
-    return {key: x for key, x in values.items() if key in kept or not key.startswith("objective")}
+    return {
+        key: x
+        for key, x in values.items()
+        if not key.startswith("objective") or _keeps(kind, key.removeprefix("objective."))
+    }

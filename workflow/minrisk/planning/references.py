@@ -11,7 +11,7 @@ def default_selection(run: Run, dataset: Dataset) -> Entry:
     """For a run that gives no `select`."""
     if dataset.has_references("valid"):
         return {}
-    return {"select": "last" if run.objective.kind == "mle" else "reward"}
+    return {"select": "reward" if run.objective.rewarded_by else "last"}
 
 
 def check_references(path: str, run: Run, dataset: Dataset, tunes_decoding: bool) -> None:
@@ -27,8 +27,8 @@ def check_references(path: str, run: Run, dataset: Dataset, tunes_decoding: bool
     lack = f"needs references, and the validation set of {run.dataset} is `source_only`"
     if needs_references(run.select):
         raise UserError(f"{path}.select: {metric_key(run.select)} {lack}.")
-    if run.objective.kind != "mle" and run.objective.reward.needs_references:
-        raise UserError(f"{path}: validating the reward {run.objective.reward.name} {lack}.")
+    if (reward := run.objective.rewarded_by) and reward.needs_references:
+        raise UserError(f"{path}: validating the reward {reward.name} {lack}.")
     if tunes_decoding and run.select == "last":
         raise UserError(f"{path}.decode: choosing by BLEU {lack}. Give `select` another metric.")
 

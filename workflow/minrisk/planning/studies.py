@@ -68,7 +68,7 @@ def _with_controls(study: Study, registry: Registry) -> tuple[list[str], Baselin
         if not any(needs_controls(registry.runs[point]) for point in registry.points(run)):
             continue
         place = runs.index(run)
-        for kind in control_kinds(registry.has_references(run)):
+        for kind in control_kinds(settings, registry.has_references(run)):
             control = next((x for x in runs if registry.is_control(x, run, kind)), None)
             if control is None and study.controls is True:
                 place += 1

@@ -24,6 +24,7 @@ CONTROLS = {
     "self-training": "self-training",
     "control": "a control",
     "constant": "a constant reward",
+    "entropy": "MLE with an entropy bonus",
     "equal-compute": "MLE of equal compute",
 }
 ROLES = CONTROLS | {

@@ -9,6 +9,7 @@ from minrisk.report.paper import PaperTable
 from minrisk.report.request import TableRequest
 from minrisk.report.results import Results
 from minrisk.report.splits import split_row, split_table
+from minrisk.report.styles import EXPLANATION, styles_table
 from minrisk.report.tables import Summary
 
 
@@ -31,6 +32,7 @@ class StudyReport:
         self.paper = PaperTable(self.summary, self.findings)
         self.splits = list(map(split_row, request.splits))
         self.alerts = alerts(self.results, self.splits)
+        self.styles, self.styles_note = styles_table(self.results), EXPLANATION
         self.seeds = len({row.seed for row in request.rows})
 
     @property
@@ -54,6 +56,8 @@ class StudyReport:
             split_table(self.splits).markdown(),
             self.summary.scores.markdown(),
             self._symptoms,
+            self.styles.markdown(),
+            self.styles_note if self.styles.cells else "",
             "\n".join(f"- **Warning:** {markdown_text(alert)}" for alert in self.alerts),
             findings_markdown(self.findings),
             self.scope,

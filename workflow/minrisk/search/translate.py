@@ -27,6 +27,16 @@ def best_translations(
     return beam_search(model, memory, limits, settings).sequences
 
 
+@torch.inference_mode()
+def sampled_translations(
+    model: Model, sources: Sequences, limits: Ints, settings: Decoding, seed: int
+) -> Sequences:
+    """One plain sample for each source of a batch. It does not depend on the batch."""
+    streams = (np.random.default_rng([seed, *ids]) for ids in sources.tolist())
+    noise = np.stack([stream.random(limits.max(), np.float32) for stream in streams])
+    return generate(model, model.encode(sources), np.arange(len(sources)), limits, noise).sequences
+
+
 def _batches(model: Model, sources: Sequences, settings: Decoding) -> Iterator[Ints]:
     """The rows of each batch, the longest first. Empty sources are in none."""
     order = np.argsort(-sources.lengths, kind="stable")
@@ -46,12 +56,14 @@ def translate(
     search: Search = best_translations,
 ) -> list[list[int]]:
     """The best translation of each source. That of an empty one is empty."""
+    settings.check_style(model.styles)
     model.eval()
     sources = cut_long(sources, "the input", model.limits.source_pieces)
     outputs, done = [[model.special_ids.end] for _ in range(len(sources))], 0
     for rows in _batches(model, sources, settings):
         batch = sources.select(rows)
-        found = search(model, batch, model.limits.of_outputs(batch.lengths), settings)
+        with model.in_style(settings.style):
+            found = search(model, batch, model.limits.of_outputs(batch.lengths), settings)
         for row, ids in zip(rows, found.tolist(), strict=True):
             outputs[row] = ids
         on_progress(done := done + len(rows))
@@ -61,6 +73,7 @@ def translate(
 @torch.inference_mode()
 def n_best(model: Model, sources: Sequences, settings: Decoding, count: int) -> Hypotheses:
     """Up to `count` hypotheses of the beam for each source, best first."""
+    settings.check_style(model.styles)
     model.eval()
     sources = cut_long(sources, "the input", model.limits.source_pieces)
     empty = np.flatnonzero(sources.lengths <= 1)
@@ -69,6 +82,7 @@ def n_best(model: Model, sources: Sequences, settings: Decoding, count: int) -> 
     for rows in _batches(model, sources, settings):
         batch = sources.select(rows)
         limits = model.limits.of_outputs(batch.lengths)
-        found = beam_search(model, model.encode(batch), limits, settings, count)
+        with model.in_style(settings.style):
+            found = beam_search(model, model.encode(batch), limits, settings, count)
         parts.append(Hypotheses(found.sequences, rows[found.source_index], found.log_probs))
     return Hypotheses.join(parts)

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from minrisk.config.decoding import Decoding
+from minrisk.config.models import TransformerSettings
 from minrisk.errors import UserError
 from minrisk.models.native.transformer import Transformer
 from minrisk.models.pretrained.base import PretrainedModel
@@ -65,12 +66,23 @@ def _convert(folder: ModelFolder, decoding: Decoding, precision: str, destinatio
             ) from None
 
 
+def _beyond_ctranslate2(folder: ModelFolder) -> str | None:
+    if isinstance(folder.settings, TransformerSettings) and folder.settings.gated:
+        return "is a gated Transformer"
+    return "has styles" if folder.model.styles > 1 else None
+
+
 def to_ctranslate2(origin: Path, destination: Path, precision: str) -> None:
     folder = ModelFolder.load(origin)
     if not isinstance(folder.model, Transformer | PretrainedModel):
         raise UserError(
             f"{origin} is an LSTM, and CTranslate2 runs only Transformers. The folder itself "
             "works with `minrisk translate`."
+        )
+    if lacking := _beyond_ctranslate2(folder):
+        raise UserError(
+            f"{origin} {lacking}, which CTranslate2 cannot run. The folder itself works with "
+            "`minrisk translate`."
         )
     decoding = _plain_decoding(folder.decoding, "CTranslate2")
     manifest = {**stamp("export"), "precision": precision, "decode": decoding.model_dump()}

@@ -104,6 +104,7 @@ class Exported:
             raise UserError(f"{folder} is damaged: {error}") from None
 
     def translate(self, sources: Sequences, settings: Decoding) -> list[list[int]]:
+        settings.check_style(1)
         sources = cut_long(sources, "the input", self.limits.source_pieces)
         outputs: list[list[int]] = [[] for _ in range(len(sources))]
         order = np.argsort(-sources.lengths, kind="stable")

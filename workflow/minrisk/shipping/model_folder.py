@@ -31,8 +31,9 @@ WEIGHTS = "model.safetensors"
 PRETRAINED = {"kind": "transformers"}  # in place of settings: the folder has its own config.json
 
 
-def _load_native(folder: Path, settings: ModelSettings, codec: Codec) -> Model:
+def _load_native(folder: Path, settings: ModelSettings, codec: Codec, styles: int) -> Model:
     model = build_model(settings, len(codec.source), len(codec.target))
+    model.set_styles(styles)
     stored = read_tensors(folder / WEIGHTS)[0]
     found, expected = (
         {k: x.shape for k, x in each.items()} for each in (stored, model.state_dict())
@@ -67,7 +68,8 @@ class ModelFolder:
             )
         settings = MODEL_KINDS[manifest["model"]["kind"]].model_validate(manifest["model"])
         settings = dropouts.applied_to(settings) if dropouts else settings
-        return ModelFolder(_load_native(folder, settings, codec), settings, codec, decoding)
+        model = _load_native(folder, settings, codec, manifest.get("styles", 1))
+        return ModelFolder(model, settings, codec, decoding)
 
     @staticmethod
     def load_ensemble(folders: Sequence[Path]) -> "ModelFolder":
@@ -103,6 +105,8 @@ class ModelFolder:
         merge_adapters(self.model)
         settings = self.settings.model_dump() if self.settings else PRETRAINED
         manifest = {**stamp("model"), "model": settings, "decode": self.decoding.model_dump()}
+        if self.model.styles > 1:
+            manifest["styles"] = self.model.styles
         with staged_folder(folder, MANIFEST) as scratch:
             if isinstance(self.model, PretrainedModel):
                 self.model.save_network(scratch)

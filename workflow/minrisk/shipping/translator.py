@@ -57,9 +57,10 @@ class Translator:
         beam: int | None = None,
         batch_tokens: int | None = None,
         alpha: float | None = None,
+        style: int | None = None,
     ) -> list[str]:
         """One translation for each sentence. The settings default to the run's `decode`."""
-        settings = self._settings(beam=beam, batch_tokens=batch_tokens, alpha=alpha)
+        settings = self._settings(beam=beam, batch_tokens=batch_tokens, alpha=alpha, style=style)
         outputs = self._model.translate(self._encoded(sentences), settings)
         return list(map(self._model.codec.target.text, outputs))
 
@@ -71,6 +72,7 @@ class Translator:
         beam: int | None = None,
         batch_tokens: int | None = None,
         alpha: float | None = None,
+        style: int | None = None,
     ) -> list[list[Scored]]:
         """Each sentence's best hypotheses, from a beam that is at least `count` wide."""
         if isinstance(self._model, Exported):
@@ -81,7 +83,7 @@ class Translator:
         from minrisk.search.translate import n_best
 
         beam = max(count, self._model.decoding.beam) if beam is None else beam
-        settings = self._settings(beam=beam, batch_tokens=batch_tokens, alpha=alpha)
+        settings = self._settings(beam=beam, batch_tokens=batch_tokens, alpha=alpha, style=style)
         model, target = self._model.model, self._model.codec.target
         sources = self._encoded(sentences)
         found = n_best(model, sources, settings, count)

@@ -11,7 +11,6 @@ from minrisk.config.base import Entry
 from minrisk.data.binary import MANIFEST, BinarySplit
 from minrisk.data.pretrained.hub import ORIGIN, SAFETENSORS
 from minrisk.errors import UserError
-from minrisk.objectives.sequence import SequenceObjective
 from minrisk.provenance import environment
 from minrisk.shipping.devices import choose_device, describe_device, peak_megabytes
 from minrisk.storage import read_json, sha256
@@ -55,8 +54,8 @@ def _origin(job: Job, learner: Learner, train: BinarySplit, valid: BinarySplit) 
     }
     if shards := [sha256(shard / MANIFEST) for shard in job.synthetic]:
         origin["synthetic"] = {"shards": shards, "ratio": job.synthetic_ratio}
-    if isinstance(objective := learner.objective, SequenceObjective):
-        origin["reward_code"] = objective.reward.reward.code_hash
+    if reward := learner.objective.reward:
+        origin["reward_code"] = reward.reward.code_hash
     if learner.budget is not None:
         origin["matched_operations"] = learner.budget
     elif job.matched:
@@ -109,10 +108,11 @@ def train(job: Job, interrupted: Callable[[], bool]) -> bool:
     learner, folder, train_split = assemble(job, device)
     objective, team = learner.objective, learner.team
     valid_split = BinarySplit(job.valid, folder.codec)
-    reward = objective.reward if isinstance(objective, SequenceObjective) else None
     origin, facts = _origin(job, learner, train_split, valid_split), _facts(learner, device)
     bfloat16 = objective.compute.bfloat16 and bool(folder.codec.frame)  # small models gain little
-    validator = Validator(valid_split, folder.codec, job.run, reward, str(device), bfloat16)
+    validator = Validator(
+        valid_split, folder.codec, job.run, objective.reward, str(device), bfloat16
+    )
     checkpoints = Checkpoints(job.state.checkpoints, origin)
     trainer = Trainer(learner, validator, checkpoints, Progress(job.state, validator.select))
     log.info("; ".join(f"{key.replace('_', ' ')} {value}" for key, value in facts.items()))

@@ -49,7 +49,7 @@ class Learner:
         entropy = np.random.SeedSequence([self.batches.seed, step, self.team.rank])
         torch.manual_seed(int(entropy.generate_state(1)[0]))
         self.optimizer.param_groups[0]["lr"] = learning_rate(self.settings, step, self.steps)
-        batches = self.batches.update(step)
+        batches, self.objective.planned_steps = self.batches.update(step), self.steps
         for _ in range(self.objective.updates_per_step):
             self._optimize(batches, means)
         return batches[0].total_tokens

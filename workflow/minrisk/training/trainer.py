@@ -199,11 +199,11 @@ class Trainer:
         self.progress.validated(scores, history.best)
 
     def _watch_finetuning(self) -> None:
-        history, objective = self.history, self.settings.objective
+        history, reward = self.history, self.settings.objective.rewarded_by
         if not history.collapse and (signs := collapse_signs(history.train, history.valid)):
             history.collapse = {"step": history.step, "signs": signs}
             log.warning("THE MODEL HAS COLLAPSED: %s. Lower `lr`.", "; ".join(signs))
-        if objective.kind != "mle" and objective.reward.name != "constant":
+        if reward and reward.name != "constant":
             was_constant = history.constant_reward
             history.constant_reward = reward_never_varied(history.train)
             if history.constant_reward and not was_constant:

@@ -3,14 +3,19 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from minrisk.config.models import Tying
+from minrisk.data.sequences import Ints
 from minrisk.data.special_ids import END
 from minrisk.models.base import Model, TokenCost
+from minrisk.models.layout import on_device
 from minrisk.models.softmax import products
+
+NEW_STYLE_SIZE = 0.2  # as a share of a token's embedding
 
 
 class Embeddings(nn.Module):
@@ -27,6 +32,9 @@ class Embeddings(nn.Module):
             shapes["output"] = (sizes[1], widths[1])
         self.tables = nn.ParameterDict({k: torch.randn(shape) * std for k, shape in shapes.items()})
         self.cutoff = 0.0
+        # A style is a vector that is added to each token of the source. Style 0 has none.
+        self.styles: nn.Parameter | None = None
+        self.labels: int | Ints = 0
 
     def table(self, name: str) -> Tensor:
         table: Tensor = self.tables[name if name in self.tables else "target"]
@@ -43,6 +51,9 @@ class Embeddings(nn.Module):
 
     def forward(self, name: str, tokens: Tensor) -> Tensor:
         vectors = functional.embedding(tokens, self.table(name))
+        if name == "source" and self.styles is not None:
+            labels = on_device(np.atleast_1d(self.labels), tokens.device)
+            vectors = vectors + functional.pad(self.styles, (0, 0, 1, 0)).index_select(0, labels)
         if not self.cutoff:
             return vectors
         kept = (torch.rand(tokens.shape, device=tokens.device) >= self.cutoff) | (tokens == END)
@@ -66,6 +77,29 @@ class NativeModel(Model):
 
     def cutting(self, rate: float) -> AbstractContextManager[None]:
         return self.embeddings.cutting(rate)
+
+    @property
+    def styles(self) -> int:
+        return 1 if self.embeddings.styles is None else 1 + len(self.embeddings.styles)
+
+    def set_styles(self, count: int) -> None:
+        """New styles start at random, so that there is a difference between them to build on."""
+        table = self.embeddings.table("source").detach()
+        if count != self.styles:
+            vectors = (
+                NEW_STYLE_SIZE * table.std() * torch.randn(count - 1, table.shape[1]).to(table)
+            )
+            self.embeddings.styles = nn.Parameter(vectors) if count > 1 else None
+        if self.embeddings.styles is not None:
+            self.embeddings.styles.requires_grad_()  # `lora` freezes all that it finds
+
+    @contextmanager
+    def in_style(self, labels: int | Ints) -> Iterator[None]:
+        before, self.embeddings.labels = self.embeddings.labels, labels
+        try:
+            yield
+        finally:
+            self.embeddings.labels = before
 
     def token_cost(self) -> TokenCost:
         whole, encoder, tables = (

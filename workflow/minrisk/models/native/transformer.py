@@ -1,4 +1,7 @@
-"""The Transformer (Vaswani et al. 2017), with layer norm before or after each sublayer."""
+"""The Transformer (Vaswani et al. 2017), with layer norm before or after each sublayer.
+
+With `gated`, a gate takes the place of each residual sum.
+"""
 
 import math
 from collections.abc import Callable
@@ -22,6 +25,7 @@ from minrisk.models.native.attention import (
 )
 from minrisk.models.native.base import Embeddings, NativeModel
 from minrisk.models.native.dropout import Dropout
+from minrisk.models.native.gate import Gate
 
 Sublayer = Callable[[Tensor], Tensor]
 MOST_GRAPHS = 32
@@ -48,13 +52,16 @@ class Layer(nn.Module):
             xavier_linear(settings.feed_forward, settings.width),
         )
         self.norms = nn.ModuleList(nn.LayerNorm(settings.width) for _ in range(2 + reads_source))
+        self.gates = nn.ModuleList(Gate(settings.width) for _ in self.norms if settings.gated)
         self.dropout = Dropout(settings.dropout)
 
     def forward(self, x: Tensor, *attentions: Sublayer) -> Tensor:
         """The caller binds the attentions to a whole batch or to a cache."""
         sublayers: list[Sublayer] = [*attentions, self.feed_forward]
-        for norm, sublayer in zip(self.norms, sublayers, strict=True):
-            if self.pre_norm:
+        for place, (norm, sublayer) in enumerate(zip(self.norms, sublayers, strict=True)):
+            if self.gates:
+                x = self.gates[place](x, self.dropout(sublayer(norm(x))))
+            elif self.pre_norm:
                 x = x + self.dropout(sublayer(norm(x)))
             else:
                 x = norm(x + self.dropout(sublayer(x)))

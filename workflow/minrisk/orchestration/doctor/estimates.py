@@ -55,7 +55,7 @@ class Estimates:
         if task.trains:
             return self._training(task.wildcards["run"])
         match task.rule:
-            case "decode" | "try_beams" | "tune_decoding":
+            case "decode" | "try_beams" | "try_styles" | "tune_decoding":
                 models = sum(Path(file).name == "model" for file in task.inputs)
                 return self._startup + models * self._search_seconds(task)
             case "backtranslate":
@@ -66,7 +66,7 @@ class Estimates:
 
     def _search_seconds(self, task: Task) -> float:
         name = task.wildcards["run"]
-        if task.rule == "decode":
+        if task.rule in ("decode", "try_styles"):
             (split,) = (file for file in task.inputs if self._manifest_file(file).exists())
             tokens = self._manifest(split)["source"]["tokens"]
         else:

@@ -54,6 +54,9 @@ def decodings_of(experiment: Experiment, task: Task) -> list[Decoding]:
             return [experiment.runs[task.wildcards["run"]].decode]
         case "tune_decoding":
             return list(experiment.registry.decodings[task.wildcards["run"]])
+        case "try_styles":  # a sample costs what greedy search does
+            run = experiment.runs[task.wildcards["run"]]
+            return [run.decode, Decoding(beam=1)] * getattr(run.objective, "styles", 1)
         case "try_beams":
             return [Decoding(beam=beam) for beam in set(experiment.config.beams)]
     return []
