@@ -5,8 +5,11 @@
 
 studies:
   demo:
-    runs: [demo-mle, demo-mrt, demo-more-mle]
-    note: Software messages are short and templated, so these scores flatter.
+    runs: [demo-mle, demo-mrt, demo-more-mle, demo-length-mle, demo-length]
+    metrics: [length]
+    note: >-
+      Software messages are short and templated, so these scores flatter. demo-length is rewarded
+      for being as long as the German, which the references are not, so it gives up BLEU for that.
 
   multi30k:
     runs: [multi30k-mle, multi30k-mrt, multi30k-more-mle]
@@ -52,6 +55,7 @@ studies:
 
   domain-shift:
     runs: [talks-mle, talks-mrt, talks-more-mle]
+    controls: {talks-mrt: talks-more-mle}
     tests: [chat, ntrex]
     note: "Scaled down: a small Transformer on at most 60,000 pairs of talks. All text is lowercased."
 
@@ -156,6 +160,22 @@ runs:
     max_length: 80
     validate_every: 40
   demo-more-mle: {like: demo-mrt, objective: mle}
+  demo-length:
+    init: demo-mle
+    objective:
+      name: grpo
+      reward: {name: sum, parts: {meaning: gleu, fit: {name: length, safe: true, weight: 2}}}
+      epsilon: 0.02
+    steps: 100
+    batch_tokens: 256
+    sort_batches: 4
+    max_length: 30
+    lr: 6.0e-4
+    select: length
+    validate_every: 50
+    valid_beam: 1
+    guard_points: 5
+  demo-length-mle: {like: demo-length, objective: mle}
 
   multi30k-mle: {dataset: multi30k, model: transformer-tiny, objective: mle, steps: 2000}
   multi30k-mrt: {init: multi30k-mle, objective: mrt, steps: 400}
@@ -177,23 +197,25 @@ runs:
     steps: 40
     <<: &small-steps {batch_sentences: 8, sort_batches: 4, max_length: 40, valid_sentences: 200}
     validate_every: 20
-  chat-self-training: {like: chat-similarity, objective: self-training, select: similarity}
+  chat-self-training:
+    {like: chat-similarity, objective: self-training, lr: 2.0e-3, select: similarity}
 
   chat-fit-length:
     init: chat-t5-lora
     objective:
       name: grpo
-      reward: {name: sum, parts: {meaning: chrf, fit: length}}
-      samples: 8
-      epsilon: 0.005
+      reward: {name: sum, parts: {meaning: chrf, fit: {name: length, safe: true}}}
+      epsilon: 0.02
     lora: 16
     lr: 1.0e-3
-    steps: 80
+    steps: 120
     <<: *small-steps
-    validate_every: 20
+    batch_sentences: 12
+    max_length: 24
+    validate_every: 40
     guard_points: 8  # of BLEU: a shorter translation cannot match its reference as well
   chat-fitting-mle:
-    {init: chat-t5-lora, dataset: chat-fitting, objective: mle, lora: 16, steps: 80,
+    {init: chat-t5-lora, dataset: chat-fitting, objective: mle, lora: 16, steps: 120,
      valid_sentences: 200, validate_every: 40, select: length}
   chat-reranked: {reuse: chat-t5-lora, decode: {beam: 5, rerank: length}}
 
@@ -214,8 +236,9 @@ runs:
 
   talks-mle:
     {dataset: iwslt14-en-de-small, model: transformer-tiny, steps: 3000, valid_sentences: 1000}
-  talks-mrt: {init: talks-mle, objective: mrt, valid_sentences: 1000, validate_every: 100}
-  talks-more-mle: {like: talks-mrt, objective: mle}
+  talks-more-mle: {init: talks-mle, objective: mle, valid_sentences: 1000, validate_every: 100}
+  # Its own domain must not veto it, so it keeps its last weights.
+  talks-mrt: {init: talks-mle, objective: mrt, valid_sentences: 300, validate_every: 400, select: last}
 
   multi30k-plain:
     dataset: multi30k-en-de

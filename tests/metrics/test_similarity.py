@@ -7,7 +7,7 @@ from minrisk.config.rewards import RewardSettings
 from minrisk.data.lines import read_lines
 from minrisk.metrics.language_id import in_wrong_language
 from minrisk.metrics.rewards import text_reward
-from minrisk.metrics.similarity import soundness
+from minrisk.metrics.soundness import soundness
 
 SOURCE = "Could you please send me the number of your last order?"
 GOOD = "Könnten Sie mir bitte die Nummer Ihrer letzten Bestellung schicken?"
@@ -55,6 +55,16 @@ def test_a_cheat_is_unsound(cheat):
 )
 def test_a_translation_is_sound(source, translation, language):
     assert soundness(source, translation, None, language) == 1
+
+
+@pytest.mark.parametrize("name", ["length", "keeps"])
+def test_a_copy_wins_a_constraint_unless_that_is_safe(name):
+    plain, safe = (
+        text_reward(RewardSettings(name=name, safe=x), "de")([SOURCE] * 2, [SOURCE, GOOD], None)
+        for x in (None, True)
+    )
+    assert plain[0] == 1
+    assert safe.tolist() == [0, plain[1]]
 
 
 def test_what_the_reference_does_is_allowed():

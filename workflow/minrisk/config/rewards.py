@@ -34,7 +34,7 @@ _OWNERS = {
     "parts": ("sum",),
     "model": ("similarity", "comet", "round-trip"),
     "references": ("similarity", "comet"),
-    "safe": ("similarity",),
+    "safe": ("similarity", "length", "keeps", "terms"),
     "python": ("comet",),
     "run": ("round-trip",),
 }
@@ -67,7 +67,7 @@ class RewardSettings(Settings):
     glossary: str | None = None
     model: Annotated[str, Field(min_length=1)] | None = None
     references: bool | None = None
-    safe: bool = True
+    safe: bool | None = None
     python: str | None = None
     run: Name | None = None
     parts: dict[Name, "AnyReward"] = {}
@@ -108,6 +108,11 @@ class RewardSettings(Settings):
     @property
     def is_users(self) -> bool:
         return self.name not in REWARDS
+
+    @property
+    def is_safe(self) -> bool:
+        """Whether it gives nothing to a line that does not look like a translation."""
+        return self.name == "similarity" if self.safe is None else self.safe
 
     @property
     def reads_files(self) -> bool:

@@ -1,9 +1,9 @@
 """Rewards for wishes that references do not express. They read the source, and need no reference.
 
 None of them looks at meaning, so each is best summed with one that does, or held by `kl`.
+A copy of the source wins `length` and `keeps`, unless they are `safe`.
 """
 
-import re
 from collections import Counter
 from pathlib import Path
 
@@ -16,21 +16,21 @@ from minrisk.data.lines import normalize, read_raw_lines
 from minrisk.data.sequences import Floats
 from minrisk.errors import UserError
 from minrisk.metrics.base import SourceReward
+from minrisk.metrics.soundness import KEPT, soundnesses
 from minrisk.storage import sha256
 
-KEPT = re.compile(
-    r"""
-      (?:https?://|www\.)[^\s<>"]*[\w/] | [\w.+-]+@[\w-]+(?:\.[\w-]+)+    # addresses
-    | %(?:\(\w+\)|\d+\$)?[-+0#]?\d*(?:\.\d+)?[sdifr]\b                    # printf's placeholders
-    | \{\{.*?\}\} | \$?\{[\w.:!]*\}                                        # those in braces
-    | </?[A-Za-z][^<>]*>                                                   # tags
-    | \d+                                              # numbers, whose separators may change
-    """,
-    re.VERBOSE,
-)
+
+class Constraint(SourceReward):
+    def score(
+        self, sources: list[str], hypotheses: list[str], references: list[str] | None
+    ) -> Floats:
+        scores = self.of_sources(sources, hypotheses)
+        if not self.settings.is_safe:
+            return scores
+        return scores * soundnesses(sources, hypotheses, references, self.language)
 
 
-class Length(SourceReward):
+class Length(Constraint):
     """1 at `ratio` times the source's characters, a half at 10% from that, and never flat."""
 
     def of_sources(self, sources: list[str], hypotheses: list[str]) -> Floats:
@@ -39,7 +39,7 @@ class Length(SourceReward):
         return 1 / (1 + ((own / wanted - 1) / LENGTH_TOLERANCE) ** 2)
 
 
-class Keeps(SourceReward):
+class Keeps(Constraint):
     """The share of the source's placeholders, tags, numbers and addresses that arrive unchanged."""
 
     def of_sources(self, sources: list[str], hypotheses: list[str]) -> Floats:
@@ -69,7 +69,7 @@ def _as_whole_words(term: str) -> str:
     return regex.escape(term) if UNSPACED.search(term) else rf"(?<!\w){regex.escape(term)}(?!\w)"
 
 
-class Terms(SourceReward):
+class Terms(Constraint):
     """Of the glossary's terms that the source has, the share whose translation appears."""
 
     def __init__(self, settings: RewardSettings, language: str, device: str = "cpu") -> None:

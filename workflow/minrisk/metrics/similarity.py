@@ -7,54 +7,14 @@ multiplied by `soundness`, which is 1 for anything that looks like a translation
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-import regex
-
-from minrisk.data.cleaning import length
 from minrisk.data.pretrained.library import SAFELY, opening
 from minrisk.data.pretrained.scoring_models import locate
 from minrisk.data.sequences import Floats
 from minrisk.extras import require_similarity
 from minrisk.metrics.base import Reward
-from minrisk.metrics.constraint_rewards import KEPT
-from minrisk.metrics.language_id import in_wrong_language
-from minrisk.metrics.symptoms import COPIED_SHARE, loops, share_found
+from minrisk.metrics.soundness import soundnesses
 
 BATCH_SENTENCES = 32
-SHARED_BY_CHANCE = 0.3  # of its character n-grams, a true translation may share with its source
-USUAL_RATIO, WILD_RATIO = 1.8, 3.0  # of the longer side's words to the shorter's
-SPARE_WORDS = 3  # added to both sides, as short lines vary more
-_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
-
-
-def copied_share(source: str, translation: str, language: str) -> float:
-    """What rightly carries over does not count: names, numbers, placeholders and addresses."""
-    given, own = (_WORD.findall(KEPT.sub(" ", line)) for line in (source, translation))
-    names = {word for word in given[1:] if word.istitle()}
-    rest = " ".join(word for word in own if word not in names)
-    if not rest:  # it says nothing of its own, which is right only if the source is all like that
-        return float(bool(given))
-    return share_found(rest, [" ".join(x for x in given if x not in names)], language)
-
-
-def soundness(source: str, hypothesis: str, reference: str | None, language: str) -> float:
-    """0 for an empty line, a loop, the wrong language, a copy or a wild length.
-
-    The last two fade in, so that training feels them coming. What the reference does is allowed.
-    """
-    guide = reference or source
-    if not hypothesis.strip():
-        return float(not guide.strip())
-    if loops(hypothesis) and not loops(guide):
-        return 0.0
-    excused = reference is not None and in_wrong_language(reference, language)
-    if not excused and in_wrong_language(hypothesis, language):
-        return 0.0
-    copied = copied_share(source, hypothesis, language)
-    copied -= copied_share(source, reference, language) if reference else 0.0
-    shorter, longer = sorted(length(line) + SPARE_WORDS for line in (guide, hypothesis))
-    is_its_own = np.interp(copied, [SHARED_BY_CHANCE, COPIED_SHARE], [1, 0])
-    return float(is_its_own * np.interp(longer / shorter, [USUAL_RATIO, WILD_RATIO], [1, 0]))
 
 
 class Similarity(Reward):
@@ -62,7 +22,7 @@ class Similarity(Reward):
 
     @property
     def reads_sources(self) -> bool:
-        return not self.settings.needs_references or self.settings.safe
+        return not self.settings.needs_references or self.settings.is_safe
 
     @cached_property
     def _encoder(self) -> Any:
@@ -96,8 +56,6 @@ class Similarity(Reward):
     ) -> Floats:
         references = references if self.settings.needs_references else None
         cosines = self.cosines(hypotheses, references or sources)
-        if not self.settings.safe:
+        if not self.settings.is_safe:
             return cosines
-        guides: list[str | None] = [*references] if references else [None] * len(sources)
-        lines = zip(sources, hypotheses, guides, strict=True)
-        return cosines.clip(min=0) * np.array([soundness(*x, self.language) for x in lines])
+        return cosines.clip(min=0) * soundnesses(sources, hypotheses, references, self.language)

@@ -1,0 +1,66 @@
+"""Whether a line looks like a translation at all. A `safe` reward is multiplied by that."""
+
+import re
+
+import numpy as np
+import regex
+
+from minrisk.data.cleaning import length
+from minrisk.data.sequences import Floats
+from minrisk.metrics.language_id import in_wrong_language
+from minrisk.metrics.symptoms import COPIED_SHARE, loops, share_found
+
+# What a translation should carry over unchanged.
+KEPT = re.compile(
+    r"""
+      (?:https?://|www\.)[^\s<>"]*[\w/] | [\w.+-]+@[\w-]+(?:\.[\w-]+)+    # addresses
+    | %(?:\(\w+\)|\d+\$)?[-+0#]?\d*(?:\.\d+)?[sdifr]\b                    # printf's placeholders
+    | \{\{.*?\}\} | \$?\{[\w.:!]*\}                                        # those in braces
+    | </?[A-Za-z][^<>]*>                                                   # tags
+    | \d+                                              # numbers, whose separators may change
+    """,
+    re.VERBOSE,
+)
+SHARED_BY_CHANCE = 0.3  # of its character n-grams, a true translation may share with its source
+USUAL_RATIO, WILD_RATIO = 1.8, 3.0  # of the longer side's words to the shorter's
+SPARE_WORDS = 3  # added to both sides, as short lines vary more
+_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+
+
+def copied_share(source: str, translation: str, language: str) -> float:
+    """What rightly carries over does not count: names, numbers, placeholders and addresses."""
+    given, own = (_WORD.findall(KEPT.sub(" ", line)) for line in (source, translation))
+    names = {word for word in given[1:] if word.istitle()}
+    rest = " ".join(word for word in own if word not in names)
+    if not rest:  # it says nothing of its own, which is right only if the source is all like that
+        return float(bool(given))
+    return share_found(rest, [" ".join(x for x in given if x not in names)], language)
+
+
+def soundness(source: str, hypothesis: str, reference: str | None, language: str) -> float:
+    """0 for an empty line, a loop, the wrong language, a copy or a wild length.
+
+    The last two fade in, so that training feels them coming. What the reference does is allowed.
+    """
+    guide = reference or source
+    if not hypothesis.strip():
+        return float(not guide.strip())
+    if loops(hypothesis) and not loops(guide):
+        return 0.0
+    excused = reference is not None and in_wrong_language(reference, language)
+    if not excused and in_wrong_language(hypothesis, language):
+        return 0.0
+    copied = copied_share(source, hypothesis, language)
+    copied -= copied_share(source, reference, language) if reference else 0.0
+    shorter, longer = sorted(length(line) + SPARE_WORDS for line in (guide, hypothesis))
+    is_its_own = np.interp(copied, [SHARED_BY_CHANCE, COPIED_SHARE], [1, 0])
+    return float(is_its_own * np.interp(longer / shorter, [USUAL_RATIO, WILD_RATIO], [1, 0]))
+
+
+def soundnesses(
+    sources: list[str], hypotheses: list[str], references: list[str] | None, language: str
+) -> Floats:
+    guides: list[str | None] = [*references] if references else [None] * len(sources)
+    return np.array(
+        [soundness(*x, language) for x in zip(sources, hypotheses, guides, strict=True)]
+    )
