@@ -15,7 +15,7 @@ demo: .venv/.installed  ## Run the demo study and print its table
 	$(LOCAL) $(BIN)/minrisk run demo
 
 test: .venv/.dev-installed  ## Run the tests
-	$(LOCAL) $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(LOCAL) $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 bench: .venv/.dev-installed  ## Install the peers, time them beside minrisk, and print the ratios
 	$(BIN)/python tests/benchmarks/bench.py $(if $(MIRROR),--mirror "$(MIRROR)")

@@ -22,6 +22,12 @@ torch.set_num_threads(1)
 os.environ["SLURM_CONF"] = "/dev/null"  # the Slurm test names its own
 
 
+def pytest_collection_modifyitems(items):
+    """Files with slow tests go first, so that no worker is left with one of them at the end."""
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: (item.path.parent.name != "workflow", item.path not in slow))
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and "MINRISK_TEST_SLOW" not in os.environ:
         pytest.skip("slow: set MINRISK_TEST_SLOW to run it")

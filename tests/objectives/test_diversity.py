@@ -63,7 +63,7 @@ def test_both_gradients_are_autograds(name, styles, chunk_tokens):
 
 def test_styles_come_to_differ_and_stay_with_the_model_folder(train, tmp_path):
     start = train("start", steps=60)
-    objective = {"name": "diversity", "styles": 2, "actor_weight": 1, "discriminator_lr": 0.02}
+    objective = {"name": "diversity", "styles": 2, "actor_weight": 3, "style_lr": 0.02}
     settings = {"objective": objective, "steps": 40, "lr": 0.01, "valid_beam": 1, "select": "last"}
     folder = train("styled", init=start, **settings).model
     styled, lines = minrisk.load(folder), (tmp_path / "data/news.de").read_text().splitlines()

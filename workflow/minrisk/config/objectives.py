@@ -256,10 +256,10 @@ class DiversitySettings(SamplingSettings):
     kind: Literal["diversity"] = "diversity"
     samples: Samples = 1
     mle_weight: Fraction = 0.1
-    actor_weight: PositiveFloat = 0.2
+    actor_weight: PositiveFloat = 1.0
     alpha: NonNegativeFloat = 0.01
     styles: Annotated[int, Field(ge=1, le=64)] = 4
-    discriminator_lr: PositiveFloat = 3e-3
+    style_lr: PositiveFloat = 3e-3
 
     @property
     def use_of_references(self) -> str | None:

@@ -112,10 +112,11 @@ class Model(nn.Module, ABC):
         """How many labels it can be told. The first is the model as it is."""
         return 1
 
-    def set_styles(self, count: int) -> None:
-        """Make room for so many labels, each with weights of its own."""
+    def set_styles(self, count: int) -> list[nn.Parameter]:
+        """Make room for so many labels. Returns the weights that tell them apart."""
         if count > 1:
             raise UserError("only minrisk's own models take styles, and this one is pretrained.")
+        return []
 
     def in_style(self, labels: int | Ints) -> AbstractContextManager[object]:
         """Within the block, `encode` is told one label, or one for each token of its sources."""

@@ -63,11 +63,13 @@ class Diversity(Drawing):
         self, settings: DiversitySettings, compute: Compute, model: Model, codec: Codec
     ) -> None:
         super().__init__(settings, compute, model, codec)
-        model.set_styles(settings.styles)
+        self.style_weights = model.set_styles(settings.styles)
         self.discriminator = Discriminator(model, settings.styles).to(model.dtype)
 
     def own_optimizers(self) -> list[torch.optim.Optimizer]:
-        return [torch.optim.Adam(self.discriminator.parameters(), self.settings.discriminator_lr)]
+        """What is new needs a higher rate than the trained model."""
+        weights = [*self.discriminator.parameters(), *self.style_weights]
+        return [torch.optim.Adam(weights, self.settings.style_lr)]
 
     def labels(self, batch: Batch) -> Ints:
         uniform = batch.noise(1, np.ones(len(batch), int), LABEL_STREAM)[:, 0]

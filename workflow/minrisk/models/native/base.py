@@ -15,7 +15,7 @@ from minrisk.models.base import Model, TokenCost
 from minrisk.models.layout import on_device
 from minrisk.models.softmax import products
 
-NEW_STYLE_SIZE = 0.2  # as a share of a token's embedding
+NEW_STYLE_SIZE = 0.5  # as a share of a token's embedding
 
 
 class Embeddings(nn.Module):
@@ -82,7 +82,7 @@ class NativeModel(Model):
     def styles(self) -> int:
         return 1 if self.embeddings.styles is None else 1 + len(self.embeddings.styles)
 
-    def set_styles(self, count: int) -> None:
+    def set_styles(self, count: int) -> list[nn.Parameter]:
         """New styles start at random, so that there is a difference between them to build on."""
         table = self.embeddings.table("source").detach()
         if count != self.styles:
@@ -90,8 +90,10 @@ class NativeModel(Model):
                 NEW_STYLE_SIZE * table.std() * torch.randn(count - 1, table.shape[1]).to(table)
             )
             self.embeddings.styles = nn.Parameter(vectors) if count > 1 else None
-        if self.embeddings.styles is not None:
-            self.embeddings.styles.requires_grad_()  # `lora` freezes all that it finds
+        if (styles := self.embeddings.styles) is None:
+            return []
+        styles.requires_grad = True  # `lora` freezes all that it finds
+        return [styles]
 
     @contextmanager
     def in_style(self, labels: int | Ints) -> Iterator[None]:
