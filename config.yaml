@@ -253,8 +253,7 @@ runs:
     validate_every: 40
     guard_points: 8  # of BLEU: a shorter translation cannot match its reference as well
   chat-fitting-mle:
-    {init: chat-t5-lora, dataset: chat-fitting, objective: mle, lora: 16, steps: 120,
-     valid_sentences: 200, validate_every: 40, select: length}
+    {like: chat-fit-length, dataset: chat-fitting, objective: mle, lr: 2.0e-3, select: length}
   chat-reranked: {reuse: chat-t5-lora, decode: {beam: 5, rerank: length}}
 
   chat-grpo:
