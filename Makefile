@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Compiling every module ahead would take longer than the rest of the install.
+# Compiling every module ahead would take longer than the rest of the install. So the first import
+# must keep its bytecode, which container images often forbid, or every job would compile torch.
 INSTALL := $(BIN)/pip install --quiet --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 
 # With Slurm's client installed, Snakemake would otherwise look for a controller on a local run.
 LOCAL := SLURM_CONF=/dev/null

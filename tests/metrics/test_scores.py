@@ -155,7 +155,7 @@ SOURCE, REFERENCE = "Wir gingen heute sehr früh nach Hause.", "We went home ver
         ("We went home very very, very early.", ["repetition"]),
         ("We went home early. We went home early.", ["repetition"]),
         ("", ["empty"]),
-        ("wir gingen heute sehr früh nach Hause", ["copied"]),
+        ("wir gingen heute sehr früh nach Hause", ["copied", "wrong_language"]),
         ("The committee adopted its report.", ["hallucination"]),
     ],
 )

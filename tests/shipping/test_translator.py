@@ -35,7 +35,9 @@ def test_an_ensemble_scores_each_token_by_its_members_mean_probability():
 def test_the_command_prints_an_ensembles_n_best_line_for_line(monkeypatch, capsysbinary):
     folders = [V1 / "transformer", V1 / "lstm"]
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("\n".join(TEXT).encode())))
-    command.main(Namespace(models=folders, beam=None, batch_tokens=None, alpha=0.0, nbest=7))
+    command.main(
+        Namespace(models=folders, beam=None, batch_tokens=None, alpha=0.0, nbest=7, style=None)
+    )
     records = list(map(json.loads, capsysbinary.readouterr().out.splitlines()))
     assert [x["source"] for x in records] == TEXT
     assert [len(x["translations"]) for x in records] == [7, 1, 7]

@@ -51,15 +51,16 @@ def read_references(folder: Path) -> list[list[str]]:
     return [list(read_own_lines(file)) for file in _reference_files(folder)]
 
 
-def read_sources(folder: Path) -> list[str]:
+def read_sources(folder: Path, codec: Codec | None = None) -> list[str]:
     """A validation or test set's sources as raw text, given its binarised folder.
 
     Version 1 kept only tokenised sources, in the dataset's folder, so those are detokenised.
+    The codec is by default that folder's.
     """
     if (folder / RAW_SOURCES).exists():
         return list(read_own_lines(folder / RAW_SOURCES))
     dataset = folder.resolve().parents[1]
-    codec = Codec(dataset / "subwords")
+    codec = codec or Codec(dataset / "subwords")
     if (words := dataset / "tokenized" / folder.name / "source.txt").exists():
         return list(map(codec.source.tokenizer.detokenize, read_own_lines(words)))
     return list(map(codec.source.text, BinarySplit(folder, codec).sources.tolist()))

@@ -20,7 +20,8 @@ def try_beams(arguments: Namespace) -> None:
     model = folder.model.to(choose_device(arguments.threads, arguments.allow_cpu))
     sample = Sample(BinarySplit(arguments.valid, folder.codec), folder.codec, SENTENCES)
     for beam in sorted(set(arguments.beams)):
-        chosen = folder.decoding.model_dump() | arguments.settings | {"beam": beam}
+        chosen = folder.decoding.model_dump() | arguments.settings
+        chosen |= {"beam": beam, "mbr": None, "rerank": None}
         scores[beam] = sample.translate(model, parse(Decoding, chosen, "settings"))[1].score
     write_json(arguments.output, scores)
     log.info("validation BLEU: %s", ", ".join(f"beam {k} {v:.2f}" for k, v in scores.items()))

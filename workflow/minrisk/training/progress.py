@@ -75,7 +75,8 @@ class Progress:
 
     def validated(self, scores: dict[str, float], best: dict[str, float]) -> None:
         verdict = "best so far" if scores is best else f"the best is step {best['step']}"
-        log.info("validation at step %d: %s (%s)", scores["step"], _listed(scores), verdict)
+        figures = _listed(scores) or "nothing to measure without references"
+        log.info("validation at step %d: %s (%s)", scores["step"], figures, verdict)
         self.plot("valid", scores)
         self._note(best)
         self.tokens, self.shown = 0, time.monotonic()

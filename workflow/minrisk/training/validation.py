@@ -65,7 +65,7 @@ class Validator(Sample):
         self.pairs = replace(
             split.pairs, sources=self.sources, targets=self.targets, lines=self.rows
         )
-        sources = read_sources(split.folder)
+        sources = read_sources(split.folder, codec)
         text = EvalSet(codec.text.target, [sources[row] for row in self.rows], self.references)
         metrics: list[Metric] = ["chrf"] if self.references and settings.model is None else []
         if self.select not in ("loss", "bleu", "reward", "step"):
