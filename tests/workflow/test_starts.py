@@ -83,7 +83,10 @@ runs:
   own: {like: adapted, objective: self-training}
   reranked: {reuse: toy_mle, decode: {rerank: length}}
 studies:
-  toy: {runs: [toy_mle, adapted, own, reranked], metrics: [length], controls: {adapted: reranked}}
+  toy:
+    runs: [toy_mle, adapted, own, reranked]
+    metrics: [length]
+    controls: {adapted: [own, reranked]}
 """
 
 
