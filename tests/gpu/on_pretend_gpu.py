@@ -1,6 +1,7 @@
 """Every model, objective and search, and resume, on the pretend GPU. test_gpu.py runs this."""
 
 import itertools
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from gpu.pretend import pretend_gpu
+from gpu.pretend import pretend_gpu, trips
 from minrisk.config.decoding import Decoding
 from minrisk.config.objectives import OBJECTIVE_KINDS
 from minrisk.config.presets import Presets
@@ -22,7 +23,9 @@ from minrisk.objectives import build_objective
 from minrisk.objectives.base import Compute
 from minrisk.objectives.means import RunningMeans
 from minrisk.run_state import RunState
+from minrisk.search.beam import beam_search
 from minrisk.search.mbr import mbr_translations
+from minrisk.search.sampling import Sampling, generate
 from minrisk.search.translate import translate
 from minrisk.shipping.devices import choose_device
 from minrisk.storage import read_json
@@ -110,6 +113,32 @@ def test_every_search_finds_what_it_finds_on_the_cpu(name):
     expected = searches("cpu")
     with pretend_gpu() as gpu:
         assert searches(gpu) == expected
+
+
+@pytest.mark.parametrize("search", ["greedy", "sampling", "beam"])
+@pytest.mark.parametrize("name", ["pre-norm", "general", "t5", "marian", "chat"])
+def test_search_waits_for_the_device_once_in_eight_tokens(name, search):
+    model, rows, noise = (
+        model_of(name).eval(),
+        np.arange(3),
+        np.random.default_rng(0).random((3, 9)),
+    )
+    model.special_ids = replace(model.special_ids, banned=model.special_ids.ends)
+
+    def trips_in(tokens):
+        memory, limits = model.encode(BATCH.sources), np.array([2, tokens, tokens])
+        trips.clear()
+        if search == "beam":
+            found = beam_search(model, memory, limits, Decoding(beam=2))
+        else:
+            drawn = noise if search == "sampling" else None
+            found = generate(model, memory, rows, limits, drawn, sampling=Sampling(0.9, 5, 0.01))
+        assert found.sequences.lengths.tolist() == limits.tolist()
+        return len(trips)
+
+    with pretend_gpu() as gpu, torch.no_grad():
+        model.to(gpu)
+        assert trips_in(9) == trips_in(2) + 1
 
 
 @pytest.mark.parametrize(("start", "objective"), [("transformer", "mle"), ("lstm", "mixer")])

@@ -20,6 +20,12 @@ GPU, CPU = torch.device("cuda", 0), torch.device("cpu")
 DISGUISE = torch.device("xla", 0)
 COPIES = {aten.copy_.default, aten._to_copy.default}
 INDEXING = {aten.index.Tensor, aten.index_put_.default, aten.index_put.default}
+# These read the device's numbers, or give a result whose size depends on them.
+WAITING = {
+    *(aten._local_scalar_dense.default, aten.equal.default, aten.is_nonzero.default),
+    *(aten.nonzero.default, aten.masked_select.default, aten.repeat_interleave.Tensor),
+}
+trips = []  # each operation for which the host would have waited
 
 
 class GpuTensor(torch.Tensor):
@@ -97,7 +103,11 @@ def _compute(operation, args, kwargs):
         host_kwargs |= {"device": CPU} if asked else {}
         result = KERNELS.get(operation, operation)(*host_args, **host_kwargs)
     if asked == CPU or (operation is aten.copy_.default and not isinstance(args[0], GpuTensor)):
+        trips.append(operation)
         return result
+    masked = operation in INDEXING and any(x is not None and x.dtype == torch.bool for x in args[1])
+    if masked or operation in WAITING:
+        trips.append(operation)
 
     def wrap(host):
         in_place = id(host) in on_gpu and not operation.is_view

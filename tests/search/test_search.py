@@ -8,7 +8,9 @@ from minrisk.config.decoding import Decoding
 from minrisk.data.lengths import MAX_SOURCE_PIECES, cut_long
 from minrisk.data.sequences import Sequences
 from minrisk.data.special_ids import END
+from minrisk.search import stretches
 from minrisk.search.beam import beam_search
+from minrisk.search.hypotheses import Hypotheses
 from minrisk.search.ranking import best_tokens, tokens_at
 from minrisk.search.sampling import Sampling, generate
 from minrisk.search.translate import translate
@@ -105,3 +107,23 @@ def test_temperature_and_top_k_shape_what_is_drawn_and_not_its_log_probability(t
     shares = np.bincount(found.sequences.tokens, minlength=7) / 500
     assert shares == pytest.approx(expected / expected.sum(), abs=0.005)
     assert found.log_probs == pytest.approx(log_probs[found.sequences.tokens])
+
+
+@pytest.mark.parametrize("name", ["pre-norm", "general"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_gpus_stretches_of_tokens_find_what_single_steps_do(name, seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    model, limits = toy_model(name, 6), random.integers(3, 20, 7)
+    memory = model.encode(sentences(random.integers(2, 9, 7), 6, seed=seed))
+    noise, rows = random.random((7, 20)), np.arange(7)
+    prefixes = Sequences.of([[2] * length for length in random.integers(0, 3, 7)])
+
+    def searches():
+        beams = beam_search(model, memory, limits, Decoding(beam=2 + seed, alpha=1.5), count=9)
+        return Hypotheses.join([beams, generate(model, memory, rows, limits, noise, prefixes)])
+
+    expected = searches()
+    monkeypatch.setattr(stretches, "CPU_STRETCH", stretches.GPU_STRETCH)
+    found = searches()
+    assert found.sequences.tolist() == expected.sequences.tolist()
+    assert found.log_probs == pytest.approx(expected.log_probs)

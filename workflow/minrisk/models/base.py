@@ -48,6 +48,10 @@ class Decoder(ABC):
     def keep(self, rows: Ints) -> None:
         """Go on with these rows, which may repeat. Their sources must stay in order."""
 
+    @abstractmethod
+    def shuffle(self, rows: Tensor) -> None:
+        """Like `keep`, where each row keeps its source. So the host need not know the rows."""
+
 
 class TokenCost(NamedTuple):
     """The floating-point operations of a forward pass: two for each weight that a token meets."""

@@ -83,3 +83,7 @@ class EnsembleDecoder(Decoder):
     def keep(self, rows: Ints) -> None:
         for decoder in self.decoders:
             decoder.keep(rows)
+
+    def shuffle(self, rows: Tensor) -> None:
+        for decoder in self.decoders:
+            decoder.shuffle(rows)

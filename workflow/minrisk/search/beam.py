@@ -1,8 +1,11 @@
-"""Batched beam search. Each source is searched as if it were alone."""
+"""Batched beam search. Each source is searched as if it were alone.
+
+The device extends and prunes the beams. After each stretch, the host follows those steps to note
+which hypotheses have ended, and which sources are done.
+"""
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from minrisk.config.decoding import Decoding
@@ -12,6 +15,7 @@ from minrisk.models.base import Memory, Model
 from minrisk.models.layout import on_device
 from minrisk.search.hypotheses import Hypotheses
 from minrisk.search.ranking import ban_, best_tokens
+from minrisk.search.stretches import stretches, to_host
 
 
 def length_penalty(length: Ints | int, settings: Decoding) -> Floats:
@@ -21,29 +25,100 @@ def length_penalty(length: Ints | int, settings: Decoding) -> Floats:
 
 
 def _next_tokens(
-    logits: Tensor, must_end: NDArray[np.bool_], count: int, special: SpecialIds
-) -> tuple[Floats, Ints]:
+    logits: Tensor, must_end: Tensor, count: int, special: SpecialIds
+) -> tuple[Tensor, Tensor]:
     """Each row's `count` likeliest tokens, after their log-probabilities."""
     allowed = ban_(logits.clone(), special.banned, -torch.inf) if special.banned else logits
     best, tokens = best_tokens(allowed, count)
     peaks = logits.amax(1, keepdim=True) if special.banned else best[:, :1]
     values = torch.cat([logits[:, special.end, None], best], 1) - peaks
     values -= logits.sub_(peaks).exp_().sum(1, keepdim=True).log()
-    log_probs = np.nan_to_num(values.cpu().numpy(), nan=-1e9, neginf=-1e9)
-    only_end = np.where(np.arange(best.shape[1]) == 0, log_probs[:, :1], -np.inf)
+    log_probs = values.nan_to_num_(nan=-1e9, neginf=-1e9)
+    only_end = torch.full_like(best, -torch.inf)
+    only_end[:, 0] = log_probs[:, 0]
     ending = must_end[:, None]
-    chosen = np.where(ending, special.end, tokens.cpu().numpy())
-    return np.where(ending, only_end, log_probs[:, 1:]), chosen
+    return torch.where(ending, only_end, log_probs[:, 1:]), tokens.masked_fill(ending, special.end)
 
 
-def _extend(values: Floats, tokens: Ints, totals: Floats, count: int) -> tuple[Floats, Ints, Ints]:
-    """Each source's `count` best continuations: their totals, parent rows and tokens."""
-    sources, width = totals.shape
-    extended = (totals.reshape(-1, 1) + values).reshape(sources, -1)
-    best = np.argsort(-extended, axis=1, kind="stable")[:, :count]
-    rows = best // values.shape[1] + width * np.arange(sources)[:, None]
-    tokens = np.take_along_axis(tokens.reshape(sources, -1), best, 1)
-    return np.take_along_axis(extended, best, 1), rows, tokens
+class _Beams:
+    """The running hypotheses, on the device. Every source has the same number of rows."""
+
+    def __init__(self, model: Model, memory: Memory, beam: int) -> None:
+        self.model, self.beam, sources = model, beam, len(memory.lengths)
+        self.decoder = model.start(memory, np.arange(sources))
+        self.totals = torch.zeros(sources, 1, dtype=torch.float64, device=model.device)
+        self.tokens: Tensor | None = None  # like `totals`, [sources, rows of each]
+
+    def advance(self, at_limit: Tensor) -> Tensor:
+        """Add a token. Returns the totals, parents and tokens of each source's best continuations
+        and then of as many that go on, as [3, 2, sources, rows of each]."""
+        special, (sources, width) = self.model.special_ids, self.totals.shape
+        states = self.decoder.step(None if self.tokens is None else self.tokens.flatten())
+        # A row can end in only so many ways, so this count leaves `beam` to go on with.
+        count = self.beam + len(special.ends)
+        must_end = at_limit[:, None].expand(-1, width).flatten()
+        values, tokens = _next_tokens(self.model.logits(states), must_end, count, special)
+        totals = (self.totals.reshape(-1, 1) + values).view(sources, -1)
+        tokens = tokens.reshape(sources, -1)
+        unended = totals.clone()
+        for end in special.ends:
+            unended.masked_fill_(tokens == end, -torch.inf)
+
+        ranked = torch.stack([totals, unended]).sort(dim=2, descending=True, stable=True)
+        totals, places = ranked.values[..., : self.beam], ranked.indices[..., : self.beam]
+        parents, tokens = places // values.shape[1], tokens.expand(2, -1, -1).gather(2, places)
+        self.totals, self.tokens = totals[1], tokens[1]
+        self._follow(parents[1], width)
+        return torch.stack([totals, parents.double(), tokens.double()])
+
+    def _follow(self, parents: Tensor, old_width: int) -> None:
+        """Give each row the cache of its parent, which is counted within its source."""
+        sources, width = parents.shape
+        if width > old_width:  # a beam starts as one row
+            copies = np.minimum(np.arange(width), old_width - 1)
+            self.decoder.keep((old_width * np.arange(sources)[:, None] + copies).ravel())
+        firsts = width * torch.arange(sources, device=parents.device)[:, None]
+        self.decoder.shuffle((firsts + parents).flatten())
+
+    def keep(self, sources: Ints) -> None:
+        assert self.tokens is not None
+        index, width = on_device(sources, self.totals.device), self.totals.shape[1]
+        self.totals, self.tokens = self.totals[index], self.tokens[index]
+        self.decoder.keep((width * sources[:, None] + np.arange(width)).ravel())
+
+
+class _Endings:
+    """What the beams have found, on the host. Its arrays are of the sources still searched."""
+
+    def __init__(self, limits: Ints, settings: Decoding, special: SpecialIds) -> None:
+        self.settings, self.special, self.found = settings, special, list[Hypotheses]()
+        self.sources, self.limits = np.arange(len(limits)), limits
+        self.paths = np.zeros((len(limits), 1, 0), np.int64)  # [sources, rows of each, length]
+        self.count, self.best_score = np.zeros(len(limits), int), np.full(len(limits), -np.inf)
+        self.going = np.ones(len(limits), bool)
+
+    def follow(self, step: Floats) -> None:
+        """Take in what `_Beams.advance` returned."""
+        (totals, going_totals), (parents, tokens) = step[0], step[1:].astype(np.int64)
+        length = self.paths.shape[2] + 1
+        penalty = length_penalty(length, self.settings)
+        ends = self.going[:, None] & self.special.is_end(tokens[0]) & np.isfinite(totals)
+        owners = np.nonzero(ends)[0]
+        finished = np.column_stack([self.paths[owners, parents[0][ends]], tokens[0][ends]])
+        sequences = Sequences(finished.ravel(), np.full(len(owners), length))
+        self.found.append(Hypotheses(sequences, self.sources[owners], totals[ends]))
+        self.count += ends.sum(1)
+        np.maximum.at(self.best_score, owners, totals[ends] / penalty)
+
+        pasts = self.paths[np.arange(len(self.paths))[:, None], parents[1]]
+        self.paths = np.concatenate([pasts, tokens[1][..., None]], 2)
+        promising = going_totals[:, 0] / penalty > self.best_score
+        self.going &= (length < self.limits) & ((self.count < self.settings.beam) | promising)
+
+    def keep(self, sources: Ints) -> None:
+        self.sources, self.limits = self.sources[sources], self.limits[sources]
+        self.paths, self.going = self.paths[sources], self.going[sources]
+        self.count, self.best_score = self.count[sources], self.best_score[sources]
 
 
 @torch.no_grad()
@@ -55,43 +130,19 @@ def beam_search(
     A source is done when `beam` hypotheses have ended and none that is still running scores
     better, at its present length, than the best of them.
     """
-    beam, sources = settings.beam, np.arange(len(limits))
-    decoder, special, device = model.start(memory, sources), model.special_ids, model.device
-    paths = np.zeros((len(sources), 0), np.int64)  # [running sources * width, length]
-    totals: Floats = np.zeros((len(sources), 1))  # [running sources, width]
-    ended: list[Hypotheses] = []
-    ended_count, best_score = np.zeros(len(sources), int), np.full(len(sources), -np.inf)
-    for length in range(1, limits.max() + 1):
-        states = decoder.step(on_device(paths[:, -1], device) if length > 1 else None)
-        at_limit = limits[sources] == length
-        must_end = np.repeat(at_limit, totals.shape[1])
-        # A row can end in only so many ways, so these counts leave `beam` to go on with.
-        ways = len(special.ends)
-        values, tokens = _next_tokens(model.logits(states), must_end, beam + ways, special)
-        totals, rows, tokens = _extend(values, tokens, totals, (1 + ways) * beam)
-        penalty = length_penalty(length, settings)
-
-        is_end = special.is_end(tokens)
-        ends = np.nonzero(is_end[:, :beam] & np.isfinite(totals[:, :beam]))
-        finished = np.column_stack([paths[rows[ends]], tokens[ends]])
-        source_index = sources[ends[0]]
-        sequences = Sequences(finished.ravel(), np.full(len(source_index), length))
-        ended.append(Hypotheses(sequences, source_index, totals[ends]))
-        np.add.at(ended_count, source_index, 1)
-        np.maximum.at(best_score, source_index, totals[ends] / penalty)
-
-        totals = np.where(is_end, -np.inf, totals)
-        kept = np.argsort(-totals, axis=1, kind="stable")[:, :beam]
-        totals = np.take_along_axis(totals, kept, 1)
-        rows, tokens = np.take_along_axis(rows, kept, 1), np.take_along_axis(tokens, kept, 1)
-        promising = totals[:, 0] / penalty > best_score[sources]
-        going = ~at_limit & ((ended_count[sources] < beam) | promising)
-        if not going.any():
+    beams = _Beams(model, memory, settings.beam)
+    endings = _Endings(limits, settings, model.special_ids)
+    for stretch in stretches(limits.max(), model.device):
+        at_limit = on_device(np.array(stretch)[:, None] + 1 == endings.limits, model.device)
+        for step in to_host([beams.advance(each) for each in at_limit]):
+            endings.follow(step)
+        going = np.flatnonzero(endings.going)
+        if not len(going):
             break
-        sources, totals, rows = sources[going], totals[going], rows[going].ravel()
-        paths = np.column_stack([paths[rows], tokens[going].ravel()])
-        decoder.keep(rows)
-    return _best(Hypotheses.join(ended), settings, count)
+        if len(going) < len(endings.going):
+            beams.keep(going)
+            endings.keep(going)
+    return _best(Hypotheses.join(endings.found), settings, count)
 
 
 def _best(found: Hypotheses, settings: Decoding, count: int) -> Hypotheses:

@@ -12,6 +12,7 @@ from minrisk.models.layout import on_device
 from minrisk.models.softmax import unnormalized_probs_
 from minrisk.search.hypotheses import Hypotheses
 from minrisk.search.ranking import ban_, best_tokens, tokens_at
+from minrisk.search.stretches import stretches, to_host
 
 
 class Sampling(NamedTuple):
@@ -23,10 +24,10 @@ class Sampling(NamedTuple):
 PLAIN = Sampling()
 
 
-def _likeliest(logits: Tensor, banned: tuple[int, ...]) -> tuple[Ints, Floats]:
+def _likeliest(logits: Tensor, banned: tuple[int, ...]) -> tuple[Tensor, Tensor]:
     """Nothing needs its probability, so that is NaN."""
     tokens = best_tokens(ban_(logits, banned, -torch.inf), 1)[1][:, 0]
-    return tokens.cpu().numpy(), np.full(len(logits), np.nan)
+    return tokens, logits.new_full(tokens.shape, torch.nan)
 
 
 def _shaped(probs: Tensor, sampling: Sampling) -> Tensor:
@@ -42,16 +43,16 @@ def _shaped(probs: Tensor, sampling: Sampling) -> Tensor:
 
 
 def _draw(
-    logits: Tensor, noise: Floats, sampling: Sampling, banned: tuple[int, ...]
-) -> tuple[Ints, Floats]:
+    logits: Tensor, noise: Tensor, sampling: Sampling, banned: tuple[int, ...]
+) -> tuple[Tensor, Tensor]:
     """For each row, the token at which the cumulative probability passes the noise, and its
     log-probability under the whole, untempered model, as teacher forcing would give it."""
     probs = unnormalized_probs_(logits)
     totals = probs.sum(1, keepdim=True)
     shaped = _shaped(ban_(probs, banned, 0.0), sampling)
-    tokens = tokens_at(shaped, on_device(noise[:, None], probs.device))
+    tokens = tokens_at(shaped, noise[:, None])
     likelihoods = (probs.gather(1, tokens) / totals)[:, 0].clamp_(min=1e-30)
-    return tokens[:, 0].cpu().numpy(), likelihoods.log().cpu().numpy()
+    return tokens[:, 0], likelihoods.log()
 
 
 @torch.no_grad()
@@ -74,29 +75,46 @@ def generate(
     output = np.full((len(source_index), limits.max()), -1)  # -1: not chosen yet
     if prefixes is not None:
         output[prefixes.rows, prefixes.positions] = prefixes.tokens
-    lengths, log_probs = np.zeros_like(source_index), np.zeros(len(source_index))
-    running, inputs = np.arange(len(source_index)), None
-    for position in range(output.shape[1]):
-        states = decoder.step(inputs)
-        free = np.flatnonzero(output[running, position] < 0)
+    log_probs = np.zeros(output.shape)
+
+    def choose(states: Tensor, rows: Ints, position: int) -> tuple[Tensor, Tensor]:
+        logits = model.logits(states)
+        if noise is None:
+            return _likeliest(logits, special.banned)
+        return _draw(logits, on_device(noise[rows, position], device), sampling, special.banned)
+
+    def next_tokens(states: Tensor, rows: Ints, position: int) -> tuple[Tensor, Tensor]:
+        """Only the rows that are past their prefix go through the output layer."""
+        free = np.flatnonzero(output[rows, position] < 0)
+        if len(free) == len(rows):
+            return choose(states, rows, position)
+        tokens = on_device(output[rows, position], device)
+        gained = torch.zeros(len(rows), dtype=model.dtype, device=device)
         if len(free):
-            rows = running[free]
-            states = states if len(free) == len(running) else states[on_device(free, device)]
-            logits = model.logits(states)
-            output[rows, position], gained = (
-                _likeliest(logits, special.banned)
-                if noise is None
-                else _draw(logits, noise[rows, position], sampling, special.banned)
-            )
-            log_probs[rows] += gained
-        lengths[running] += 1
-        tokens = output[running, position]
-        going = np.flatnonzero(~special.is_end(tokens) & (lengths[running] < limits[running]))
-        if not len(going):
+            index = on_device(free, device)
+            tokens[index], gained[index] = choose(states[index], rows[free], position)
+        return tokens, gained
+
+    running, inputs = np.arange(len(source_index)), None
+    for stretch in stretches(output.shape[1], device):
+        steps = []
+        for position in stretch:
+            steps.append(next_tokens(decoder.step(inputs), running, position))
+            inputs = steps[-1][0]
+        tokens, gained = to_host([torch.stack(part, 1) for part in zip(*steps, strict=True)])
+        cells = running, slice(stretch.start, stretch.stop)
+        output[cells], log_probs[cells] = tokens, gained
+        ended = special.is_end(output[cells]).any(1) | (limits[running] <= stretch.stop)
+        if ended.all():
             break
-        if len(going) < len(running):
-            decoder.keep(going)
-            running, tokens = running[going], tokens[going]
-        inputs = on_device(tokens, device)
-    sequences = Sequences(output[np.arange(output.shape[1]) < lengths[:, None]], lengths)
-    return Hypotheses(sequences, source_index, log_probs)
+        if ended.any():
+            decoder.keep(np.flatnonzero(~ended))
+            running = running[~ended]
+            inputs = on_device(output[running, stretch.stop - 1], device)
+
+    # What a row went on to choose, after its end and within that stretch, is cut off.
+    is_end = special.is_end(output)
+    real = (is_end.cumsum(1) == is_end) & (np.arange(output.shape[1]) < limits[:, None])
+    return Hypotheses(
+        Sequences(output[real], real.sum(1)), source_index, log_probs.sum(1, where=real)
+    )

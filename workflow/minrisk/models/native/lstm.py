@@ -113,6 +113,8 @@ class LstmDecoder(Decoder):
 
     def keep(self, rows: Ints) -> None:
         self.sources.keep(rows)
-        index = on_device(rows, self.model.device)
-        self.states = [(h.index_select(0, index), c.index_select(0, index)) for h, c in self.states]
-        self.output = self.output.index_select(0, index)
+        self.shuffle(on_device(rows, self.model.device))
+
+    def shuffle(self, rows: Tensor) -> None:
+        self.states = [(h.index_select(0, rows), c.index_select(0, rows)) for h, c in self.states]
+        self.output = self.output.index_select(0, rows)

@@ -174,6 +174,8 @@ class TransformerDecoder(Decoder):
 
     def keep(self, rows: Ints) -> None:
         self.sources.keep(rows)
-        index = on_device(rows, self.model.device)
+        self.shuffle(on_device(rows, self.model.device))
+
+    def shuffle(self, rows: Tensor) -> None:
         for cache in self.caches:
-            cache.keep(index)
+            cache.keep(rows)

@@ -12,9 +12,9 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from minrisk.data.pretrained.frame import Frame
-from minrisk.data.sequences import Ints, Sequences
+from minrisk.data.sequences import Sequences
 from minrisk.errors import UserError
-from minrisk.models.base import Adapters, Decoder, Model
+from minrisk.models.base import Adapters, Model
 from minrisk.models.layout import on_device
 
 # Pieces made for English spell other languages at greater length.
@@ -99,34 +99,3 @@ def weights_in(part: nn.Module) -> int:
     """The weights that every token meets, which leaves out embedding tables."""
     layers = (layer for layer in part.modules() if not isinstance(layer, nn.Embedding))
     return sum(weight.numel() for layer in layers for weight in layer.parameters(recurse=False))
-
-
-class CachedDecoder(Decoder):
-    """The first step is taken once for each source, and its hypotheses then copy the cache."""
-
-    def __init__(self, first_states: Tensor, cache: Any, mask: Tensor, source_index: Ints) -> None:
-        self.first_states, self.cache, self.mask = first_states, cache, mask
-        self.source_index = np.arange(len(mask))
-        self.waiting: Ints | None = source_index  # rows to keep, applied by the next step
-
-    def keep(self, rows: Ints) -> None:
-        self.waiting = rows if self.waiting is None else self.waiting[rows]
-
-    def step(self, tokens: Tensor | None) -> Tensor:
-        device = self.mask.device
-        if tokens is None:
-            assert self.waiting is not None
-            return self.first_states.index_select(0, on_device(self.waiting, device))
-        if self.waiting is not None:
-            index, source_index = on_device(self.waiting, device), self.source_index[self.waiting]
-            self.reorder(index, same_sources=np.array_equal(source_index, self.source_index))
-            self.mask = self.mask.index_select(0, index)
-            self.source_index, self.waiting = source_index, None
-        return self.advance(tokens[:, None])[:, -1]
-
-    def reorder(self, index: Tensor, same_sources: bool) -> None:
-        self.cache.reorder_cache(index)
-
-    @abstractmethod
-    def advance(self, tokens: Tensor) -> Tensor:
-        """[rows, 1] to [rows, 1, width]."""

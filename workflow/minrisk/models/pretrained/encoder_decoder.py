@@ -11,7 +11,8 @@ from minrisk.data.sequences import Ints, Sequences
 from minrisk.models.base import Decoder, Memory, TokenCost
 from minrisk.models.encoded import EncodedSources
 from minrisk.models.layout import Grid, on_device
-from minrisk.models.pretrained.base import OUTPUT_RATIO, CachedDecoder, PretrainedModel, weights_in
+from minrisk.models.pretrained.base import OUTPUT_RATIO, PretrainedModel, weights_in
+from minrisk.models.pretrained.cached_decoder import CachedDecoder
 from minrisk.models.pretrained.padding import by_similar_length, packed, padded
 
 

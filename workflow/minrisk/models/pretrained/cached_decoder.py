@@ -1,0 +1,64 @@
+"""Decoding a token at a time with transformers' cache."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from torch import Tensor
+
+from minrisk.data.sequences import Ints
+from minrisk.models.base import Decoder
+from minrisk.models.layout import on_device
+
+
+@contextmanager
+def _masks_unread() -> Iterator[None]:
+    """transformers reads each mask to see if it can do without, and so waits for the device."""
+    from transformers.masking_utils import ALL_MASK_ATTENTION_FUNCTIONS, sdpa_mask
+
+    def whole_mask(**options: Any) -> Tensor | None:
+        options.update(allow_is_causal_skip=False, allow_is_bidirectional_skip=False)
+        return sdpa_mask(**options)
+
+    ALL_MASK_ATTENTION_FUNCTIONS["sdpa"] = whole_mask
+    try:
+        yield
+    finally:
+        del ALL_MASK_ATTENTION_FUNCTIONS["sdpa"]
+
+
+class CachedDecoder(Decoder):
+    """The first step is taken once for each source, and its hypotheses then copy the cache."""
+
+    def __init__(self, first_states: Tensor, cache: Any, mask: Tensor, source_index: Ints) -> None:
+        self.first_states, self.cache, self.mask = first_states, cache, mask
+        # The next step applies these: the cache's rows to go on with, and whether only shuffled.
+        self.waiting: Tensor | None = None
+        self.same_sources = False
+        self.keep(source_index)
+
+    def keep(self, rows: Ints) -> None:
+        self.shuffle(on_device(rows, self.mask.device))
+        self.same_sources = False
+
+    def shuffle(self, rows: Tensor) -> None:
+        self.waiting = rows if self.waiting is None else self.waiting[rows]
+
+    def step(self, tokens: Tensor | None) -> Tensor:
+        if tokens is None:
+            assert self.waiting is not None
+            return self.first_states.index_select(0, self.waiting)
+        if self.waiting is not None:
+            self.reorder(self.waiting, self.same_sources)
+            self.mask = self.mask.index_select(0, self.waiting)
+            self.waiting, self.same_sources = None, True
+        with nullcontext() if self.mask.device.type == "cpu" else _masks_unread():
+            return self.advance(tokens[:, None])[:, -1]
+
+    def reorder(self, index: Tensor, same_sources: bool) -> None:
+        self.cache.reorder_cache(index)
+
+    @abstractmethod
+    def advance(self, tokens: Tensor) -> Tensor:
+        """[rows, 1] to [rows, 1, width]."""
