@@ -244,5 +244,6 @@ def test_a_sequence_level_run_spends_anothers_compute_and_resumes_exactly(train)
     train("broken", **settings)
     assert weights(broken) == weights(alone)
     assert provenance(alone)["steps"] > 6
+    assert alone.status()["steps"] == provenance(alone)["steps"]
     spent, budget = (provenance(state)["operations"] for state in (alone, other))
     assert spent == pytest.approx(budget, rel=0.1)

@@ -64,7 +64,7 @@ class Progress:
         left = round((now - self.started) / (step - self.first_step) * (self.steps - step))
         first_or_last = not self.first_step + 1 < step < self.steps
         if first_or_last or now - self.updated >= SECONDS_BETWEEN_STATUSES:
-            self.state.update({"step": step, "seconds_left": left})
+            self.state.update({"step": step, "steps": self.steps, "seconds_left": left})
             self.updated = now
         if not first_or_last and now - self.shown < SECONDS_BETWEEN_LINES:
             return
