@@ -56,8 +56,9 @@ def _peak(workload: Workload, samples: int, length: int) -> int:
     learner = Learner(model, objective, batches, Team(device))
     for weight in model.parameters():  # so that Adam's moments exist during the step
         weight.grad = torch.zeros_like(weight)
-    learner.optimizer.param_groups[0]["lr"] = 0.0
-    learner.optimizer.step()
+    (adam,) = learner.scheduled
+    adam.param_groups[0]["lr"] = 0.0
+    adam.step()
     learner.update(1, means := RunningMeans())
     if samples:
         assert means.means()["length_ratio"] > 0.95 and means.means()["distinct"] > samples - 1

@@ -141,13 +141,14 @@ def test_search_waits_for_the_device_once_in_eight_tokens(name, search):
         assert trips_in(9) == trips_in(2) + 1
 
 
-@pytest.mark.parametrize(("start", "objective"), [("transformer", "mle"), ("lstm", "mixer")])
-def test_a_job_resumes_exactly(start, objective, tmp_path):
+@pytest.mark.parametrize(
+    ("start", "objective", "optimizer"), [("transformer", "mle", "muon"), ("lstm", "mixer", "adam")]
+)
+def test_a_job_resumes_exactly(start, objective, optimizer, tmp_path):
     def train(name, stop_after=None):
         entry = {"objective": short(objective), "steps": 2, "batch_sentences": 1, "lr": 0.01}
-        run = Presets().resolve(
-            entry | {"valid_sentences": 1, "select": "loss"}, "", finetuning=True
-        )
+        entry |= {"optimizer": optimizer, "valid_sentences": 1, "select": "loss"}
+        run = Presets().resolve(entry, "", finetuning=True)
         state, polls = RunState(tmp_path / name), itertools.count()
         work = job.Job(run, 1, V1 / "train", V1 / "valid", V1 / start, state, 1)
         job.train(work, lambda: next(polls) == stop_after)

@@ -29,6 +29,7 @@ AVERAGED = {"objective": "simcut", "both_directions": True, "average": 4, "valid
 MIXER = {"objective": {"name": "mixer", "start": 3, "end": 20}, "model": LSTM | {"dropout": 0.2}}
 GRPO = {"objective": OBJECTIVES["grpo"], "batch_tokens": 20, "valid_beam": 1}
 SAC = GRPO | {"objective": OBJECTIVES["sac"] | {"replay": 4, "critic_steps": 9}}
+MUON = {"accumulate": 2, "optimizer": "muon"}
 DIVERSITY = GRPO | {"objective": OBJECTIVES["diversity"], "select": "last", "lora": 2}
 
 
@@ -54,7 +55,7 @@ def test_schedules(schedule, rates):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"accumulate": 2}, AVERAGED, MIXER, {"objective": "mrt"}, GRPO, SAC, DIVERSITY]
+    "settings", [MUON, AVERAGED, MIXER, {"objective": "mrt"}, GRPO, SAC, DIVERSITY]
 )
 def test_an_interrupted_run_ends_exactly_as_one_left_alone(train, settings, caplog):
     caplog.set_level(logging.INFO)
@@ -220,9 +221,10 @@ def test_a_reward_that_never_varies_is_flagged(train, caplog):
     assert record["reward_code"] == sha256(Path("flat_reward.py"))
 
 
-def test_fine_tuning_can_change_dropout_and_train_adapters_alone(train):
-    start = train("start")
-    state = train("run", init=start, objective="mle", dropout=0.3, lora=2, lr=0.01)
+@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+def test_fine_tuning_can_change_dropout_and_train_adapters_alone(train, optimizer):
+    start, settings = train("start"), {"objective": "mle", "optimizer": optimizer}
+    state = train("run", init=start, dropout=0.3, lora=2, lr=0.01, **settings)
     assert read_json(state.model / "model.json")["model"]["dropout"] == 0.3
     assert all("lora_" in name for name in load_file(checkpoints(state)[-1]))
     before, after = (load_file(x.model / "model.safetensors") for x in (start, state))

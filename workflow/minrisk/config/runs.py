@@ -55,7 +55,7 @@ class Training(Settings):
     max_length: PositiveInt = 250
     both_directions: bool = False
 
-    optimizer: Literal["adam", "sgd"] = "adam"
+    optimizer: Literal["adam", "muon", "sgd"] = "adam"
     lr: PositiveFloat = 1e-3
     betas: tuple[Fraction, Fraction] = (0.9, 0.98)
     weight_decay: NonNegativeFloat = 0.0

@@ -11,7 +11,7 @@ from minrisk.models.base import Model
 from minrisk.objectives.base import Objective
 from minrisk.objectives.means import RunningMeans
 from minrisk.shipping.tensors import Tensors, assign, under
-from minrisk.training.optimizers import build_optimizer, learning_rate
+from minrisk.training.optimizers import build_optimizers, learning_rate
 from minrisk.training.parallel import Team
 
 
@@ -40,15 +40,16 @@ class Learner:
         own = objective.own_optimizers()
         apart = {weight for optimizer in own for weight in _weights_of(optimizer)}
         trained = [weight for weight in self.weights.values() if weight.requires_grad]
-        self.optimizer = build_optimizer([x for x in trained if x not in apart], settings)
-        self.optimizers = [self.optimizer, *own]
+        self.scheduled = build_optimizers(model, [x for x in trained if x not in apart], settings)
+        self.optimizers = [*self.scheduled, *own]
         team.adopt(trained)
 
     def update(self, step: int, means: RunningMeans) -> int:
         """Take one step. Returns the number of reference tokens in it."""
         entropy = np.random.SeedSequence([self.batches.seed, step, self.team.rank])
         torch.manual_seed(int(entropy.generate_state(1)[0]))
-        self.optimizer.param_groups[0]["lr"] = learning_rate(self.settings, step, self.steps)
+        for optimizer in self.scheduled:
+            optimizer.param_groups[0]["lr"] = learning_rate(self.settings, step, self.steps)
         batches, self.objective.planned_steps = self.batches.update(step), self.steps
         for _ in range(self.objective.updates_per_step):
             self._optimize(batches, means)
@@ -60,7 +61,7 @@ class Learner:
         for batch in batches:
             self.objective.backward(self.model, self.team.share(batch), means)
         self.team.sum_gradients()
-        weights = _weights_of(self.optimizer)
+        weights = [weight for optimizer in self.scheduled for weight in _weights_of(optimizer)]
         norm = nn.utils.get_total_norm([x.grad for x in weights if x.grad is not None])
         if self.settings.clip:
             nn.utils.clip_grads_with_norm_(weights, self.settings.clip, norm)

@@ -3,14 +3,25 @@
 import torch
 
 from minrisk.config.runs import Training
+from minrisk.models.base import Model
+from minrisk.training.muon import Muon, hidden_matrices
 
 
-def build_optimizer(parameters: list[torch.Tensor], settings: Training) -> torch.optim.Optimizer:
+def build_optimizers(
+    model: Model, weights: list[torch.Tensor], settings: Training
+) -> list[torch.optim.Optimizer]:
+    """Each of the weights belongs to one of them."""
     lr, decay = settings.lr, settings.weight_decay
     if settings.optimizer == "sgd":
-        return torch.optim.SGD(parameters, lr, weight_decay=decay)
-    # MRT's gradients are scaled by alpha, and the usual epsilon of 1e-8 would damp them.
-    return torch.optim.AdamW(parameters, lr, settings.betas, 1e-9, decay, fused=True)
+        return [torch.optim.SGD(weights, lr, weight_decay=decay)]
+    for_muon = hidden_matrices(model) if settings.optimizer == "muon" else set()
+    optimizers: list[torch.optim.Optimizer] = []
+    if others := [weight for weight in weights if weight not in for_muon]:
+        # MRT's gradients are scaled by alpha, and the usual epsilon of 1e-8 would damp them.
+        optimizers.append(torch.optim.AdamW(others, lr, settings.betas, 1e-9, decay, fused=True))
+    if matrices := [weight for weight in weights if weight in for_muon]:
+        optimizers.append(Muon(matrices, lr, decay))
+    return optimizers
 
 
 def learning_rate(settings: Training, step: int, steps: int) -> float:
