@@ -191,7 +191,7 @@ runs:
     batch_tokens: 256
     sort_batches: 4
     max_length: 30
-    lr: 6.0e-4
+    lr: 4.0e-4
     select: length
     validate_every: 50
     valid_beam: 1
