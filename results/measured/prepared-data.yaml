@@ -1,5 +1,5 @@
-# The text that thesis-small and mixer-small were measured on, in place of their downloads:
-#   snakemake thesis-small mixer-small -c2 --configfile results/measured/prepared-data.yaml
+# The text that these studies were measured on, in place of their downloads:
+#   snakemake thesis-small mixer-small domain-shift -c2 --configfile results/measured/prepared-data.yaml
 #
 # iwslt14-subset: 59,928 of the IWSLT14 training pairs and its whole validation and test sets,
 #   already tokenised, escaped and lowercased (TED, through WIT3).
