@@ -6,6 +6,7 @@ from contextlib import chdir
 from pathlib import Path
 
 import finetuning
+import grpo
 import memory
 import peers
 from contest import Row
@@ -17,7 +18,7 @@ from minrisk.provenance import environment
 from minrisk.shipping.devices import choose_device, describe_device
 from minrisk.storage import write_json, write_lines
 
-DEFAULT_PARTS = ("training", "decoding", "mrt_step", "reward", "mrt_memory")
+DEFAULT_PARTS = ("training", "decoding", "mrt_step", "reward", "mrt_memory", "grpo")
 
 
 def _absolute(text: str) -> Path:
@@ -50,6 +51,7 @@ def main(arguments: argparse.Namespace) -> None:
         "mrt_step": finetuning.mrt_step(workload),
         "reward": finetuning.reward(workload),
         "mrt_memory": memory.mrt_memory(workload, output / "memory.png"),
+        "grpo": grpo.beside_peers(workload, others, arguments.mirror, output / "rewards.png"),
         "compile": finetuning.compiling(workload),
     }
     table = [list(Row._fields)]

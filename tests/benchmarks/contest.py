@@ -43,43 +43,61 @@ class Contestant:
             return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, text=True)
 
 
+class Answer(NamedTuple):
+    seconds: float
+    peak_megabytes: float
+    reward: float
+
+
 @dataclass(frozen=True)
 class Timings:
-    seconds: dict[str, list[float]]
+    answers: dict[str, list[Answer]]
     amounts: list[int]  # of each round's work
+
+    @property
+    def seconds(self) -> dict[str, list[float]]:
+        return {name: [x.seconds for x in answers] for name, answers in self.answers.items()}
 
     def rate(self, name: str) -> float:
         return float(
             np.median([n / s for n, s in zip(self.amounts, self.seconds[name], strict=False)])
         )
 
-    def rates(self, unit: str) -> str:
-        return f"{unit}: " + ", ".join(f"{name} {self.rate(name):,.0f}" for name in self.seconds)
+    def rates(self, unit: str, decimals: int = 0) -> str:
+        rates = (f"{name} {self.rate(name):,.{decimals}f}" for name in self.answers)
+        return f"{unit}: {', '.join(rates)}"
+
+    def peaks(self) -> str:
+        peaks = (f"{name} {x[-1].peak_megabytes:,.0f}" for name, x in self.answers.items())
+        return f"peak MB: {', '.join(peaks)}"
 
     def speedups(self, name: str, over: str) -> list[float]:
         pairs = zip(self.seconds[name], self.seconds[over], strict=False)
         return [theirs / ours for ours, theirs in pairs]
 
 
-def _time(name: str, process: subprocess.Popen[str], index: int) -> float:
+def _time(name: str, process: subprocess.Popen[str], index: int) -> Answer:
     assert process.stdin and process.stdout
     with suppress(BrokenPipeError):  # unbuffered, so that a dead process fails here and only here
         os.write(process.stdin.fileno(), b"%d\n" % index)
     if not (answer := process.stdout.readline()):
         sys.exit(f"{name} failed. See {Path(f'{name}.log').resolve()}")
-    return float(answer)
+    return Answer(*map(float, answer.split()))
 
 
-def contest(contestants: dict[str, Contestant]) -> Timings:
+def contest(
+    contestants: dict[str, Contestant], patience: float | None = PATIENCE_SECONDS
+) -> Timings:
     """Round 0 warms up and is not counted. The order is reversed every round."""
     amounts = next(iter(contestants.values())).task["amounts"]
-    seconds: dict[str, list[float]] = {name: [] for name in contestants}
+    answers: dict[str, list[Answer]] = {name: [] for name in contestants}
     with ExitStack() as stack:
         processes = {name: stack.enter_context(c.start(name)) for name, c in contestants.items()}
         for name, process in processes.items():
             _time(name, process, 0)
         for index in range(1, len(amounts)):
             for name in list(processes)[:: -1 if index % 2 else 1]:
-                if index <= 3 or sum(seconds[name]) < PATIENCE_SECONDS:
-                    seconds[name].append(_time(name, processes[name], index))
-    return Timings(seconds, amounts[1:])
+                used = sum(answer.seconds for answer in answers[name])
+                if index <= 3 or patience is None or used < patience:
+                    answers[name].append(_time(name, processes[name], index))
+    return Timings(answers, amounts[1:])

@@ -16,7 +16,9 @@ from minrisk.shipping.devices import use_bfloat16
 REQUIREMENTS = {
     "eole": ["eole==0.6.4", "aiohttp", "ctranslate2==4.9.4"],
     "joeynmt": ["joeynmt==2.3.0", "importlib_metadata"],
+    "trl": ["trl==1.20.0", "transformers==5.27.1", "peft==0.22.0", "sacrebleu", "sentencepiece"],
 }
+TOOLKITS = ("eole", "joeynmt")  # those that train a model from scratch
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,12 @@ class Peers:
         return python
 
     def field(self, task: dict[str, Any]) -> dict[str, Contestant]:
-        others = {name: Contestant(name, task, self.python(name)) for name in REQUIREMENTS}
+        others = {name: Contestant(name, task, self.python(name)) for name in TOOLKITS}
         return {"minrisk": Contestant("minrisk", task), **others}
 
 
 def _over_fastest(measure: str, timings: Timings, unit: str) -> Row:
-    fastest = max(REQUIREMENTS, key=timings.rate)
+    fastest = max(TOOLKITS, key=timings.rate)
     return Row.of(measure, timings.speedups("minrisk", fastest), timings.rates(unit))
 
 

@@ -20,16 +20,18 @@ from minrisk.training.job import Job, assemble
 def prepare(task: Task) -> Round:
     start = Path(task["init"] or "subwords")
     run = Presets().resolve(task["run"], "run", finetuning=bool(task["init"]))
-    job = Job(run, 1, Path("train"), Path("valid"), start, RunState(Path("unused")))
+    train, codec = Path(task.get("train", "train")), task.get("codec") and Path(task["codec"])
+    job = Job(run, 1, train, Path("valid"), start, RunState(Path("unused")), codec=codec)
     learner = assemble(job, choose_device(task["threads"]))[0]
     model = learner.model
     print("parameters", sum(weight.numel() for weight in model.parameters()))
     if not task["beam"]:
 
-        def update(index: int) -> None:
+        def update(index: int) -> float | None:
             means = RunningMeans()
             learner.update(index + 1, means)
-            print(means.means())
+            print(found := means.means())
+            return found.get("reward")
 
         return update
 

@@ -1,0 +1,106 @@
+"""GRPO on a pretrained model's adapters, beside TRL and beside a plain loop on transformers."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from contest import Contestant, Row, contest
+from matplotlib.figure import Figure
+from peers import Peers
+from workload import Workload
+
+from minrisk.config.presets import Presets
+from minrisk.data.batching import Batches
+from minrisk.data.binary import BinarySplit
+from minrisk.data.codec import Codec
+from minrisk.orchestration.home import layered_config
+from minrisk.planning.experiment import load_experiment
+from minrisk.steps.binarize import binarize
+from minrisk.steps.borrow_subwords import borrow_subwords
+from minrisk.steps.fetch_model import fetch_model
+from minrisk.steps.tokenize import tokenize
+
+SAMPLES, LONGEST_SAMPLE, RANK, RATE = 6, 40, 16, 5e-4
+DIRECTION = {"source": "en", "target": "de"}
+
+
+@dataclass(frozen=True)
+class Match:
+    peer: str
+    model: str
+    sources: int  # of a step
+
+
+MATCHES = (
+    Match("plain", "google-t5/t5-small", 8),
+    Match("trl", "HuggingFaceTB/SmolLM2-135M-Instruct", 4),
+)
+
+
+def _prepare(match: Match, folder: Path, threads: int, mirror: Path | None) -> None:
+    """Fetch the model, and binarise Multi30k English-German in its pieces."""
+    model, codec, words = folder / "model", folder / "codec", folder / "tokenized/train"
+    start = {"pretrained": match.model}
+    fetch_model(Namespace(settings=start, mirror=mirror, for_reward=False, output=model))
+    borrow_subwords(Namespace(settings={"text": DIRECTION}, lender=model, output=codec))
+    dataset = load_experiment(layered_config()).datasets["multi30k-en-de"]
+    settings = dataset.model_dump(include={"source", "target", "train"}, exclude_defaults=True)
+    common = {"settings": settings, "threads": threads}
+    tokenize(Namespace(**common, split="train", for_subwords=codec, output=words))
+    binarize(Namespace(**common, tokenized=words, subwords=codec, output=folder / "train"))
+
+
+def _task(match: Match, folder: Path, workload: Workload) -> dict[str, Any]:
+    """minrisk's run, and its prompts and references step by step for the peer."""
+    objective = {"name": "grpo", "samples": SAMPLES, "reward": "chrf"}
+    objective |= {"length_ratio": 0, "length_margin": LONGEST_SAMPLE}
+    run = {"objective": objective, "lora": RANK, "precision": "float32", "clip": 1.0}
+    run |= {"batch_sentences": match.sources, "sort_batches": 1}
+    run |= {"lr": RATE, "warmup": 0, "schedule": "constant"}
+    settings, codec = Presets().resolve(run, "run", finetuning=True), Codec(folder / "codec")
+    batches = Batches(BinarySplit(folder / "train", codec).pairs, settings, 1, settings.max_length)
+    updates = [batches.update(step + 1)[0] for step in range(workload.rounds + 1)]
+    assert codec.frame is not None
+    before, after = codec.frame.before, codec.frame.after
+    return {
+        "threads": workload.threads,
+        "device": workload.device,
+        "init": str(folder / "model"),
+        "codec": str(folder / "codec"),
+        "train": str(folder / "train"),
+        "run": run,
+        "beam": None,
+        "prompts": [[[*before, *ids[:-1], *after] for ids in x.sources.tolist()] for x in updates],
+        "references": [list(map(codec.target.text, x.targets.tolist())) for x in updates],
+        "amounts": [SAMPLES * len(batch) for batch in updates],
+        "samples": SAMPLES,
+        "longest": LONGEST_SAMPLE,
+        "rank": RANK,
+        "lr": RATE,
+    }
+
+
+def beside_peers(
+    workload: Workload, peers: Peers, mirror: Path | None, plot: Path
+) -> Iterator[Row]:
+    figure = Figure(figsize=(8, 3), layout="constrained")
+    for match, axes in zip(MATCHES, figure.subplots(1, len(MATCHES)), strict=True):
+        folder = Path(f"grpo-{match.peer}")
+        _prepare(match, folder, workload.threads, mirror)
+        task = _task(match, folder, workload)
+        field = {
+            "minrisk": Contestant("minrisk", task),
+            match.peer: Contestant(match.peer, task, peers.python("trl")),
+        }
+        timings = contest(field, patience=None)
+        detail = f"{timings.rates('samples/s', 1)}; {timings.peaks()}"
+        for name, answers in timings.answers.items():
+            rewards = [answer.reward for answer in answers]
+            detail += f"; {name}'s mean reward {sum(rewards) / len(rewards):.3f}"
+            axes.plot(range(2, len(rewards) + 2), rewards, marker=".", label=name)
+        axes.set(title=Path(match.model).name, xlabel="Step", ylabel="Mean chrF of the samples")
+        axes.legend()
+        figure.savefig(plot, dpi=120)
+        yield Row.of(f"grpo_vs_{match.peer}", timings.speedups("minrisk", match.peer), detail)
