@@ -97,6 +97,16 @@ def test_every_objectives_gradient_is_the_same_for_any_budget(family, name):
 
 
 @pytest.mark.parametrize("family", ["t5", "chat"])
+def test_the_operations_counted_are_the_same_for_any_budget(family):
+    folder, counts = tiny_folder(family), set()
+    for budget in (30, 9999):
+        objective = objective_for(folder, {"name": "grpo", "kl": 0.1}, budget)
+        objective.backward(folder.model, batch_for(folder.codec), RunningMeans())
+        counts.add(objective.operations)
+    assert len(counts) == 1 and min(counts) > 0
+
+
+@pytest.mark.parametrize("family", ["t5", "chat"])
 def test_no_pass_holds_more_than_the_budget_however_many_samples(family):
     folder, scored, cached = tiny_folder(family), [], []
 

@@ -15,19 +15,19 @@ from minrisk.models.base import Model
 from minrisk.objectives.means import RunningMeans
 
 WITH_GRADIENTS = 3  # the cost of a pass forward and back, in forward passes
-# A token in the cache takes a small part of the memory of one that waits for its gradient.
-CACHED_PER_SCORED_TOKEN = 4
 
 
 @dataclass(frozen=True)
 class Compute:
     chunk_tokens: int  # the most target tokens whose activations are held at once
     bfloat16: bool = False
+    # A token in the cache takes a small part of the memory of one that waits for its gradient.
+    cached_per_scored_token: int = 4
 
     @property
     def cached_tokens(self) -> int:
         """The most tokens that search holds at once."""
-        return CACHED_PER_SCORED_TOKEN * self.chunk_tokens
+        return self.cached_per_scored_token * self.chunk_tokens
 
     def autocast(self, model: Model) -> torch.autocast:
         """Enter it anew for each phase: it caches weights, with or without their gradients."""

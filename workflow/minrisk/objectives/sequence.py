@@ -92,6 +92,8 @@ class SequenceObjective(Rewarding):
         if (key := batch.lines.tobytes()) not in self._draws:
             with searching(model, self.compute.bfloat16):
                 rollouts = self.collect(model, memory, batch, means)
+            if self.reads_start or self.settings.kl:  # once a source, however the chunks fall
+                self.count(1, batch.sources.select(np.unique(rollouts.hypotheses.source_index)))
             given = self.prefixes(batch)
             rollouts = rollouts.with_shares(given.lengths if given else np.zeros(len(batch), int))
             context, budget = model.context_tokens(memory), self.compute.chunk_tokens
@@ -123,10 +125,9 @@ class SequenceObjective(Rewarding):
 
         if (self.reads_start or kl) and draw.start_log_probs is None:
             with model.frozen_start() as start, self.compute.autocast(model):
-                own_sources = batch.sources.select(sources)
-                states = states_under(start, start.encode(own_sources))
+                states = states_under(start, start.encode(batch.sources.select(sources)))
                 draw.start_log_probs = token_log_probs(start, states, tokens)
-            self.count(1, own_sources, targets)
+            self.count(1, targets=targets)
         with self.compute.autocast(model):
             states = states_under(model, memory.select(sources))
             if self.linear_in_log_probs and not kl:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,6 +11,7 @@ from minrisk.data.lengths import MAX_SOURCE_PIECES, LengthLimits
 from minrisk.data.pretrained.frame import Frame
 from minrisk.data.sequences import Ints, Sequences
 from minrisk.models.base import Decoder, Memory, TokenCost
+from minrisk.models.layout import on_device
 from minrisk.models.pretrained.base import OUTPUT_RATIO, PretrainedModel, weights_in
 from minrisk.models.pretrained.cached_decoder import CachedDecoder
 from minrisk.models.pretrained.padding import by_similar_length, packed, padded
@@ -26,12 +28,25 @@ class Prompts(Memory):
         return type(self)(self.ids.select(rows), self.lengths[rows])
 
 
+def _caches_only_attention(config: Any) -> bool:
+    """Gradients flow through keys and values. A recurrent layer overwrites its state in place."""
+    from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingWindowLayer
+
+    kinds = {type(layer) for layer in DynamicCache(config=config).layers}
+    return kinds <= {DynamicLayer, DynamicSlidingWindowLayer}
+
+
+def _positions(mask: Tensor) -> Tensor:
+    return (mask.cumsum(1) - 1).clamp_(min=0)
+
+
 class DecoderOnly(PretrainedModel):
     def __init__(self, network: Any, frame: Frame) -> None:
         super().__init__(network, frame)
         room = self.positions - self.prompt_tokens  # which a source and its translation share
         source_pieces = min(MAX_SOURCE_PIECES, room // 3)
         self.limits = LengthLimits(source_pieces, room - source_pieces, OUTPUT_RATIO)
+        self.shares_prompts = _caches_only_attention(network.config)
 
     def encode(self, sources: Sequences) -> Prompts:
         framed = self.framed(sources)
@@ -47,6 +62,9 @@ class DecoderOnly(PretrainedModel):
         prompts = memory.ids.select(source_index)
 
         def decode_rows(rows: Ints) -> Tensor:
+            sources, local_index = np.unique(source_index[rows], return_inverse=True)
+            if self.shares_prompts and len(sources) < len(rows):
+                return self._go_on(memory.select(sources), targets.select(rows), local_index)
             inputs = self._inputs(prompts.select(rows), targets.select(rows))
             states, _ = self.run(**inputs, use_cache=False)
             return packed(states, prompts.lengths[rows] - 1, targets.lengths[rows])
@@ -54,17 +72,36 @@ class DecoderOnly(PretrainedModel):
         costs = prompts.lengths + targets.lengths
         return by_similar_length(decode_rows, costs, targets.lengths, self.device)
 
+    def _read(self, memory: Prompts) -> tuple[Tensor, Any, Tensor]:
+        """Each prompt's last state, the cache, and the mask of what it holds."""
+        ids, mask = padded(memory.ids, self.filler, self.device, on_left=True)
+        states, cache = self.run(
+            input_ids=ids, attention_mask=mask, position_ids=_positions(mask), use_cache=True
+        )
+        return states[:, -1].clone(), cache, mask
+
+    def _go_on(self, memory: Prompts, targets: Sequences, source_index: Ints) -> Tensor:
+        """Teacher forcing that reads each prompt once. Its targets go on from its cache."""
+        first_states, cache, prompt_mask = self._read(memory)
+        index = on_device(source_index, self.device)
+        cache.reorder_cache(index)
+        ids, target_mask = padded(targets, self.filler, self.device)
+        mask = torch.cat([prompt_mask[index], target_mask], 1)
+        states, _ = self.run(
+            input_ids=ids,
+            attention_mask=mask,
+            position_ids=_positions(mask)[:, -ids.shape[1] :],
+            cache=cache,
+            use_cache=True,
+        )
+        return packed(torch.cat([first_states[index, None], states], 1), 0, targets.lengths)
+
     def own_logits(self, source: Sequences, target: Sequences) -> Tensor:
         output = self.network(**self._inputs(self.framed(source), target))
         return output.logits[0, -len(target.tokens) :]
 
     def start(self, memory: Prompts, source_index: Ints) -> Decoder:
-        ids, mask = padded(memory.ids, self.filler, self.device, on_left=True)
-        positions = (mask.cumsum(1) - 1).clamp_(min=0)
-        states, cache = self.run(
-            input_ids=ids, attention_mask=mask, position_ids=positions, use_cache=True
-        )
-        decoder = AnsweringDecoder(states[:, -1].clone(), cache, mask, source_index)
+        decoder = AnsweringDecoder(*self._read(memory), source_index)
         decoder.model = self
         return decoder
 
@@ -73,7 +110,7 @@ class DecoderOnly(PretrainedModel):
 
     def token_cost(self) -> TokenCost:
         whole, head = weights_in(self.network), weights_in(self.network.get_output_embeddings())
-        return TokenCost(2 * (whole - head), 2 * whole, rereads_source=True)
+        return TokenCost(2 * (whole - head), 2 * whole, rereads_source=not self.shares_prompts)
 
 
 class AnsweringDecoder(CachedDecoder):
