@@ -128,6 +128,9 @@ studies:
     controls: true
     note: Each row tunes its own length penalty on the validation set.
 
+  multi30k-published:
+    runs: [multi30k-published]
+
   multi30k-bt:
     runs: [multi30k-5k, multi30k-5k-bt]
     baseline: multi30k-5k
@@ -294,6 +297,20 @@ runs:
   multi30k-rdrop: {like: multi30k-plain, objective: rdrop}
   multi30k-rdrop-mbr: {reuse: multi30k-rdrop, decode: {mbr: true, alpha: 1.25}}
   multi30k-rdrop-mrt: {init: multi30k-rdrop, objective: mrt, paper: {scale: words, bleu: 41.02}}
+
+  multi30k-published:  # the recipe of Wu et al. (2021)
+    dataset: multi30k-en-de-10k
+    model:
+      {name: transformer-tiny, encoder_layers: 4, decoder_layers: 4, feed_forward: 256, norm: post, dropout: 0.3}
+    steps: 8000
+    batch_tokens: 8192
+    schedule: inverse-sqrt
+    warmup: 2000
+    clip: null
+    select: loss
+    validate_every: 50  # about an epoch
+    average: 10
+    paper: {scale: words, bleu: 41.02}
 
   multi30k-5k:
     dataset: multi30k-5k
@@ -516,6 +533,7 @@ datasets:
     moses_was_default: true
     lowercase: true
     subwords: {kind: subword-nmt}
+  multi30k-en-de-10k: {like: multi30k-en-de, subwords: {kind: subword-nmt, size: 10000}}
   multi30k-5k:
     {like: multi30k, clean: {max_pairs: 5000}, subwords: {size: 2000}}
   multi30k-5k-en-de: {like: multi30k-5k, source: en, target: de}
