@@ -121,6 +121,7 @@ def test_a_study_of_styles_compares_them_with_samples_and_with_their_control(mov
     studies.run(moved)
     table = (moved / "results/studies/toy/table.md").read_text()
     assert re.findall(r"(\w+) +\| news +\| (\d s\w+)", table) == [
+        ("toy_mle", "4 samples"),
         ("styled", "2 styles"),
         ("styled", "2 samples"),
         ("plain", "4 samples"),

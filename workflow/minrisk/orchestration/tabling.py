@@ -11,8 +11,20 @@ from minrisk.planning.experiment import Experiment
 _SHOWN = {"init", "reuse", "decode", "paper"}
 
 
+def _styled(experiment: Experiment, study: str) -> set[tuple[str | None, str]]:
+    """The runs on `diversity`, each with a test set. Their starts give the plain samples."""
+    design, runs = experiment.designs[study], experiment.registry.runs
+    return {
+        (name, design.labels[run, test])
+        for run, test, _ in design.rows
+        if runs[run].objective.kind == "diversity" and not runs[run].reuse
+        for name in (run, runs[run].init)
+    }
+
+
 def _rows(experiment: Experiment, study: str) -> Iterator[Entry]:
     design, registry = experiment.designs[study], experiment.registry
+    styled = _styled(experiment, study)
     for run, test, seed in design.rows:
         row = {"run": run, "test": test, "seed": seed, "dataset": experiment.data_of(run)}
         row |= registry.runs[run].model_dump(mode="json", include=_SHOWN, exclude_none=True)
@@ -22,7 +34,7 @@ def _rows(experiment: Experiment, study: str) -> Iterator[Entry]:
             "tuned": run in registry.decodings,
             "members": registry.ensembles.get(run),
             "no_beams": not registry.has_references(run, "valid"),
-            "styled": registry.runs[run].objective.kind == "diversity" and "reuse" not in row,
+            "styled": (run, design.labels[run, test]) in styled and "reuse" not in row,
         }
         yield row | {key: value for key, value in extras.items() if value}
     for (system, label), outside in design.outside.items():
