@@ -63,7 +63,6 @@ def _task(match: Match, folder: Path, workload: Workload) -> dict[str, Any]:
     batches = Batches(BinarySplit(folder / "train", codec).pairs, settings, 1, settings.max_length)
     updates = [batches.update(step + 1)[0] for step in range(workload.rounds + 1)]
     assert codec.frame is not None
-    before, after = codec.frame.before, codec.frame.after
     return {
         "threads": workload.threads,
         "device": workload.device,
@@ -72,7 +71,7 @@ def _task(match: Match, folder: Path, workload: Workload) -> dict[str, Any]:
         "train": str(folder / "train"),
         "run": run,
         "beam": None,
-        "prompts": [[[*before, *ids[:-1], *after] for ids in x.sources.tolist()] for x in updates],
+        "prompts": [[codec.frame.around(ids[:-1]) for ids in x.sources.tolist()] for x in updates],
         "references": [list(map(codec.target.text, x.targets.tolist())) for x in updates],
         "amounts": [SAMPLES * len(batch) for batch in updates],
         "samples": SAMPLES,

@@ -29,7 +29,8 @@ class Drawing(Mle):
     ) -> None:
         super().__init__(settings, compute, model, codec)
         self.longest_target = model.limits.target_tokens
-        if self.reads_start or settings.kl:
+        self.needs_start = self.reads_start or bool(settings.kl)
+        if self.needs_start:
             model.keep_start()
 
     def prefixes(self, batch: Batch) -> Sequences | None:

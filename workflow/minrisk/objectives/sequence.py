@@ -92,7 +92,7 @@ class SequenceObjective(Rewarding):
         if (key := batch.lines.tobytes()) not in self._draws:
             with searching(model, self.compute.bfloat16):
                 rollouts = self.collect(model, memory, batch, means)
-            if self.reads_start or self.settings.kl:  # once a source, however the chunks fall
+            if self.needs_start:  # once a source, however the chunks fall
                 self.count(1, batch.sources.select(np.unique(rollouts.hypotheses.source_index)))
             given = self.prefixes(batch)
             rollouts = rollouts.with_shares(given.lengths if given else np.zeros(len(batch), int))
@@ -123,7 +123,7 @@ class SequenceObjective(Rewarding):
             states = scorer.decode(memory, targets, local_index)
             return states if given is None else states[on_device(chosen, device)]
 
-        if (self.reads_start or kl) and draw.start_log_probs is None:
+        if self.needs_start and draw.start_log_probs is None:
             with model.frozen_start() as start, self.compute.autocast(model):
                 states = states_under(start, start.encode(batch.sources.select(sources)))
                 draw.start_log_probs = token_log_probs(start, states, tokens)

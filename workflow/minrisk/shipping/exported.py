@@ -70,7 +70,7 @@ class _Pretrained(_Engine):
 
     def search(self, sources: list[list[int]], longest: int, **options: Any) -> list[list[int]]:
         frame, spell = self.frame, self.tokenizer.convert_ids_to_tokens
-        prompts = [spell([*frame.before, *ids, *frame.after]) for ids in sources]
+        prompts = [spell(frame.around(ids)) for ids in sources]
         if not frame.decoder_start:
             results = self.engine.generate_batch(
                 prompts,

@@ -66,10 +66,11 @@ def _trained_model(job: Job) -> ModelFolder:
 
 def _compute(run: Run, folder: ModelFolder, device: torch.device) -> Compute:
     """Unless it is set, a chunk is a whole batch of pretraining, within what a device holds."""
-    usual = (8192 if device.type == "cuda" else 2304) // (4 if folder.codec.frame else 1)
-    compute = Compute(run.chunk_tokens or usual, use_bfloat16(run.precision, device))
+    usual, bfloat16 = 8192 if device.type == "cuda" else 2304, use_bfloat16(run.precision, device)
+    if not folder.codec.frame:
+        return Compute(run.chunk_tokens or usual, bfloat16)
     # Each token of a search reads all of a large model, so it pays to search more rows at once.
-    return replace(compute, cached_per_scored_token=8) if folder.codec.frame else compute
+    return Compute(run.chunk_tokens or usual // 4, bfloat16, cached_per_scored_token=8)
 
 
 def _batches(job: Job, split: BinarySplit, folder: ModelFolder) -> Batches:

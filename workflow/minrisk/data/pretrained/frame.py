@@ -19,6 +19,10 @@ class Frame(Settings):
     controls: list[int]  # ids that no user's text may become
     tokenizer_size: int
 
+    def around(self, pieces: list[int]) -> list[int]:
+        """What the model reads for a source, which is given without its end token."""
+        return [*self.before, *pieces, *self.after]
+
     @property
     def special_ids(self) -> SpecialIds:
         return SpecialIds(tuple(self.ends), self.unknown, tuple(self.banned))

@@ -32,8 +32,7 @@ class PretrainedModel(Model):
         self.filler: int = getattr(self.text_config, "pad_token_id", None) or 0
 
     def framed(self, sources: Sequences) -> Sequences:
-        before, after = self.frame.before, self.frame.after
-        return Sequences.of([[*before, *ids[:-1], *after] for ids in sources.tolist()])
+        return Sequences.of([self.frame.around(ids[:-1]) for ids in sources.tolist()])
 
     def run(self, **inputs: Any) -> tuple[Tensor, Any]:
         """What reaches the network's output layer, [rows, columns, width], and its cache.
