@@ -15,10 +15,12 @@ from minrisk.shipping.devices import use_bfloat16
 
 REQUIREMENTS = {
     "eole": ["eole==0.6.4", "aiohttp", "ctranslate2==4.9.4"],
+    "fairseq": ["fairseq==0.12.2"],
     "joeynmt": ["joeynmt==2.3.0", "importlib_metadata"],
     "trl": ["trl==1.20.0", "transformers==5.27.1", "peft==0.22.0", "sacrebleu", "sentencepiece"],
 }
-TOOLKITS = ("eole", "joeynmt")  # those that train a model from scratch
+INSTALLERS = {"fairseq": ["pip<24.1"]}  # later ones refuse the omegaconf that fairseq needs
+TOOLKITS = ("eole", "fairseq", "joeynmt")  # those that train a model from scratch
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Peers:
         if not (home / "installed").exists():
             print(f"installing {name} in {home}", flush=True)
             subprocess.run([sys.executable, "-m", "venv", home], check=True)
-            for packages in ([pin], [pin, *REQUIREMENTS[name]]):
+            for packages in ([pin, *INSTALLERS.get(name, [])], [pin, *REQUIREMENTS[name]]):
                 install = [python, "-m", "pip", "install", "--quiet", "--no-compile", *packages]
                 subprocess.run(install, check=True)
             (home / "installed").touch()
