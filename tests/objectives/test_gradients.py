@@ -11,7 +11,8 @@ from torch.nn import functional
 from minrisk.config.objectives import OBJECTIVE_KINDS
 from minrisk.data.sequences import Sequences
 from minrisk.data.special_ids import END
-from minrisk.objectives import build_objective, consistency, likelihood
+from minrisk.models.native.base import NativeModel
+from minrisk.objectives import build_objective
 from minrisk.objectives.base import Compute
 from minrisk.objectives.means import RunningMeans
 from minrisk.objectives.sequence import SequenceObjective
@@ -273,15 +274,20 @@ def test_bfloat16_gives_nearly_the_same_gradient(name, kind, monkeypatch):
     ("kind", "settings"),
     [("mle", {}), ("mle", {"rdrop": 5}), ("mle", {"simcut": 3, "cutoff": 0.3}), ("mrt", {})],
 )
-def test_the_hand_written_gradients_equal_the_general_path(kind, settings, monkeypatch):
+@pytest.mark.parametrize("frozen_table", [False, True])
+def test_the_hand_written_gradients_equal_the_general_path(
+    kind, settings, frozen_table, monkeypatch
+):
     model, results = toy_model(), []
+    table = model.output_table.requires_grad_(not frozen_table)
+    objective = objective_for(model, kind, dropout=True, **settings)
     for by_hand in (True, False):
         if not by_hand:
-            for module in (likelihood, consistency):
-                monkeypatch.setattr(module, "trained_table", lambda model: None)
+            monkeypatch.setattr(NativeModel, "output_table", None)
+            monkeypatch.setattr(model, "logits", lambda states: states @ table.T)
         torch.manual_seed(0)
         means = RunningMeans()
-        objective_for(model, kind, dropout=True, **settings).backward(model, BATCH, means)
+        objective.backward(model, BATCH, means)
         results.append((take_gradient(model), means.means()))
     torch.testing.assert_close(*results)
 

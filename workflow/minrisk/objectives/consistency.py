@@ -16,7 +16,7 @@ from minrisk.data.codec import Codec
 from minrisk.models.base import Model
 from minrisk.models.layout import on_device
 from minrisk.objectives.base import WITH_GRADIENTS, Compute, Objective
-from minrisk.objectives.likelihood import blocks, trained_table
+from minrisk.objectives.likelihood import blocks
 from minrisk.objectives.means import RunningMeans
 
 
@@ -37,7 +37,8 @@ class Consistency(Objective):
                 passes.append(model.decode(memory, batch.targets, np.arange(len(batch))))
             self.count(WITH_GRADIENTS, batch.sources, batch.targets)
         tokens = on_device(batch.targets.tokens, model.device)[:, None]
-        way = self._by_autograd if trained_table(model) is None else self._by_hand
+        table = model.output_table
+        way = self._by_hand if table is not None and table.requires_grad else self._by_autograd
         way(model, torch.stack(passes), tokens, scale, means)
 
     def _by_autograd(

@@ -19,12 +19,6 @@ def blocks(model: Model, tokens: int, passes: int = 1) -> list[slice]:
     return [slice(start, start + rows) for start in range(0, tokens, rows)]
 
 
-def trained_table(model: Model) -> Tensor | None:
-    """The output table, where the hand-written gradients apply. Elsewhere autograd does it all."""
-    table = model.output_table
-    return table if table is not None and table.requires_grad else None
-
-
 def backpropagate(
     model: Model,
     states: Tensor,
@@ -35,7 +29,7 @@ def backpropagate(
 ) -> Tensor:
     """Backpropagate the sum of weight * cross-entropy. Returns the plain sum of -log P."""
     targets, weights = on_device(tokens, model.device)[:, None], weights[:, None].to(model.dtype)
-    way = _by_autograd if trained_table(model) is None else _by_hand
+    way = _by_autograd if model.output_table is None else _by_hand
     return way(model, states, targets, weights, smoothing, bfloat16)
 
 
@@ -65,11 +59,12 @@ def _by_hand(
     with torch.no_grad():
         fast = torch.bfloat16 if bfloat16 else exact
         inputs, matrix = states.to(fast), table.to(fast)
-        # The share of the target that is spread evenly needs no logits.
-        state_gradient = -smoothing * weights * table.mean(0)
-        table_gradient = (-smoothing / len(table) * weights.T @ states.to(exact)).repeat(
-            len(table), 1
-        )
+        state_gradient = torch.zeros_like(states, dtype=exact)
+        table_gradient = torch.zeros_like(table) if table.requires_grad else None
+        if smoothing:  # the share of the target that is spread evenly needs no logits
+            state_gradient -= smoothing * weights * table.mean(0)
+            if table_gradient is not None:
+                table_gradient -= smoothing / len(table) * weights.T @ states.to(exact)
         likelihoods = table.new_empty(len(targets), 1)
         for block in blocks(model, len(targets)):
             error = unnormalized_probs_(products(inputs[block], matrix).to(exact))
@@ -77,11 +72,16 @@ def _by_hand(
             error = error.scatter_(1, targets[block], chosen - (1 - smoothing) * totals).to(fast)
             scales, likelihoods[block] = weights[block] / totals, chosen / totals
             state_gradient[block] += (error @ matrix) * scales
+            if table_gradient is None:
+                continue
             if bfloat16:
                 table_gradient += error.T @ (states[block] * scales).to(fast)
             else:
                 table_gradient.addmm_(error.T, states[block] * scales)
-    torch.autograd.backward([states, table], [state_gradient, table_gradient])
+    if table_gradient is None:
+        states.backward(state_gradient)
+    else:
+        torch.autograd.backward([states, table], [state_gradient, table_gradient])
     return -likelihoods.clamp_(min=torch.finfo(exact).tiny).log().sum()
 
 

@@ -21,7 +21,7 @@ class Rollouts:
         """Adds the signal `share`: a token's weight in a mean over its hypothesis's own tokens,
         and then over its source's hypotheses. It lets such a mean be summed chunk by chunk."""
         sequences, source_index = self.hypotheses.sequences, self.hypotheses.source_index
-        own_lengths = sequences.lengths - given_lengths[source_index]
+        own_lengths = np.maximum(sequences.lengths - given_lengths[source_index], 1)
         repeats = np.ones_like(source_index) if self.repeats is None else self.repeats
         shares = repeats / (own_lengths * np.bincount(source_index, repeats)[source_index])
         return type(self)(self.hypotheses, self.signals | {"share": shares[sequences.rows]})

@@ -17,6 +17,7 @@ from torch import Tensor
 from minrisk.config.objectives import SequenceSettings
 from minrisk.data.batching import Batch
 from minrisk.data.codec import Codec
+from minrisk.data.sequences import Ints
 from minrisk.models.base import Memory, Model
 from minrisk.models.fixed_weights import searching
 from minrisk.models.layout import on_device
@@ -96,10 +97,18 @@ class SequenceObjective(Rewarding):
                 self.count(1, batch.sources.select(np.unique(rollouts.hypotheses.source_index)))
             given = self.prefixes(batch)
             rollouts = rollouts.with_shares(given.lengths if given else np.zeros(len(batch), int))
-            context, budget = model.context_tokens(memory), self.compute.chunk_tokens
-            chunks = rollouts.chunks(context, budget, self.compares_hypotheses)
+            context = self._context_costs(model.context_tokens(memory), rollouts)
+            chunks = rollouts.chunks(context, self.compute.chunk_tokens, self.compares_hypotheses)
             self._draws[key] = list(map(_Draw, chunks))
         return self._draws[key]
+
+    def _context_costs(self, tokens: Ints, rollouts: Rollouts) -> Ints:
+        """What each source's context adds to the cost of one of its hypotheses in a chunk: a
+        share of reading it once, and a copy of its keys and values."""
+        if self.token_cost.rereads_source:
+            return tokens
+        sharers = np.bincount(rollouts.hypotheses.source_index, minlength=len(tokens))
+        return tokens // np.maximum(sharers, 1) + tokens // self.compute.cached_per_scored_token
 
     def _learn(
         self,

@@ -27,9 +27,12 @@ class PretrainedModel(Model):
         self.network, self.frame, self.special_ids = network, frame, frame.special_ids
         self.vocabulary_size, self.state_width = network.get_output_embeddings().weight.shape
         self.prompt_tokens = len(frame.before) + len(frame.after)
-        self.text_config = network.config.get_text_config(decoder=True)
-        self.positions: int = getattr(self.text_config, "max_position_embeddings", None) or 2**30
-        self.filler: int = getattr(self.text_config, "pad_token_id", None) or 0
+        config = network.config.get_text_config(decoder=True)
+        self.positions: int = getattr(config, "max_position_embeddings", None) or 2**30
+        self.filler: int = getattr(config, "pad_token_id", None) or 0
+        self.logit_cap: float | None = getattr(config, "final_logit_softcapping", None)
+        scale = getattr(config, "logit_scale", None) or 1
+        self.logit_scale: float = scale / getattr(config, "logits_scaling", 1)
 
     def framed(self, sources: Sequences) -> Sequences:
         return Sequences.of([self.frame.around(ids[:-1]) for ids in sources.tolist()])
@@ -51,16 +54,23 @@ class PretrainedModel(Model):
 
     def logits(self, states: Tensor) -> Tensor:
         """With what the families add after the output layer. Loading checks that it is all."""
-        logits, config = (
-            self.network.get_output_embeddings()(states).to(self.dtype),
-            self.text_config,
-        )
-        if (bias := getattr(self.network, "final_logits_bias", None)) is not None:
+        logits = self.network.get_output_embeddings()(states).to(self.dtype)
+        if (bias := self._logit_bias) is not None:
             logits = logits + bias
-        if cap := getattr(config, "final_logit_softcapping", None):
+        if cap := self.logit_cap:
             logits = cap * (logits / cap).tanh()
-        scale = (getattr(config, "logit_scale", None) or 1) / getattr(config, "logits_scaling", 1)
-        return logits if scale == 1 else logits * scale
+        return logits if self.logit_scale == 1 else logits * self.logit_scale
+
+    @property
+    def _logit_bias(self) -> Tensor | None:
+        return getattr(self.network, "final_logits_bias", None)
+
+    @property
+    def output_table(self) -> Tensor | None:
+        layer = self.network.get_output_embeddings()
+        is_product = type(layer) is nn.Linear and layer.bias is None
+        unchanged = self._logit_bias is None and not self.logit_cap and self.logit_scale == 1
+        return layer.weight if is_product and unchanged else None
 
     @abstractmethod
     def own_logits(self, source: Sequences, target: Sequences) -> Tensor:

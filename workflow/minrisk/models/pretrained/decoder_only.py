@@ -1,5 +1,6 @@
 """Chat and other causal language models. They read the prompt, and only the answer is scored."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -36,6 +37,14 @@ def _caches_only_attention(config: Any) -> bool:
     return kinds <= {DynamicLayer, DynamicSlidingWindowLayer}
 
 
+def _rows_of(cache: Any, index: Tensor) -> Any:
+    """A cache of those rows. The given one stays as it is."""
+    selected = copy(cache)
+    selected.layers = list(map(copy, cache.layers))
+    selected.reorder_cache(index)
+    return selected
+
+
 def _positions(mask: Tensor) -> Tensor:
     return (mask.cumsum(1) - 1).clamp_(min=0)
 
@@ -59,12 +68,11 @@ class DecoderOnly(PretrainedModel):
         return {"input_ids": ids, "attention_mask": mask}
 
     def decode(self, memory: Prompts, targets: Sequences, source_index: Ints) -> Tensor:
+        if self.shares_prompts and len(np.unique(source_index)) < len(source_index):
+            return self._go_on(memory, targets, source_index)
         prompts = memory.ids.select(source_index)
 
         def decode_rows(rows: Ints) -> Tensor:
-            sources, local_index = np.unique(source_index[rows], return_inverse=True)
-            if self.shares_prompts and len(sources) < len(rows):
-                return self._go_on(memory.select(sources), targets.select(rows), local_index)
             inputs = self._inputs(prompts.select(rows), targets.select(rows))
             states, _ = self.run(**inputs, use_cache=False)
             return packed(states, prompts.lengths[rows] - 1, targets.lengths[rows])
@@ -83,18 +91,21 @@ class DecoderOnly(PretrainedModel):
     def _go_on(self, memory: Prompts, targets: Sequences, source_index: Ints) -> Tensor:
         """Teacher forcing that reads each prompt once. Its targets go on from its cache."""
         first_states, cache, prompt_mask = self._read(memory)
-        index = on_device(source_index, self.device)
-        cache.reorder_cache(index)
-        ids, target_mask = padded(targets, self.filler, self.device)
-        mask = torch.cat([prompt_mask[index], target_mask], 1)
-        states, _ = self.run(
-            input_ids=ids,
-            attention_mask=mask,
-            position_ids=_positions(mask)[:, -ids.shape[1] :],
-            cache=cache,
-            use_cache=True,
-        )
-        return packed(torch.cat([first_states[index, None], states], 1), 0, targets.lengths)
+
+        def decode_rows(rows: Ints) -> Tensor:
+            index, own = on_device(source_index[rows], self.device), targets.select(rows)
+            ids, target_mask = padded(own, self.filler, self.device)
+            mask = torch.cat([prompt_mask[index], target_mask], 1)
+            states, _ = self.run(
+                input_ids=ids,
+                attention_mask=mask,
+                position_ids=_positions(mask)[:, -ids.shape[1] :],
+                cache=_rows_of(cache, index),
+                use_cache=True,
+            )
+            return packed(torch.cat([first_states[index, None], states], 1), 0, own.lengths)
+
+        return by_similar_length(decode_rows, targets.lengths, targets.lengths, self.device)
 
     def own_logits(self, source: Sequences, target: Sequences) -> Tensor:
         output = self.network(**self._inputs(self.framed(source), target))
