@@ -8,8 +8,9 @@ from torch import nn
 from minrisk.config.models import LstmSettings, TransformerSettings
 from minrisk.config.presets import Presets
 from minrisk.data.special_ids import END
-from minrisk.models import build_model
-from minrisk.models.native import deferred, transformer
+from minrisk.models import build_model, packing
+from minrisk.models.fixed_weights import searching
+from minrisk.models.native import deferred, lstm, transformer
 from minrisk.models.native.dropout import Dropout
 from minrisk.models.native.luong import LuongAttention
 from minrisk.models.native.recurrent import Recurrent
@@ -45,6 +46,17 @@ def test_a_batch_with_shared_sources_scores_as_its_sentences_do_alone(name):
     torch.testing.assert_close(together, torch.cat([token_log_probs(model, *p) for p in pairs]))
 
 
+@pytest.mark.parametrize("name", ["general", "plain"])
+def test_an_lstm_encodes_the_same_in_groups_of_like_length(name, monkeypatch):
+    model, sources, results = toy_model(name), sentences([3, 9, 2, 8, 3, 14]), []
+    for padding in (100, 1):
+        monkeypatch.setattr(lstm, "CPU_PADDING", padding)
+        memory = model.encode(sources)
+        (memory.states.sin().sum() + memory.summaries.cos().sum()).backward()
+        results.append((memory.states, memory.summaries, take_gradient(model)))
+    torch.testing.assert_close(*results)
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_the_output_depends_on_the_order_of_the_source(name):
     model = toy_model(name)
@@ -56,7 +68,8 @@ def test_the_output_depends_on_the_order_of_the_source(name):
 @pytest.mark.parametrize("bfloat16", [False, True])
 def test_deferred_weight_gradients_equal_autograds(name, bfloat16, monkeypatch):
     def gradient(smallest_weight):
-        monkeypatch.setattr(deferred, "SMALLEST_WEIGHT", smallest_weight)
+        for module in (deferred, packing):
+            monkeypatch.setattr(module, "SMALLEST_WEIGHT", smallest_weight)
         with torch.autocast("cpu", enabled=bfloat16):
             states = model.decode(memory.detached(), TARGETS, OWNERS)
         states.square().sum().backward()
@@ -66,6 +79,16 @@ def test_deferred_weight_gradients_equal_autograds(name, bfloat16, monkeypatch):
     memory = model.encode(SOURCES)
     plain, postponed = gradient(2**30), gradient(0)
     assert (postponed - plain).norm() < plain.norm() * (0.05 if bfloat16 else 1e-5)
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_teacher_forcing_works_with_the_weights_that_search_prepares(name, bfloat16):
+    model = toy_model(name).float()
+    expected = model.decode(model.encode(SOURCES), TARGETS, OWNERS)
+    with searching(model, bfloat16):
+        found = model.decode(model.encode(SOURCES), TARGETS, OWNERS)
+    assert (found - expected).norm() < expected.norm() * (0.1 if bfloat16 else 1e-5)
 
 
 def test_compiled_layers_give_the_same_gradients_from_a_few_graphs(monkeypatch):

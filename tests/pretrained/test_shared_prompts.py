@@ -6,6 +6,8 @@ import torch
 import transformers as hf
 
 from minrisk.data.sequences import Sequences
+from minrisk.models.layout import similar_rows
+from minrisk.models.pretrained import padding
 from minrisk.models.pretrained.decoder_only import DecoderOnly
 from tiny_models import tiny_codec
 from toys import take_gradient
@@ -23,6 +25,12 @@ FAMILIES = {
 SOURCES = Sequences.of([[5, 6, 7, 8, 9, 2], [10, 2], [11, 12, 2]])
 TARGETS = Sequences.of([[20, 21, 2], [2], [22, 23, 24, 25, 26, 27, 28], [29, 2], [30, 2], [31, 2]])
 SOURCE_INDEX = np.array([0, 0, 0, 1, 2, 2])
+
+
+@pytest.fixture(autouse=True)
+def a_call_for_each_length(monkeypatch):
+    """So that several calls go on from one cache, as they do in a large chunk."""
+    monkeypatch.setattr(padding, "similar_rows", lambda lengths, most: similar_rows(lengths, 1))
 
 
 def model_of(family):

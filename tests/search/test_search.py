@@ -86,7 +86,7 @@ def test_sampling_by_blocks_equals_a_plain_running_sum(size):
     odds, shares = torch.rand(2000, size).double() ** 8, torch.rand(2000, 1).double()
     running = odds.cumsum(1)
     expected = torch.searchsorted(running, shares * running[:, -1:], right=True)
-    assert torch.equal(tokens_at(odds, shares), expected)
+    assert torch.equal(tokens_at(odds, torch.arange(2000), shares[:, 0]), expected[:, 0])
 
 
 def test_a_long_source_is_cut_with_a_warning_that_gives_its_line(caplog):
@@ -127,3 +127,31 @@ def test_a_gpus_stretches_of_tokens_find_what_single_steps_do(name, seed, monkey
     found = searches()
     assert found.sequences.tolist() == expected.sequences.tolist()
     assert found.log_probs == pytest.approx(expected.log_probs)
+
+
+@pytest.mark.parametrize("name", ["pre-norm", "general"])
+@pytest.mark.parametrize("seed", range(3))
+def test_samples_share_a_row_while_they_agree_and_are_what_each_would_be_alone(name, seed):
+    random, model, rows_seen = np.random.default_rng(seed), toy_model(name, 4), []
+    memory, owners = model.encode(sentences([3, 5, 2], 4, seed)), np.repeat(np.arange(3), 8)
+    limits, noise = random.integers(2, 20, 24), random.random((24, 20))
+    prefixes = Sequences.of([[2] * length for length in random.integers(0, 2, 24)])
+    alone = Hypotheses.join(
+        [
+            generate(model, memory, owners[at], limits[at], noise[at], prefixes.select(at))
+            for at in np.arange(24)[:, None]
+        ]
+    )
+    model.embeddings.register_forward_hook(lambda part, inputs, x: rows_seen.append(len(x)))
+    found = generate(model, memory, owners, limits, noise, prefixes)
+    samples = found.sequences.tolist()
+    assert samples == alone.sequences.tolist()
+    assert found.log_probs == pytest.approx(alone.log_probs)
+    starts = {(x, *y[:n]) for x, y in zip(owners, samples, strict=True) for n in range(len(y))}
+    assert sum(rows_seen) == len(starts) < len(found.sequences.tokens)
+
+
+def test_under_dropout_each_sample_has_a_mask_of_its_own():
+    model = toy_model().train()
+    rows = (np.zeros(4, int), np.full(4, 1), np.full((4, 1), 0.5))
+    assert len(set(generate(model, model.encode(sentences([4])), *rows).log_probs)) == 4

@@ -1,5 +1,6 @@
 """minrisk's training step and search. Unlike the peers', its time includes making the batch."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,14 @@ from minrisk.config.decoding import Decoding
 from minrisk.config.presets import Presets
 from minrisk.data.sequences import Sequences
 from minrisk.data.special_ids import END
+from minrisk.models.fixed_weights import searching
 from minrisk.objectives.means import RunningMeans
 from minrisk.run_state import RunState
 from minrisk.search.translate import best_translations
 from minrisk.shipping.devices import choose_device
 from minrisk.training.job import Job, assemble
+
+JOB = ExitStack()  # a decoding job prepares the weights once, for all its batches
 
 
 def prepare(task: Task) -> Round:
@@ -38,6 +42,7 @@ def prepare(task: Task) -> Round:
     model.eval()
     with torch.no_grad():
         model.output_table[END] = 0  # so it never ends a sentence early
+    JOB.enter_context(searching(model, bfloat16=False))
 
     def search(index: int) -> None:
         sources = Sequences.of([[*ids, END] for ids in task["batches"][index][0]])

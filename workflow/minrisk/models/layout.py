@@ -17,6 +17,17 @@ def on_device(array: NDArray[Any], device: torch.device) -> Tensor:
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
+def similar_rows(lengths: Ints, most_padding: int) -> list[Ints]:
+    """Groups of rows, the longest first, of which none needs more padding than this."""
+    order, groups = np.argsort(-lengths, kind="stable"), list[Ints]()
+    while len(order):
+        padding = np.cumsum(lengths[order[0]] - lengths[order])
+        size = np.searchsorted(padding, most_padding, "right")
+        groups.append(order[:size])
+        order = order[size:]
+    return groups
+
+
 class _Spread(torch.autograd.Function):
     """Items to cells. A padding cell copies some item: nothing reads it, so it has no gradient."""
 

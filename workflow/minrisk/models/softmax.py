@@ -1,19 +1,26 @@
 """Logits, and softmax over the last dimension, in the forms that a CPU computes fastest."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+LOG2_E = math.log2(math.e)
+TABLE_PART = 1024  # tokens
 VECTOR = 16  # torch's CPU softmax is several times slower on rows shorter than one register
 
 
 def products(states: Tensor, table: Tensor) -> Tensor:
-    """`states @ table.T`. A CPU is a third faster at it when each row starts on a cache line."""
+    """`states @ table.T`. A CPU is faster at it when each row starts on a cache line, and when
+    it works on no more of the table than a cache holds."""
     plain = torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or not states.is_cpu
     if plain or states.dtype != torch.float32:
         return functional.linear(states, table)
-    rows = states.new_empty(len(states), -(-len(table) // VECTOR) * VECTOR)
-    return torch.mm(states, table.T, out=rows[:, : len(table)])
+    logits = states.new_empty(len(states), -(-len(table) // VECTOR) * VECTOR)[:, : len(table)]
+    for part, columns in zip(table.split(TABLE_PART), logits.split(TABLE_PART, 1), strict=True):
+        torch.mm(states, part.T, out=columns)
+    return logits
 
 
 def softmax(scores: Tensor) -> Tensor:
@@ -27,4 +34,9 @@ def unnormalized_probs_(logits: Tensor) -> Tensor:
     """Numbers proportional to each row's softmax, in place on a CPU. It has no gradient."""
     if logits.device.type != "cpu":
         return logits.softmax(-1)
-    return logits.sub_(logits.amax(-1, keepdim=True)).exp_()
+    return exp_below_(logits, logits.amax(-1, keepdim=True))
+
+
+def exp_below_(logits: Tensor, peaks: Tensor) -> Tensor:
+    """exp(logits - peaks), in place. A CPU takes half as long for a power of two."""
+    return logits.sub_(peaks).mul_(LOG2_E).exp2_()

@@ -13,6 +13,7 @@ from minrisk.data.sequences import Floats, Ints, Sequences
 from minrisk.data.special_ids import SpecialIds
 from minrisk.models.base import Memory, Model
 from minrisk.models.layout import on_device
+from minrisk.models.softmax import exp_below_
 from minrisk.search.hypotheses import Hypotheses
 from minrisk.search.ranking import ban_, best_tokens
 from minrisk.search.stretches import stretches, to_host
@@ -32,7 +33,7 @@ def _next_tokens(
     best, tokens = best_tokens(allowed, count)
     peaks = logits.amax(1, keepdim=True) if special.banned else best[:, :1]
     values = torch.cat([logits[:, special.end, None], best], 1) - peaks
-    values -= logits.sub_(peaks).exp_().sum(1, keepdim=True).log()
+    values -= exp_below_(logits, peaks).sum(1, keepdim=True).log()
     log_probs = values.nan_to_num_(nan=-1e9, neginf=-1e9)
     only_end = torch.full_like(best, -torch.inf)
     only_end[:, 0] = log_probs[:, 0]

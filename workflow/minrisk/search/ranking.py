@@ -28,8 +28,8 @@ def best_tokens(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
     return values, columns.gather(1, places)
 
 
-def tokens_at(probs: Tensor, shares: Tensor) -> Tensor:
-    """The token at which each row's running sum passes a share of its total. Both are [rows, 1].
+def tokens_at(probs: Tensor, rows: Tensor, shares: Tensor) -> Tensor:
+    """For each of `rows`, the token at which its running sum passes a share of its total.
 
     A running sum is slow, so it is taken over the blocks' sums, and then within one block.
     """
@@ -37,9 +37,9 @@ def tokens_at(probs: Tensor, shares: Tensor) -> Tensor:
     whole = size // width * width
     sums = probs[:, :whole].unflatten(1, (size // width, width)).sum(2)
     rest = probs[:, whole:].sum(1, keepdim=True)
-    bounds = torch.cat([torch.zeros_like(rest), sums, rest], 1).cumsum(1)
-    thresholds = shares.to(probs.dtype) * bounds[:, -1:]
+    bounds = torch.cat([torch.zeros_like(rest), sums, rest], 1).cumsum(1)[rows]
+    thresholds = shares[:, None].to(probs.dtype) * bounds[:, -1:]
     blocks = (bounds[:, 1:-1] <= thresholds).sum(1, keepdim=True)
     columns = (blocks * width + torch.arange(width, device=probs.device)).clamp_(max=size - 1)
-    running = probs.gather(1, columns).cumsum(1) + bounds.gather(1, blocks)
-    return columns.gather(1, (running[:, :-1] <= thresholds).sum(1, keepdim=True))
+    running = probs[rows[:, None], columns].cumsum(1) + bounds.gather(1, blocks)
+    return columns.gather(1, (running[:, :-1] <= thresholds).sum(1, keepdim=True))[:, 0]

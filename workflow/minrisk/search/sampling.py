@@ -1,4 +1,4 @@
-"""Left-to-right generation with one hypothesis a row: sampling, and greedy search."""
+"""Left-to-right generation of independent hypotheses: sampling, and greedy search."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from minrisk.models.layout import on_device
 from minrisk.models.softmax import unnormalized_probs_
 from minrisk.search.hypotheses import Hypotheses
 from minrisk.search.ranking import ban_, best_tokens, tokens_at
-from minrisk.search.stretches import stretches, to_host
+from minrisk.search.stretches import stretch_length, stretches, to_host
 
 
 class Sampling(NamedTuple):
@@ -24,9 +24,9 @@ class Sampling(NamedTuple):
 PLAIN = Sampling()
 
 
-def _likeliest(logits: Tensor, banned: tuple[int, ...]) -> tuple[Tensor, Tensor]:
+def _likeliest(logits: Tensor, rows: Tensor, banned: tuple[int, ...]) -> tuple[Tensor, Tensor]:
     """Nothing needs its probability, so that is NaN."""
-    tokens = best_tokens(ban_(logits, banned, -torch.inf), 1)[1][:, 0]
+    tokens = best_tokens(ban_(logits, banned, -torch.inf), 1)[1][rows, 0]
     return tokens, logits.new_full(tokens.shape, torch.nan)
 
 
@@ -43,16 +43,38 @@ def _shaped(probs: Tensor, sampling: Sampling) -> Tensor:
 
 
 def _draw(
-    logits: Tensor, noise: Tensor, sampling: Sampling, banned: tuple[int, ...]
+    logits: Tensor, rows: Tensor, noise: Tensor, sampling: Sampling, banned: tuple[int, ...]
 ) -> tuple[Tensor, Tensor]:
-    """For each row, the token at which the cumulative probability passes the noise, and its
+    """For each of `rows`, the token at which the cumulative probability passes the noise, and its
     log-probability under the whole, untempered model, as teacher forcing would give it."""
     probs = unnormalized_probs_(logits)
-    totals = probs.sum(1, keepdim=True)
+    totals = probs.sum(1)
     shaped = _shaped(ban_(probs, banned, 0.0), sampling)
-    tokens = tokens_at(shaped, noise[:, None])
-    likelihoods = (probs.gather(1, tokens) / totals)[:, 0].clamp_(min=1e-30)
-    return tokens[:, 0], likelihoods.log()
+    tokens = tokens_at(shaped, rows, noise)
+    return tokens, (probs[rows, tokens] / totals[rows]).clamp_(min=1e-30).log()
+
+
+class _Branches:
+    """A decoder in which a source's hypotheses share a row for as long as their tokens agree.
+
+    Only the host can part them, so on a GPU each has its own row. So it has under dropout.
+    """
+
+    def __init__(self, model: Model, memory: Memory, source_index: Ints) -> None:
+        self.rows = np.arange(len(source_index))  # each running hypothesis's row
+        if stretch_length(model.device) == 1 and not model.training:
+            source_index, self.rows = np.unique(source_index, return_inverse=True)
+        self.decoder, self.count = model.start(memory, source_index), len(source_index)
+
+    def go_on(self, hypotheses: Ints, tokens: Ints) -> Ints:
+        """With some of the running hypotheses, which chose these tokens. Returns each row's."""
+        rows = self.rows[hypotheses]
+        branches = rows * (tokens.max() + 1) + tokens
+        _, firsts, self.rows = np.unique(branches, return_index=True, return_inverse=True)
+        if not np.array_equal(rows[firsts], np.arange(self.count)):
+            self.decoder.keep(rows[firsts])
+        self.count = len(firsts)
+        return tokens[firsts]
 
 
 @torch.no_grad()
@@ -71,35 +93,39 @@ def generate(
     greedy, and its log-probabilities are NaN. A row starts with its prefix, which does not count
     towards its log-probability.
     """
-    decoder, special, device = model.start(memory, source_index), model.special_ids, model.device
+    branches = _Branches(model, memory, source_index)
+    special, device = model.special_ids, model.device
     output = np.full((len(source_index), limits.max()), -1)  # -1: not chosen yet
     if prefixes is not None:
         output[prefixes.rows, prefixes.positions] = prefixes.tokens
     log_probs = np.zeros(output.shape)
 
-    def choose(states: Tensor, rows: Ints, position: int) -> tuple[Tensor, Tensor]:
-        logits = model.logits(states)
+    def choose(states: Tensor, rows: Ints, which: Ints, position: int) -> tuple[Tensor, Tensor]:
+        """`rows` gives the state of each of the hypotheses `which`."""
+        logits, index = model.logits(states), on_device(rows, device)
         if noise is None:
-            return _likeliest(logits, special.banned)
-        return _draw(logits, on_device(noise[rows, position], device), sampling, special.banned)
+            return _likeliest(logits, index, special.banned)
+        shares = on_device(noise[which, position], device)
+        return _draw(logits, index, shares, sampling, special.banned)
 
-    def next_tokens(states: Tensor, rows: Ints, position: int) -> tuple[Tensor, Tensor]:
-        """Only the rows that are past their prefix go through the output layer."""
-        free = np.flatnonzero(output[rows, position] < 0)
-        if len(free) == len(rows):
-            return choose(states, rows, position)
-        tokens = on_device(output[rows, position], device)
-        gained = torch.zeros(len(rows), dtype=model.dtype, device=device)
+    def next_tokens(states: Tensor, running: Ints, position: int) -> tuple[Tensor, Tensor]:
+        """Only the hypotheses that are past their prefix go through the output layer."""
+        free = np.flatnonzero(output[running, position] < 0)
+        if len(free) == len(running):
+            return choose(states, branches.rows, running, position)
+        tokens = on_device(output[running, position], device)
+        gained = torch.zeros(len(running), dtype=model.dtype, device=device)
         if len(free):
-            index = on_device(free, device)
-            tokens[index], gained[index] = choose(states[index], rows[free], position)
+            needed, rows = np.unique(branches.rows[free], return_inverse=True)
+            index, states = on_device(free, device), states[on_device(needed, device)]
+            tokens[index], gained[index] = choose(states, rows, running[free], position)
         return tokens, gained
 
     running, inputs = np.arange(len(source_index)), None
     for stretch in stretches(output.shape[1], device):
         steps = []
         for position in stretch:
-            steps.append(next_tokens(decoder.step(inputs), running, position))
+            steps.append(next_tokens(branches.decoder.step(inputs), running, position))
             inputs = steps[-1][0]
         tokens, gained = to_host([torch.stack(part, 1) for part in zip(*steps, strict=True)])
         cells = running, slice(stretch.start, stretch.stop)
@@ -107,10 +133,9 @@ def generate(
         ended = special.is_end(output[cells]).any(1) | (limits[running] <= stretch.stop)
         if ended.all():
             break
-        if ended.any():
-            decoder.keep(np.flatnonzero(~ended))
-            running = running[~ended]
-            inputs = on_device(output[running, stretch.stop - 1], device)
+        running = running[~ended]
+        latest = branches.go_on(np.flatnonzero(~ended), output[running, stretch.stop - 1])
+        inputs = on_device(latest, device)
 
     # What a row went on to choose, after its end and within that stretch, is cut off.
     is_end = special.is_end(output)

@@ -13,8 +13,12 @@ from minrisk.data.sequences import Floats
 CPU_STRETCH, GPU_STRETCH = 1, 8
 
 
+def stretch_length(device: torch.device) -> int:
+    return CPU_STRETCH if device.type == "cpu" else GPU_STRETCH
+
+
 def stretches(positions: int, device: torch.device) -> list[range]:
-    size = CPU_STRETCH if device.type == "cpu" else GPU_STRETCH
+    size = stretch_length(device)
     return [range(first, min(first + size, positions)) for first in range(0, positions, size)]
 
 

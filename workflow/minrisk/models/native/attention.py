@@ -1,4 +1,4 @@
-"""The Transformer's multi-head attention, and the cache that decoding keeps for it."""
+"""The Transformer's multi-head attention."""
 
 import math
 
@@ -9,6 +9,7 @@ from torch.nn import functional
 from minrisk.config.models import TransformerSettings
 from minrisk.models.encoded import EncodedSources
 from minrisk.models.layout import Grid
+from minrisk.models.native.cache import KeyValueCache, Past
 from minrisk.models.native.dropout import Dropout
 from minrisk.models.softmax import softmax
 
@@ -61,11 +62,15 @@ class SelfAttention(Attention):
         mixed = self.attend(query, key, value, mask, causal=mask is None)
         return self.output(grid.pack_heads(mixed))
 
-    def step(self, x: Tensor, cache: "KeyValueCache") -> Tensor:
+    def step(self, x: Tensor, cache: KeyValueCache, past: Past) -> Tensor:
         query, key, value = self.exact(self.project(x)).view(len(x), 3, self.heads, -1).unbind(1)
-        keys, values = cache.append(key, value)
-        mixed = self.attend(query[:, :, None], keys, values, None)
-        return self.output(mixed.flatten(1))
+        keys, values = cache.append(key, value, past)
+        if x.device.type == "cpu":
+            weights = softmax(past.products(query, keys) * query.shape[2] ** -0.5)
+            mixed = past.weighted_sums(self.dropout(weights), values)
+        else:
+            mixed = self.attend(query[:, :, None], past.gathered(keys), past.gathered(values), None)
+        return self.output(mixed.reshape(len(x), -1))
 
 
 class SourceAttention(Attention):
@@ -82,31 +87,3 @@ class SourceAttention(Attention):
     def forward(self, x: Tensor, grid: Grid, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
         (query,) = grid.pad_heads(self.exact(self.query(x)), self.heads)
         return self.output(grid.pack_heads(self.attend(query, key, value, mask)))
-
-
-class KeyValueCache:
-    """One layer's past keys and values. Reorderings are composed, and applied by `append`."""
-
-    SPARE = 8  # positions allocated ahead, so that a step with the same rows copies nothing
-
-    def __init__(self) -> None:
-        self.past: Tensor | None = None  # [positions, keys or values, rows, heads, head width]
-        self.rows: Tensor | None = None
-        self.length = 0
-
-    def keep(self, rows: Tensor) -> None:
-        self.rows = rows if self.rows is None else self.rows[rows]
-
-    def append(self, key: Tensor, value: Tensor) -> tuple[Tensor, ...]:
-        """Takes [rows, heads, head width]. Returns all so far, as attention takes them."""
-        old, length = self.past, self.length
-        if old is None or self.rows is not None or length == len(old):
-            self.past = key.new_empty(length + self.SPARE, 2, *key.shape)
-            if old is not None and self.rows is not None:
-                torch.index_select(old[:length].detach(), 2, self.rows, out=self.past[:length])
-            elif old is not None:
-                self.past[:length] = old
-        assert self.past is not None
-        self.past[length, 0], self.past[length, 1] = key, value
-        self.rows, self.length = None, length + 1
-        return self.past[: self.length].permute(1, 2, 3, 0, 4).unbind()

@@ -13,6 +13,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
+from minrisk.models.packing import Product, product_with
+
 SMALLEST_WEIGHT = 2**18  # below this many elements, the bookkeeping costs more than it saves
 Uses = list[tuple[Tensor, Tensor]]  # each step's input, and the gradient of its output
 
@@ -35,21 +37,21 @@ class _Collect(torch.autograd.Function):
 
 class _Use(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, x: Tensor, weight: Tensor, uses: Uses) -> Tensor:
+    def forward(context: Any, x: Tensor, weight: Tensor, uses: Uses, product: Product) -> Tensor:
         context.uses = uses
         context.save_for_backward(x, weight)
-        return x @ weight.T
+        return product(x)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
         x, weight = context.saved_tensors
         context.uses.append((x, gradient))
-        return gradient @ weight, None, None
+        return gradient @ weight, None, None, None
 
 
 def deferring_weight_gradients(device: torch.device) -> AbstractContextManager[object]:
     """A GPU gains nothing by it, and intercepting every operation would only slow it."""
-    return _Deferring() if device.type == "cpu" else nullcontext()
+    return _Deferring() if device.type == "cpu" and torch.is_grad_enabled() else nullcontext()
 
 
 class _Deferring(TorchFunctionMode):
@@ -57,7 +59,7 @@ class _Deferring(TorchFunctionMode):
 
     def __init__(self) -> None:
         super().__init__()
-        self.weights: dict[Tensor, tuple[Tensor, Uses]] = {}
+        self.weights: dict[Tensor, tuple[Tensor, Uses, Product]] = {}
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
@@ -71,6 +73,7 @@ class _Deferring(TorchFunctionMode):
         dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else weight.dtype
         if weight not in self.weights:
             uses: Uses = []
-            self.weights[weight] = _Collect.apply(weight, dtype, uses), uses
+            collected = _Collect.apply(weight, dtype, uses)
+            self.weights[weight] = collected, uses, product_with(collected.detach())
         product = _Use.apply(x.to(dtype), *self.weights[weight])
         return product if bias is None else product + bias

@@ -5,16 +5,18 @@ import torch
 from torch import Tensor
 
 from minrisk.config.models import LstmSettings
-from minrisk.data.sequences import Ints, Sequences
+from minrisk.data.sequences import Ints, Sequences, spans
 from minrisk.data.special_ids import END
 from minrisk.errors import UserError
 from minrisk.models.base import Adapters, Decoder
 from minrisk.models.encoded import EncodedSources
-from minrisk.models.layout import Grid, SharedSources, on_device
+from minrisk.models.layout import Grid, SharedSources, on_device, similar_rows
 from minrisk.models.native.base import Embeddings, NativeModel
 from minrisk.models.native.deferred import deferring_weight_gradients
 from minrisk.models.native.luong import LuongAttention
 from minrisk.models.native.recurrent import Recurrent, State
+
+CPU_PADDING = 256  # the tokens that cost as much as one more call of the encoder
 
 
 class Lstm(NativeModel):
@@ -38,11 +40,21 @@ class Lstm(NativeModel):
         return self.embeddings(side, tokens) * self.scale
 
     def encode(self, sources: Sequences) -> EncodedSources:
-        grid = Grid(sources.lengths, self.device)
-        x = grid.pad(self.embed("source", on_device(sources.tokens, self.device)))
-        outputs, summaries = self.encoder(x, sources.lengths)
-        dtype = self.output_table.dtype
-        return EncodedSources(grid.pack(outputs).to(dtype), summaries.to(dtype), sources.lengths)
+        """The fused cells compute padding too, so a CPU takes sources of like length together."""
+        lengths, device, dtype = sources.lengths, self.device, self.output_table.dtype
+        embedded = self.embed("source", on_device(sources.tokens, device))
+        groups = (
+            similar_rows(lengths, CPU_PADDING) if embedded.is_cpu else [np.arange(len(lengths))]
+        )
+        parts = []
+        for rows in groups:
+            grid, tokens = Grid(lengths[rows], device), spans(sources.starts[rows], lengths[rows])
+            x = grid.pad(embedded.index_select(0, on_device(tokens, device)))
+            outputs, last_outputs = self.encoder(x, lengths[rows])
+            parts.append((grid.pack(outputs), last_outputs))
+        states, summaries = (torch.cat(part).to(dtype) for part in zip(*parts, strict=True))
+        order = np.concatenate(groups)
+        return EncodedSources(states, summaries, lengths[order]).select(np.argsort(order))
 
     def first_states(self, memory: EncodedSources, source_index: Ints) -> list[State]:
         summaries = memory.summaries.index_select(0, on_device(source_index, self.device))

@@ -17,13 +17,9 @@ from minrisk.data.special_ids import END
 from minrisk.models.base import Adapters, Decoder
 from minrisk.models.encoded import EncodedSources
 from minrisk.models.layout import Grid, SharedSources, on_device
-from minrisk.models.native.attention import (
-    KeyValueCache,
-    SelfAttention,
-    SourceAttention,
-    xavier_linear,
-)
+from minrisk.models.native.attention import SelfAttention, SourceAttention, xavier_linear
 from minrisk.models.native.base import Embeddings, NativeModel
+from minrisk.models.native.cache import KeyValueCache, Past
 from minrisk.models.native.dropout import Dropout
 from minrisk.models.native.gate import Gate
 
@@ -148,6 +144,8 @@ class TransformerDecoder(Decoder):
     def __init__(self, model: Transformer, memory: EncodedSources, source_index: Ints) -> None:
         self.model, self.position = model, 0
         self.caches = [KeyValueCache() for _ in model.decoder.layers]
+        nothing = torch.zeros(len(source_index), 0, dtype=torch.int64, device=model.device)
+        self.past = Past(nothing, 0, model.heads)
         grid = Grid(memory.lengths, model.device)
         projected = [
             tensor
@@ -160,14 +158,14 @@ class TransformerDecoder(Decoder):
         if tokens is None:
             tokens = self.model.first_tokens(len(self.sources.source_index))
         x = self.model.embed("target", tokens, np.array([self.position]))
-        self.position += 1
+        self.position, self.past = self.position + 1, self.past.extended()
         grid, (mask, *projected) = self.sources.grid, self.sources.tensors
         layers = zip(self.model.decoder.layers, self.caches, strict=True)
         for index, (layer, cache) in enumerate(layers):
             key, value = projected[2 * index : 2 * index + 2]
             x = layer(
                 x,
-                partial(layer.self_attention.step, cache=cache),
+                partial(layer.self_attention.step, cache=cache, past=self.past),
                 partial(layer.source_attention, grid=grid, key=key, value=value, mask=mask),
             )
         return self.model.decoder.norm(x)
@@ -177,5 +175,4 @@ class TransformerDecoder(Decoder):
         self.shuffle(on_device(rows, self.model.device))
 
     def shuffle(self, rows: Tensor) -> None:
-        for cache in self.caches:
-            cache.keep(rows)
+        self.past = self.past.select(rows)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from minrisk.data.sequences import Ints, Sequences, spans, starts_of
-from minrisk.models.layout import on_device
+from minrisk.models.layout import on_device, similar_rows
 
 
 def padded(
@@ -27,21 +27,12 @@ def packed(grid: Tensor, firsts: Ints | int, lengths: Ints) -> Tensor:
     return grid.flatten(0, 1).index_select(0, on_device(cells, grid.device))
 
 
-def _similar_rows(costs: Ints, most_padding: int) -> list[Ints]:
-    order, groups = np.argsort(-costs, kind="stable"), list[Ints]()
-    while len(order):
-        size = np.searchsorted(np.cumsum(costs[order[0]] - costs[order]), most_padding, "right")
-        groups.append(order[:size])
-        order = order[size:]
-    return groups
-
-
 def by_similar_length(
     compute: Callable[[Ints], Tensor], costs: Ints, lengths: Ints, device: torch.device
 ) -> Tensor:
     """`compute` gives `lengths` items for each of some rows. Returns all, in the rows' order."""
     # One more call costs about as much as this many tokens of padding.
-    groups = _similar_rows(costs, 96 if device.type == "cpu" else 2048)
+    groups = similar_rows(costs, 96 if device.type == "cpu" else 2048)
     order, starts = np.concatenate(groups), np.zeros_like(lengths)
     starts[order] = starts_of(lengths[order])
     items = torch.cat([compute(rows) for rows in groups])
