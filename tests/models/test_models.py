@@ -7,6 +7,8 @@ from torch import nn
 
 from minrisk.config.models import LstmSettings, TransformerSettings
 from minrisk.config.presets import Presets
+from minrisk.data.prefixes import shared_prefixes
+from minrisk.data.sequences import Sequences
 from minrisk.data.special_ids import END
 from minrisk.models import build_model, packing
 from minrisk.models.fixed_weights import searching
@@ -197,3 +199,26 @@ def test_dropout_has_its_rate_keeps_the_mean_and_follows_the_seed():
     assert dropped.mean() == pytest.approx(1, abs=0.005)
     torch.manual_seed(0)
     assert torch.equal(dropped, Dropout(0.3)(torch.ones(500, 401)))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_prefixes_are_shared_exactly_when_source_and_earlier_tokens_agree(seed):
+    random = np.random.default_rng(seed)
+    targets = Sequences.of([random.integers(0, 3, n).tolist() for n in random.integers(1, 7, 40)])
+    owners, numbers = np.sort(random.integers(0, 4, 40)), {}
+    pairs = zip(owners, targets.tolist(), strict=True)
+    expected = [
+        numbers.setdefault((x, *y[:n]), len(numbers)) for x, y in pairs for n in range(len(y))
+    ]
+    found = shared_prefixes(targets, owners)
+    assert found.of_token.tolist() == expected
+    assert found.firsts.tolist() == list(map(expected.index, range(len(numbers))))
+
+
+@pytest.mark.parametrize(("dropout", "rows"), [(False, 4), (True, 9)])
+def test_a_transformer_reads_a_shared_prefix_once_unless_under_dropout(dropout, rows):
+    model, seen = toy_model().train(dropout), []
+    model.decoder.layers[1].feed_forward.register_forward_hook(lambda *x: seen.append(len(x[2])))
+    targets = Sequences.of([[3, 4, END], [3, 5, END], [3, 4, END]])
+    model.decode(model.encode(sentences([4])), targets, np.zeros(3, int))
+    assert seen == [rows]

@@ -11,8 +11,9 @@ from torch.nn import functional
 from minrisk.config.objectives import OBJECTIVE_KINDS
 from minrisk.data.sequences import Sequences
 from minrisk.data.special_ids import END
+from minrisk.models.native import transformer
 from minrisk.models.native.base import NativeModel
-from minrisk.objectives import build_objective
+from minrisk.objectives import build_objective, sequence
 from minrisk.objectives.base import Compute
 from minrisk.objectives.means import RunningMeans
 from minrisk.objectives.sequence import SequenceObjective
@@ -267,7 +268,9 @@ def test_bfloat16_gives_nearly_the_same_gradient(name, kind, monkeypatch):
         monkeypatch.setattr(SequenceObjective, "candidates", lambda *_: drawn)
     batch = batch_of(BATCH.sources, sentences([3, 4, 5], seed=1))  # already in order of length
     exact, fast = (gradient_of(model, objective, batch) for objective in (exact, fast))
-    assert 0 < (fast - exact).norm() < 0.3 * exact.norm()
+    # In models this narrow, a norm on the main path magnifies rounding.
+    tolerance = 0.4 if name in ("layer-norm", "post-norm") else 0.05
+    assert 0 < (fast - exact).norm() < tolerance * exact.norm()
 
 
 @pytest.mark.parametrize(
@@ -290,6 +293,20 @@ def test_the_hand_written_gradients_equal_the_general_path(
         objective.backward(model, BATCH, means)
         results.append((take_gradient(model), means.means()))
     torch.testing.assert_close(*results)
+
+
+@pytest.mark.parametrize("dropout", [False, True])
+def test_sharing_prefixes_does_not_change_the_gradient(dropout, monkeypatch):
+    model, gradients = toy_model(vocabulary=4), []
+    batch = batch_of(sentences([4, 2], 4), sentences([3, 5], 4))
+    for sharing in (True, False):
+        if not sharing:
+            for module in (sequence, transformer):
+                monkeypatch.setattr(module, "shared_prefixes", lambda *_: None)
+        torch.manual_seed(0)
+        objective = objective_for(model, "mrt", samples=12, dropout=dropout)
+        gradients.append(gradient_of(model, objective, batch))
+    torch.testing.assert_close(*gradients)
 
 
 def test_no_pass_with_gradients_exceeds_the_budget_however_many_samples(monkeypatch):

@@ -1,7 +1,7 @@
 """Only attention needs padding. These move tokens into a padded grid for it, and back."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -103,6 +103,13 @@ class Grid:
     def mask(self) -> Tensor:
         """[rows, columns], true for real items."""
         return on_device(np.arange(self.shape[1]) < self.lengths[:, None], self.device)
+
+
+class SharedPrefixes(NamedTuple):
+    """`Prefixes`, on the device."""
+
+    firsts: Tensor
+    of_token: Tensor
 
 
 class SharedSources:

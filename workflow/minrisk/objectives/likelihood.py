@@ -3,6 +3,8 @@
 Logits are the largest tensors of a step. They exist here a block of rows at a time.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -19,6 +21,15 @@ def blocks(model: Model, tokens: int, passes: int = 1) -> list[slice]:
     return [slice(start, start + rows) for start in range(0, tokens, rows)]
 
 
+class _Block(NamedTuple):
+    """Some states, and the tokens that they predict."""
+
+    states: slice
+    rows: Tensor  # each token's state, counted within the block
+    tokens: Tensor
+    weights: Tensor
+
+
 def backpropagate(
     model: Model,
     states: Tensor,
@@ -26,63 +37,76 @@ def backpropagate(
     weights: Tensor,
     smoothing: float = 0.0,
     bfloat16: bool = False,
+    state_index: Ints | None = None,
 ) -> Tensor:
-    """Backpropagate the sum of weight * cross-entropy. Returns the plain sum of -log P."""
-    targets, weights = on_device(tokens, model.device)[:, None], weights[:, None].to(model.dtype)
-    way = _by_autograd if model.output_table is None else _by_hand
-    return way(model, states, targets, weights, smoothing, bfloat16)
+    """Backpropagate the sum of weight * cross-entropy. Returns the plain sum of -log P.
+
+    Each token has its own state, or else the one that `state_index` gives.
+    """
+    device, index = model.device, np.arange(len(tokens)) if state_index is None else state_index
+    order = np.argsort(index, kind="stable")
+    rows, targets = on_device(index[order], device), on_device(tokens[order], device)
+    weights, parts = weights.to(model.dtype)[on_device(order, device)], []
+    for block in blocks(model, len(states)):
+        own = slice(*np.searchsorted(index[order], [block.start, block.stop]))
+        parts.append(_Block(block, rows[own] - block.start, targets[own], weights[own]))
+    if model.output_table is None:
+        return _by_autograd(model, states, parts, smoothing, bfloat16)
+    state_weights = weights.new_zeros(len(states)).index_add_(0, rows, weights)[:, None]
+    return _by_hand(model.output_table, states, state_weights, parts, smoothing, bfloat16)
 
 
 def _by_autograd(
-    model: Model, states: Tensor, targets: Tensor, weights: Tensor, smoothing: float, bfloat16: bool
+    model: Model, states: Tensor, parts: list[_Block], smoothing: float, bfloat16: bool
 ) -> Tensor:
-    inputs, total = states.detach().requires_grad_(), weights.new_zeros(())
-    for block in blocks(model, len(targets)):
+    inputs, total = states.detach().requires_grad_(), states.new_zeros((), dtype=model.dtype)
+    for block, rows, tokens, weights in parts:
         with torch.autocast(model.device.type, torch.bfloat16, enabled=bfloat16):
             log_probs = model.logits(inputs[block]).log_softmax(1)
-        losses = plain = -log_probs.gather(1, targets[block])
+        losses = plain = -log_probs[rows, tokens]
         if smoothing:
-            losses = (1 - smoothing) * plain - smoothing * log_probs.mean(1, keepdim=True)
-        (weights[block] * losses).sum().backward()
+            losses = (1 - smoothing) * plain - smoothing * log_probs.mean(1)[rows]
+        (weights * losses).sum().backward()
         total += plain.detach().sum()
     states.backward(inputs.grad)
     return total
 
 
 def _by_hand(
-    model: Model, states: Tensor, targets: Tensor, weights: Tensor, smoothing: float, bfloat16: bool
+    table: Tensor,
+    states: Tensor,
+    state_weights: Tensor,
+    parts: list[_Block],
+    smoothing: float,
+    bfloat16: bool,
 ) -> Tensor:
     """With respect to its logits, a token's cross-entropy has the gradient P - target, where the
     smoothed target is (1 - smoothing) on the token plus smoothing spread over the vocabulary."""
-    table, exact = model.output_table, model.dtype
-    assert table is not None
     with torch.no_grad():
-        fast = torch.bfloat16 if bfloat16 else exact
-        inputs, matrix = states.to(fast), table.to(fast)
+        exact, fast = table.dtype, torch.bfloat16 if bfloat16 else table.dtype
+        inputs, matrix, likelihoods = states.to(fast), table.to(fast), []
         state_gradient = torch.zeros_like(states, dtype=exact)
         table_gradient = torch.zeros_like(table) if table.requires_grad else None
         if smoothing:  # the share of the target that is spread evenly needs no logits
-            state_gradient -= smoothing * weights * table.mean(0)
+            state_gradient -= smoothing * state_weights * table.mean(0)
             if table_gradient is not None:
-                table_gradient -= smoothing / len(table) * weights.T @ states.to(exact)
-        likelihoods = table.new_empty(len(targets), 1)
-        for block in blocks(model, len(targets)):
-            error = unnormalized_probs_(products(inputs[block], matrix).to(exact))
-            totals, chosen = error.sum(1, keepdim=True), error.gather(1, targets[block])
-            error = error.scatter_(1, targets[block], chosen - (1 - smoothing) * totals).to(fast)
-            scales, likelihoods[block] = weights[block] / totals, chosen / totals
-            state_gradient[block] += (error @ matrix) * scales
-            if table_gradient is None:
-                continue
-            if bfloat16:
-                table_gradient += error.T @ (states[block] * scales).to(fast)
-            else:
-                table_gradient.addmm_(error.T, states[block] * scales)
+                table_gradient -= smoothing / len(table) * state_weights.T @ states.to(exact)
+        for block, rows, tokens, weights in parts:
+            probs = unnormalized_probs_(products(inputs[block], matrix).to(exact))
+            totals = probs.sum(1, keepdim=True)
+            likelihoods.append(probs[rows, tokens] / totals[rows, 0])
+            error = probs.mul_(state_weights[block] / totals)
+            error = error.index_put_((rows, tokens), (smoothing - 1) * weights, True).to(fast)
+            state_gradient[block] += error @ matrix
+            if table_gradient is not None and bfloat16:
+                table_gradient += error.T @ inputs[block]
+            elif table_gradient is not None:
+                table_gradient.addmm_(error.T, inputs[block])
     if table_gradient is None:
         states.backward(state_gradient)
     else:
         torch.autograd.backward([states, table], [state_gradient, table_gradient])
-    return -likelihoods.clamp_(min=torch.finfo(exact).tiny).log().sum()
+    return -torch.cat(likelihoods).clamp_(min=torch.finfo(exact).tiny).log().sum()
 
 
 @torch.no_grad()

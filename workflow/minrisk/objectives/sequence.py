@@ -17,6 +17,7 @@ from torch import Tensor
 from minrisk.config.objectives import SequenceSettings
 from minrisk.data.batching import Batch
 from minrisk.data.codec import Codec
+from minrisk.data.prefixes import shared_prefixes
 from minrisk.data.sequences import Ints
 from minrisk.models.base import Memory, Model
 from minrisk.models.fixed_weights import searching
@@ -160,6 +161,14 @@ class SequenceObjective(Rewarding):
             loss = loss + kl * divergence_from_start(chunk, means) / batch.total_sentences
         torch.autograd.backward(loss)
         assert log_probs.grad is not None
-        backpropagate(model, states, tokens, -log_probs.grad, bfloat16=self.compute.bfloat16)
+        state_index = None
+        if not model.training and (prefixes := shared_prefixes(targets, local_index)):
+            # Without dropout, tokens with one prefix have equal states, so one stands for all.
+            _, firsts, state_index = np.unique(
+                prefixes.of_token[chosen], return_index=True, return_inverse=True
+            )
+            states = states.index_select(0, on_device(firsts, device))
+        bfloat16 = self.compute.bfloat16
+        backpropagate(model, states, tokens, -log_probs.grad, 0.0, bfloat16, state_index)
         reread = batch.sources.select(source_index) if self.token_cost.rereads_source else None
         self.count(WITH_GRADIENTS, reread, targets)

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from minrisk.config.models import TransformerSettings
 from minrisk.models.encoded import EncodedSources
-from minrisk.models.layout import Grid
+from minrisk.models.layout import Grid, SharedPrefixes
 from minrisk.models.native.cache import KeyValueCache, Past
 from minrisk.models.native.dropout import Dropout
 from minrisk.models.softmax import softmax
@@ -56,11 +56,19 @@ class SelfAttention(Attention):
         super().__init__(settings)
         self.project = xavier_linear(settings.width, settings.width, 3, gain=0.5**0.5)
 
-    def forward(self, x: Tensor, grid: Grid, mask: Tensor | None) -> Tensor:
-        """Without a mask of the real tokens, each token sees only itself and earlier ones."""
-        query, key, value = grid.pad_heads(self.exact(self.project(x)), self.heads, parts=3)
-        mixed = self.attend(query, key, value, mask, causal=mask is None)
-        return self.output(grid.pack_heads(mixed))
+    def forward(
+        self, x: Tensor, grid: Grid, mask: Tensor | None, shared: SharedPrefixes | None = None
+    ) -> Tensor:
+        """Without a mask of the real tokens, each token sees only itself and earlier ones.
+
+        With `shared`, `x` has a row for each prefix, and the grid a cell for each token.
+        """
+        projected = self.exact(self.project(x))
+        if shared:
+            projected = projected.index_select(0, shared.of_token)
+        query, key, value = grid.pad_heads(projected, self.heads, parts=3)
+        mixed = grid.pack_heads(self.attend(query, key, value, mask, causal=mask is None))
+        return self.output(mixed.index_select(0, shared.firsts) if shared else mixed)
 
     def step(self, x: Tensor, cache: KeyValueCache, past: Past) -> Tensor:
         query, key, value = self.exact(self.project(x)).view(len(x), 3, self.heads, -1).unbind(1)

@@ -12,11 +12,12 @@ import torch
 from torch import Tensor, nn
 
 from minrisk.config.models import TransformerSettings
+from minrisk.data.prefixes import shared_prefixes
 from minrisk.data.sequences import Ints, Sequences
 from minrisk.data.special_ids import END
 from minrisk.models.base import Adapters, Decoder
 from minrisk.models.encoded import EncodedSources
-from minrisk.models.layout import Grid, SharedSources, on_device
+from minrisk.models.layout import Grid, SharedPrefixes, SharedSources, on_device
 from minrisk.models.native.attention import SelfAttention, SourceAttention, xavier_linear
 from minrisk.models.native.base import Embeddings, NativeModel
 from minrisk.models.native.cache import KeyValueCache, Past
@@ -122,19 +123,28 @@ class Transformer(NativeModel):
     def decode(self, memory: EncodedSources, targets: Sequences, source_index: Ints) -> Tensor:
         sources = Grid(memory.lengths, self.device)
         grid = Grid(targets.lengths, self.device).indexed(self.heads, parts=3)
-        queries = np.bincount(source_index[targets.rows], minlength=len(memory.lengths))
+        # Tokens with the same prefix go through the layers as one, unless dropout parts them.
+        prefixes = None if self.training else shared_prefixes(targets, source_index)
+        read = prefixes.firsts if prefixes else slice(None)
+        shared = (
+            SharedPrefixes(*(on_device(x, self.device) for x in prefixes)) if prefixes else None
+        )
+        queries = np.bincount(source_index[targets.rows[read]], minlength=len(memory.lengths))
         by_source = Grid(queries, self.device).indexed(self.heads, parts=1)
-        x = self.embed("target", on_device(targets.shifted(END), self.device), targets.positions)
+        inputs = on_device(targets.shifted(END)[read], self.device)
+        x = self.embed("target", inputs, targets.positions[read])
         for layer in self.decoder.layers:
-            read = layer.source_attention
-            key, value = read.keys_and_values(memory, sources)
+            key, value = layer.source_attention.keys_and_values(memory, sources)
             x = self.through(
                 layer,
                 x,
-                partial(layer.self_attention, grid=grid, mask=None),
-                partial(read, grid=by_source, key=key, value=value, mask=sources.mask),
+                partial(layer.self_attention, grid=grid, mask=None, shared=shared),
+                partial(
+                    layer.source_attention, grid=by_source, key=key, value=value, mask=sources.mask
+                ),
             )
-        return self.decoder.norm(x)
+        states = self.decoder.norm(x)
+        return states.index_select(0, shared.of_token) if shared else states
 
     def start(self, memory: EncodedSources, source_index: Ints) -> Decoder:
         return TransformerDecoder(self, memory, source_index)
