@@ -47,6 +47,13 @@ def divergence_from_start(chunk: ScoredChunk, means: RunningMeans) -> Tensor:
     return chunk.mean_by_source(estimates)
 
 
+def _one_for_each(prefixes: Ints, states: Tensor) -> tuple[Tensor, Ints]:
+    """Without dropout, the tokens of a prefix have equal states, so the first stands for all.
+    Returns those, and each token's place among them."""
+    _, firsts, places = np.unique(prefixes, return_index=True, return_inverse=True)
+    return states.index_select(0, on_device(firsts, states.device)), places
+
+
 class SequenceObjective(Rewarding):
     compares_hypotheses = False  # whether `loss` needs each source's hypotheses in one chunk
 
@@ -163,12 +170,8 @@ class SequenceObjective(Rewarding):
         assert log_probs.grad is not None
         state_index = None
         if not model.training and (prefixes := shared_prefixes(targets, local_index)):
-            # Without dropout, tokens with one prefix have equal states, so one stands for all.
-            _, firsts, state_index = np.unique(
-                prefixes.of_token[chosen], return_index=True, return_inverse=True
-            )
-            states = states.index_select(0, on_device(firsts, device))
-        bfloat16 = self.compute.bfloat16
-        backpropagate(model, states, tokens, -log_probs.grad, 0.0, bfloat16, state_index)
+            states, state_index = _one_for_each(prefixes.of_token[chosen], states)
+        weights, bfloat16 = -log_probs.grad, self.compute.bfloat16
+        backpropagate(model, states, tokens, weights, bfloat16=bfloat16, state_index=state_index)
         reread = batch.sources.select(source_index) if self.token_cost.rereads_source else None
         self.count(WITH_GRADIENTS, reread, targets)
