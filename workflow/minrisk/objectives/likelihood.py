@@ -16,7 +16,10 @@ from minrisk.models.softmax import products, unnormalized_probs_
 
 
 def blocks(model: Model, tokens: int, passes: int = 1) -> list[slice]:
-    logits = 2**20 if model.device.type == "cpu" else 2**26  # what a cache holds; what fills a GPU
+    if model.device.type != "cpu":
+        logits = 2**26  # what fills a GPU
+    else:  # what a cache holds, or enough rows for threads to share
+        logits = 2**20 if torch.get_num_threads() == 1 else 6 * 2**20
     rows = max(256, logits // model.vocabulary_size // 64 * 64) // passes
     return [slice(start, start + rows) for start in range(0, tokens, rows)]
 

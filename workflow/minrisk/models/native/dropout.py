@@ -21,5 +21,5 @@ class Dropout(nn.Module):
         generator = np.random.SFC64(int(torch.randint(2**62, ())))
         bits = generator.random_raw(x.numel() // 4 + 1).view(np.uint16)[: x.numel()]
         dropped = min(round(self.rate * 65536), 65535)
-        mask = np.multiply(bits >= dropped, 65536 / (65536 - dropped), dtype=np.float32)
-        return x * torch.from_numpy(mask).view(x.shape)
+        kept = torch.from_numpy((bits >= dropped).view(np.uint8)).view(x.shape)
+        return x * kept.float().mul_(65536 / (65536 - dropped))
