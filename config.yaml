@@ -14,6 +14,10 @@ studies:
   multi30k:
     runs: [multi30k-mle, multi30k-mrt, multi30k-more-mle]
 
+  multi30k-quick:
+    runs: [multi30k-mle, multi30k-quick, multi30k-quick-mrt]
+    baseline: multi30k-mle
+
   multi30k-seeds:
     runs: [multi30k-mle, multi30k-mrt, multi30k-more-mle]
     seeds: [1, 2, 3]
@@ -204,6 +208,9 @@ runs:
   multi30k-mle: {dataset: multi30k, model: transformer-tiny, objective: mle, steps: 2000}
   multi30k-mrt: {init: multi30k-mle, objective: mrt, steps: 400}
   multi30k-more-mle: {like: multi30k-mrt, objective: mle}
+
+  multi30k-quick: {dataset: multi30k, model: transformer-quick}
+  multi30k-quick-mrt: {init: multi30k-quick, objective: mrt}
 
   multi30k-mrt-hot: {like: multi30k-mrt, lr: 1.0e-3, steps: 200, select: last, guard: false}
   multi30k-mrt-hotter: {like: multi30k-mrt-hot, lr: 5.0e-3}

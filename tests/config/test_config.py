@@ -7,6 +7,7 @@ import yaml
 
 from minrisk.config import corpora, datasets, models, objectives, presets, runs
 from minrisk.config.base import Settings, overlay
+from minrisk.config.presets import Presets
 from minrisk.errors import UserError
 from minrisk.orchestration.home import HOME, read_config
 from minrisk.planning.experiment import Config, load_experiment
@@ -160,3 +161,13 @@ def test_planning_and_the_data_steps_import_no_torch():
     modules = [*planning, *(f"minrisk.steps.{step}" for step in steps)]
     code = f"import sys, {', '.join(modules)}; print({{'torch', 'snakemake'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_the_quick_preset_is_the_tiny_model_with_another_optimiser():
+    tiny, quick = (
+        Presets().resolve({"model": name}, "run", finetuning=False)
+        for name in ("transformer-tiny", "transformer-quick")
+    )
+    assert quick.model == tiny.model
+    assert (quick.optimizer, quick.batch_tokens, quick.clip) == ("muon", 2048, 1.0)
+    assert quick.steps < tiny.steps

@@ -10,7 +10,7 @@ datasets:
     # tests: {test: data/test}
 
 runs:
-  mine-mle: {dataset: mine, model: transformer-tiny, objective: mle, steps: 2000}
+  mine-mle: {dataset: mine, model: transformer-quick, objective: mle, steps: 1250}
   mine-mrt: {init: mine-mle, objective: mrt}
 
 studies:

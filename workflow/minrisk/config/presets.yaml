@@ -11,6 +11,11 @@ models:
     heads: 4
     defaults: {batch_tokens: 2048, lr: 5.0e-3, warmup: 300, clip: 1.0}
 
+  # The same model, trained with Muon, which needs fewer steps.
+  transformer-quick:
+    name: transformer-tiny
+    defaults: {optimizer: muon, steps: 1250, lr: 1.0e-2, warmup: 100, weight_decay: 0.1}
+
   # Gates add weights, so it is narrower, for the same size.
   gated-transformer-tiny: {name: transformer-tiny, gated: true, width: 96, feed_forward: 320}
 
