@@ -48,10 +48,11 @@ def backpropagate(
     """
     device, index = model.device, np.arange(len(tokens)) if state_index is None else state_index
     order = np.argsort(index, kind="stable")
-    rows, targets = on_device(index[order], device), on_device(tokens[order], device)
+    index = index[order]
+    rows, targets = on_device(index, device), on_device(tokens[order], device)
     weights, parts = weights.to(model.dtype)[on_device(order, device)], []
     for block in blocks(model, len(states)):
-        own = slice(*np.searchsorted(index[order], [block.start, block.stop]))
+        own = slice(*np.searchsorted(index, [block.start, block.stop]))
         parts.append(_Block(block, rows[own] - block.start, targets[own], weights[own]))
     if model.output_table is None:
         return _by_autograd(model, states, parts, smoothing, bfloat16)

@@ -64,16 +64,15 @@ class _Branches:
         self.rows = np.arange(len(source_index))  # each running hypothesis's row
         if stretch_length(model.device) == 1 and not model.training:
             source_index, self.rows = np.unique(source_index, return_inverse=True)
-        self.decoder, self.count = model.start(memory, source_index), len(source_index)
+        self.decoder = model.start(memory, source_index)
 
     def go_on(self, hypotheses: Ints, tokens: Ints) -> Ints:
         """With some of the running hypotheses, which chose these tokens. Returns each row's."""
-        rows = self.rows[hypotheses]
+        every_row, rows = np.arange(self.rows.max() + 1), self.rows[hypotheses]
         branches = rows * (tokens.max() + 1) + tokens
         _, firsts, self.rows = np.unique(branches, return_index=True, return_inverse=True)
-        if not np.array_equal(rows[firsts], np.arange(self.count)):
+        if not np.array_equal(rows[firsts], every_row):
             self.decoder.keep(rows[firsts])
-        self.count = len(firsts)
         return tokens[firsts]
 
 

@@ -152,7 +152,7 @@ class Transformer(NativeModel):
 
 class TransformerDecoder(Decoder):
     def __init__(self, model: Transformer, memory: EncodedSources, source_index: Ints) -> None:
-        self.model, self.position = model, 0
+        self.model = model
         self.caches = [KeyValueCache() for _ in model.decoder.layers]
         nothing = torch.zeros(len(source_index), 0, dtype=torch.int64, device=model.device)
         self.past = Past(nothing, 0, model.heads)
@@ -167,8 +167,8 @@ class TransformerDecoder(Decoder):
     def step(self, tokens: Tensor | None) -> Tensor:
         if tokens is None:
             tokens = self.model.first_tokens(len(self.sources.source_index))
-        x = self.model.embed("target", tokens, np.array([self.position]))
-        self.position, self.past = self.position + 1, self.past.extended()
+        x = self.model.embed("target", tokens, np.array([self.past.entries.shape[1]]))
+        self.past = self.past.extended()
         grid, (mask, *projected) = self.sources.grid, self.sources.tensors
         layers = zip(self.model.decoder.layers, self.caches, strict=True)
         for index, (layer, cache) in enumerate(layers):
