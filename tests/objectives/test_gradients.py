@@ -269,7 +269,7 @@ def test_bfloat16_gives_nearly_the_same_gradient(name, kind, monkeypatch):
     batch = batch_of(BATCH.sources, sentences([3, 4, 5], seed=1))  # already in order of length
     exact, fast = (gradient_of(model, objective, batch) for objective in (exact, fast))
     # In models this narrow, a norm on the main path magnifies rounding.
-    tolerance = 0.4 if name in ("layer-norm", "post-norm") else 0.05
+    tolerance = {"layer-norm": 0.4, "post-norm": 0.3}.get(name, 0.05)
     assert 0 < (fast - exact).norm() < tolerance * exact.norm()
 
 

@@ -27,10 +27,12 @@ TARGETS = Sequences.of([[20, 21, 2], [2], [22, 23, 24, 25, 26, 27, 28], [29, 2],
 SOURCE_INDEX = np.array([0, 0, 0, 1, 2, 2])
 
 
-@pytest.fixture(autouse=True)
-def a_call_for_each_length(monkeypatch):
-    """So that several calls go on from one cache, as they do in a large chunk."""
-    monkeypatch.setattr(padding, "similar_rows", lambda lengths, most: similar_rows(lengths, 1))
+@pytest.fixture(autouse=True, params=[100, 1])
+def most_padding(request, monkeypatch):
+    """The targets go on from one cache in one padded call, or in several as in a large chunk."""
+    monkeypatch.setattr(
+        padding, "similar_rows", lambda lengths, most: similar_rows(lengths, request.param)
+    )
 
 
 def model_of(family):
