@@ -30,6 +30,14 @@ def softmax(scores: Tensor) -> Tensor:
     return functional.pad(scores, (0, VECTOR - size), value=-torch.inf).softmax(-1)[..., :size]
 
 
+def probs_(logits: Tensor) -> Tensor:
+    """Each row's softmax, in the logits' precision and perhaps in their place."""
+    if not logits.is_cpu or logits.dtype == torch.bfloat16:  # its kernel works in float32
+        return logits.softmax(-1)
+    probs = unnormalized_probs_(logits)
+    return probs.mul_(1 / probs.sum(-1, keepdim=True))
+
+
 def unnormalized_probs_(logits: Tensor) -> Tensor:
     """Numbers proportional to each row's softmax, in place on a CPU. It has no gradient."""
     if logits.device.type != "cpu":

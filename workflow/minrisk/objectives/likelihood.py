@@ -12,7 +12,7 @@ from torch import Tensor
 from minrisk.data.sequences import Floats, Ints, Sequences
 from minrisk.models.base import Memory, Model
 from minrisk.models.layout import on_device
-from minrisk.models.softmax import products, unnormalized_probs_
+from minrisk.models.softmax import probs_, products
 
 
 def blocks(model: Model, tokens: int, passes: int = 1) -> list[slice]:
@@ -89,23 +89,27 @@ def _by_hand(
     with torch.no_grad():
         exact, fast = table.dtype, torch.bfloat16 if bfloat16 else table.dtype
         inputs, matrix, likelihoods = states.to(fast), table.to(fast), []
+        weighted = (state_weights * states).to(fast)
         state_gradient = torch.zeros_like(states, dtype=exact)
         table_gradient = torch.zeros_like(table) if table.requires_grad else None
-        if smoothing:  # the share of the target that is spread evenly needs no logits
+        if smoothing:  # the share of the target that is spread evenly
             state_gradient -= smoothing * state_weights * table.mean(0)
             if table_gradient is not None:
                 table_gradient -= smoothing / len(table) * state_weights.T @ states.to(exact)
         for block, rows, tokens, weights in parts:
-            probs = unnormalized_probs_(products(inputs[block], matrix).to(exact))
-            totals = probs.sum(1, keepdim=True)
-            likelihoods.append(probs[rows, tokens] / totals[rows, 0])
-            error = probs.mul_(state_weights[block] / totals)
-            error = error.index_put_((rows, tokens), (smoothing - 1) * weights, True).to(fast)
-            state_gradient[block] += error @ matrix
-            if table_gradient is not None and bfloat16:
-                table_gradient += error.T @ inputs[block]
-            elif table_gradient is not None:
-                table_gradient.addmm_(error.T, inputs[block])
+            # Only P is as large as the logits. Weights and targets act on the small matrices.
+            probs = probs_(products(inputs[block], matrix))
+            likelihoods.append(probs[rows, tokens].to(exact))
+            on_token = (smoothing - 1) * weights[:, None]
+            state_gradient[block] += state_weights[block] * (probs @ matrix)
+            state_gradient[block].index_add_(0, rows, on_token * matrix[tokens])
+            if table_gradient is None:
+                continue
+            table_gradient.index_add_(0, tokens, on_token * inputs[block][rows])
+            if bfloat16:
+                table_gradient += probs.T @ weighted[block]
+            else:
+                table_gradient.addmm_(probs.T, weighted[block])
     if table_gradient is None:
         states.backward(state_gradient)
     else:
