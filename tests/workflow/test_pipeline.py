@@ -110,6 +110,16 @@ def test_unequal_line_counts_are_reported_last_and_before_any_training(tmp_path)
     assert not (tmp_path / "results/runs").exists()
 
 
+@pytest.mark.slow
+def test_a_run_with_several_gpus_trains_in_as_many_processes(moved, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    studies.configure(moved, "runs: {toy-mrt: {gpus: 2, steps: 4}}")
+    studies.run(moved, "--until", "finetune")
+    provenance = read_json(moved / MODEL / "provenance.json")
+    assert (provenance["processes"], provenance["steps"]) == (2, 4)
+
+
 @pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="this machine may have a GPU")
 def test_the_default_target_names_its_cost_instead_of_starting(tmp_path):
     # Should the guard fail, a mirror that is no folder stops every download.

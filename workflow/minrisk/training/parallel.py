@@ -20,7 +20,8 @@ def launch(processes: int, module: str) -> int:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     options = ["--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={processes}"]
     try:
-        run.main([*options, "--module", module, *sys.argv[1:]])
+        # Without `--`, torchrun takes the step's `--log` for an abbreviation of its own flags.
+        run.main([*options, "--module", "--", module, *sys.argv[1:]])
     except SignalException:  # torchrun has passed it on, and has waited for the save
         return os.EX_TEMPFAIL
     except ChildFailedError:  # the process that failed has said why
