@@ -15,8 +15,9 @@ from minrisk.data.batching import Batch
 from minrisk.data.codec import Codec
 from minrisk.models.base import Model
 from minrisk.models.layout import on_device
+from minrisk.models.softmax import probs_, products
 from minrisk.objectives.base import WITH_GRADIENTS, Compute, Objective
-from minrisk.objectives.likelihood import blocks
+from minrisk.objectives.likelihood import blocks, surprisal
 from minrisk.objectives.means import RunningMeans
 
 
@@ -71,26 +72,30 @@ class Consistency(Objective):
             inputs, matrix = states.to(fast), table.to(fast)
             state_gradient, table_gradient = torch.empty_like(states), torch.zeros_like(table)
             for block in blocks(model, len(tokens), passes=2):
-                log_probs = (inputs[:, block] @ matrix.T).log_softmax(2, dtype=table.dtype)
-                error = self._logit_gradient(log_probs, tokens[block], means).to(fast)
-                state_gradient[:, block] = error @ matrix
-                table_gradient += error.flatten(0, 1).T @ inputs[:, block].flatten(0, 1)
+                logits = [products(part[block], matrix) for part in inputs]
+                for own, error in enumerate(self._logit_gradients(logits, tokens[block], means)):
+                    state_gradient[own, block] = error @ matrix
+                    table_gradient += error.T @ inputs[own, block]
         torch.autograd.backward([states, table], [scale * state_gradient, scale * table_gradient])
 
-    def _logit_gradient(self, log_probs: Tensor, tokens: Tensor, means: RunningMeans) -> Tensor:
-        """KL(P, Q) has the gradient P (log P - log Q - KL) in P's logits, and Q - P in Q's."""
-        smoothing, size = self.settings.label_smoothing, log_probs.shape[2]
-        means.add("loss", -log_probs[0].gather(1, tokens).sum(), len(tokens))
-        ratio = log_probs[0] - log_probs[1]
-        probs = log_probs.exp_()
-        gradient = torch.empty_like(probs)
+    def _logit_gradients(
+        self, logits: list[Tensor], tokens: Tensor, means: RunningMeans
+    ) -> list[Tensor]:
+        """With D for P's logits less Q's, KL(P, Q) has the gradient P (D - D's mean under P) in
+        P's logits, and Q - P in Q's. The two divergences add up to D's mean under P, less under Q.
+        """
+        smoothing, size = self.settings.label_smoothing, logits[0].shape[1]
+        gaps, exact = logits[0] - logits[1], torch.promote_types(logits[0].dtype, torch.float32)
+        probs, gradients = [probs_(part) for part in logits], []
+        means.add("loss", surprisal(probs[0].gather(1, tokens).to(exact)), len(tokens))
         for own, other, sign in ((0, 1, 1), (1, 0, -1)):
             fit, pull = self.likelihoods[own], self.divergences[own]
             pulled = self.divergences[other]
-            terms = torch.mul(probs[own], ratio, out=gradient[own])
-            divergence = sign * terms.sum(1, keepdim=True)
-            terms.mul_(sign * pull).addcmul_(probs[own], fit + pulled - pull * divergence)
-            terms.sub_(probs[other], alpha=pulled).sub_(fit * smoothing / size)
-            terms.scatter_add_(1, tokens, torch.full_like(divergence, -fit * (1 - smoothing)))
-            means.add("divergence", divergence.sum(), len(tokens))
-        return gradient
+            gradient = probs[own] * gaps
+            mean_gaps = sign * gradient.sum(1, keepdim=True)
+            torch.add(fit + pulled - pull * mean_gaps, gaps, alpha=sign * pull, out=gradient)
+            gradient.mul_(probs[own]).sub_(probs[other], alpha=pulled).sub_(fit * smoothing / size)
+            gradient.scatter_add_(1, tokens, torch.full_like(mean_gaps, -fit * (1 - smoothing)))
+            means.add("divergence", mean_gaps.sum(dtype=exact), len(tokens))
+            gradients.append(gradient)
+        return gradients

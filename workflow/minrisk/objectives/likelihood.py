@@ -114,7 +114,12 @@ def _by_hand(
         states.backward(state_gradient)
     else:
         torch.autograd.backward([states, table], [state_gradient, table_gradient])
-    return -torch.cat(likelihoods).clamp_(min=torch.finfo(exact).tiny).log().sum()
+    return surprisal(torch.cat(likelihoods))
+
+
+def surprisal(probs: Tensor) -> Tensor:
+    """The sum of -log P, which stays finite where a probability has been rounded to zero."""
+    return -probs.clamp(min=torch.finfo(probs.dtype).tiny).log().sum()
 
 
 @torch.no_grad()
