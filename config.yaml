@@ -135,6 +135,10 @@ studies:
   multi30k-published:
     runs: [multi30k-published]
 
+  multi30k-beyond:
+    runs: [multi30k-published, multi30k-simcut]
+    baseline: multi30k-published
+
   multi30k-bt:
     runs: [multi30k-5k, multi30k-5k-bt]
     baseline: multi30k-5k
@@ -317,6 +321,17 @@ runs:
     select: loss
     validate_every: 50  # about an epoch
     average: 10
+    paper: {scale: words, bleu: 41.02}
+  multi30k-simcut:
+    init: multi30k-published
+    objective: {name: simcut, simcut: 1}
+    steps: 300
+    batch_tokens: 4096
+    sort_batches: 100
+    optimizer: muon
+    lr: 2.0e-3
+    warmup: 30
+    validate_every: 300
     paper: {scale: words, bleu: 41.02}
 
   multi30k-5k:
