@@ -171,6 +171,7 @@ def adapt(corpora):
     ],
 )
 def test_resume_is_exact_and_the_folder_holds_what_was_validated(adapt, family, settings):
+    settings = {**settings, "precision": "float32"}  # `auto` validates in bfloat16 on some CPUs
     alone, broken = adapt(family, "alone", **settings), adapt(family, "broken", 3, **settings)
     adapt(family, "broken", **settings)
     assert broken.status()["first_step"] == 3
