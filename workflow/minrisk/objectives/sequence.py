@@ -31,11 +31,17 @@ from minrisk.objectives.rollouts import Rollouts, ScoredChunk
 
 @dataclass
 class _Draw:
-    """A chunk of rollouts, with the log-probabilities that its first update found."""
+    """A chunk of rollouts, with room for the log-probabilities that its first update finds.
+
+    That room is made before any chunk is scored. A small tensor that was made among a chunk's large
+    ones, and outlived them, would split the free memory, and the heap would grow with every chunk.
+    """
 
     rollouts: Rollouts
-    log_probs: Tensor | None = None
-    start_log_probs: Tensor | None = None
+    chosen: Ints  # the places of the tokens that the model chose, and was not given
+    log_probs: Tensor
+    start_log_probs: Tensor | None
+    scored: bool = False
 
 
 def divergence_from_start(chunk: ScoredChunk, means: RunningMeans) -> Tensor:
@@ -107,8 +113,16 @@ class SequenceObjective(Rewarding):
             rollouts = rollouts.with_shares(given.lengths if given else np.zeros(len(batch), int))
             context = self._context_costs(model.context_tokens(memory), rollouts)
             chunks = rollouts.chunks(context, self.compute.chunk_tokens, self.compares_hypotheses)
-            self._draws[key] = list(map(_Draw, chunks))
+            self._draws[key] = [self._unscored(model, batch, chunk) for chunk in chunks]
         return self._draws[key]
+
+    def _unscored(self, model: Model, batch: Batch, rollouts: Rollouts) -> _Draw:
+        targets, source_index = rollouts.hypotheses.sequences, rollouts.hypotheses.source_index
+        chosen = np.arange(len(targets.tokens))
+        if (given := self.prefixes(batch)) is not None:
+            chosen = chosen[targets.positions >= given.lengths[source_index][targets.rows]]
+        room = torch.empty(len(chosen), dtype=model.dtype, device=model.device)
+        return _Draw(rollouts, chosen, room, torch.empty_like(room) if self.needs_start else None)
 
     def _context_costs(self, tokens: Ints, rollouts: Rollouts) -> Ints:
         """What each source's context adds to the cost of one of its hypotheses in a chunk: a
@@ -131,19 +145,16 @@ class SequenceObjective(Rewarding):
         rollouts, device, kl = draw.rollouts, model.device, self.settings.kl
         targets, source_index = rollouts.hypotheses.sequences, rollouts.hypotheses.source_index
         sources, local_index = np.unique(source_index, return_inverse=True)
-        chosen = np.arange(len(targets.tokens))
-        if (given := self.prefixes(batch)) is not None:  # the model answers only for its own tokens
-            chosen = chosen[targets.positions >= given.lengths[source_index][targets.rows]]
-        tokens = targets.tokens[chosen]
+        chosen, tokens = draw.chosen, targets.tokens[draw.chosen]
 
         def states_under(scorer: Model, memory: Memory) -> Tensor:
             states = scorer.decode(memory, targets, local_index)
-            return states if given is None else states[on_device(chosen, device)]
+            return states if len(chosen) == len(states) else states[on_device(chosen, device)]
 
-        if self.needs_start and draw.start_log_probs is None:
+        if draw.start_log_probs is not None and not draw.scored:
             with model.frozen_start() as start, self.compute.autocast(model):
                 states = states_under(start, start.encode(batch.sources.select(sources)))
-                draw.start_log_probs = token_log_probs(start, states, tokens)
+                draw.start_log_probs.copy_(token_log_probs(start, states, tokens))
             self.count(1, targets=targets)
         with self.compute.autocast(model):
             states = states_under(model, memory.select(sources))
@@ -151,8 +162,9 @@ class SequenceObjective(Rewarding):
                 log_probs = torch.zeros(len(tokens), dtype=model.dtype, device=device)
             else:
                 log_probs = token_log_probs(model, states, tokens)
-        if draw.log_probs is None:
-            draw.log_probs = log_probs.clone()
+        if not draw.scored:
+            draw.log_probs.copy_(log_probs)
+            draw.scored = True
         chunk = ScoredChunk(
             log_probs=log_probs.requires_grad_(),
             drawn_log_probs=draw.log_probs,
