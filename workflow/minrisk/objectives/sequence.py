@@ -18,7 +18,7 @@ from minrisk.config.objectives import SequenceSettings
 from minrisk.data.batching import Batch
 from minrisk.data.codec import Codec
 from minrisk.data.prefixes import shared_prefixes
-from minrisk.data.sequences import Ints
+from minrisk.data.sequences import Ints, Sequences
 from minrisk.models.base import Memory, Model
 from minrisk.models.fixed_weights import searching
 from minrisk.models.layout import on_device
@@ -113,13 +113,13 @@ class SequenceObjective(Rewarding):
             rollouts = rollouts.with_shares(given.lengths if given else np.zeros(len(batch), int))
             context = self._context_costs(model.context_tokens(memory), rollouts)
             chunks = rollouts.chunks(context, self.compute.chunk_tokens, self.compares_hypotheses)
-            self._draws[key] = [self._unscored(model, batch, chunk) for chunk in chunks]
+            self._draws[key] = [self._unscored(model, chunk, given) for chunk in chunks]
         return self._draws[key]
 
-    def _unscored(self, model: Model, batch: Batch, rollouts: Rollouts) -> _Draw:
+    def _unscored(self, model: Model, rollouts: Rollouts, given: Sequences | None) -> _Draw:
         targets, source_index = rollouts.hypotheses.sequences, rollouts.hypotheses.source_index
         chosen = np.arange(len(targets.tokens))
-        if (given := self.prefixes(batch)) is not None:
+        if given is not None:
             chosen = chosen[targets.positions >= given.lengths[source_index][targets.rows]]
         room = torch.empty(len(chosen), dtype=model.dtype, device=model.device)
         return _Draw(rollouts, chosen, room, torch.empty_like(room) if self.needs_start else None)
