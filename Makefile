@@ -22,11 +22,10 @@ test: .venv/.dev-installed  ## Run the tests
 bench: .venv/.dev-installed  ## Install the peers, time them beside minrisk, and print the ratios
 	$(BIN)/python tests/benchmarks/bench.py $(if $(MIRROR),--mirror "$(MIRROR)")
 
-lint: .venv/.dev-installed  ## Check style, types and the workflow
+lint: .venv/.dev-installed  ## Check style and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(LOCAL) $(BIN)/snakemake --lint
 
 .venv/.installed: pyproject.toml envs/requirements.txt
 	$(PYTHON) -m venv .venv

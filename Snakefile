@@ -1,15 +1,27 @@
-"""From raw parallel text to a results table. Every study in the config is a target."""
+"""From raw parallel text to a results table. Every study and run of the config is a target.
+
+workflow/minrisk/jobs/ plans which jobs there are, and the rules say how each kind is run.
+"""
+
+import re
 
 from minrisk.config import paths
-from minrisk.orchestration.hooks import Hooks
-from minrisk.orchestration.identities import Identities
-from minrisk.orchestration.inputs import Inputs
-from minrisk.orchestration.jobs import Jobs
-from minrisk.orchestration.plan import plan_of
+from minrisk.orchestration.pipeline import Pipeline, done, step
 
-plan = plan_of(workflow)
-inputs, jobs, identities = Inputs(plan), Jobs(plan), Identities(plan)
-hooks = Hooks(plan, workflow)
+pipeline = Pipeline(workflow)
+inputs, memory = ancient(pipeline.inputs), pipeline.memory
+
+
+wildcard_constraints:
+    job=r"[0-9a-f.]+",
+    name="[^/]+",
+
+
+rule all:
+    """The studies of your own config, or else `thesis`."""
+    default_target: True
+    input:
+        pipeline.target("all"),
 
 
 include: "workflow/rules/data.smk"
@@ -17,15 +29,32 @@ include: "workflow/rules/training.smk"
 include: "workflow/rules/evaluation.smk"
 
 
-rule all:
-    default_target: True
+for target in pipeline.studies + pipeline.runs:
+
+    rule:
+        name:
+            target
+        input:
+            pipeline.target(target),
+
+
+rule published:
+    """Any published path, as a target. It is no output, since Snakemake deletes those."""
     input:
-        rules.thesis.input,
+        pipeline.published,
+    log:
+        "{path}",
+    wildcard_constraints:
+        path=f"(?!{re.escape(str(paths.STORE))}/).+",
 
 
 onstart:
-    hooks.start()
+    pipeline.start()
 
 
 onsuccess:
-    hooks.succeed()
+    pipeline.end()
+
+
+onerror:
+    pipeline.end()

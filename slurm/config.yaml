@@ -2,20 +2,15 @@
 #
 # This works as it is on a cluster's default partition. The rules set their own time and memory.
 # Try it first with: minrisk doctor STUDY --profile slurm
-executor: slurm
+executor: minrisk-slurm
 jobs: 32
 
-# Each retry is a new Slurm job, with more memory. A job that saved new progress or was preempted
-# does not use one up, so a run may take as many jobs as it needs. A fault that you have to mend
-# gets none.
+# Each retry is a new Slurm job, with more memory after a crash.
+# A job that saved new progress or was preempted does not use one up, so a run may take as many
+# jobs as it needs. A fault that you have to mend gets none.
 retries: 2
 keep-going: true
 latency-wait: 30
-
-# squeue works with or without an accounting database. minrisk sets its own pace of asking it.
-slurm-status-command: squeue
-slurm-init-seconds-before-status-checks: 2
-seconds-between-status-checks: 2
 
 default-resources:
   mem_mb: 2000

@@ -1,6 +1,5 @@
 import itertools
 import os
-from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,11 +7,9 @@ import pytest
 import torch
 from hypothesis import settings
 
+from by_hand import step
 from minrisk.config.presets import Presets
 from minrisk.run_state import RunState
-from minrisk.steps.binarize import binarize
-from minrisk.steps.learn_subwords import learn_subwords
-from minrisk.steps.tokenize import tokenize
 from minrisk.training import job
 from toys import TOY_DATASET, TOY_RUN, write_corpora
 
@@ -47,12 +44,12 @@ def prepare(tmp_path):
     def run(settings, splits=("train", "valid"), folder=tmp_path / "prepared", threads=1):
         common = {"settings": settings, "threads": threads, "subwords": folder / "subwords"}
         for split in splits:
-            tokenize(Namespace(**common, split=split, output=folder / "tokenized" / split))
+            step("tokenize", **common, split=split, output=folder / "tokenized" / split)
         train = folder / "tokenized/train"
-        learn_subwords(Namespace(**common, tokenized=train, output=folder / "subwords"))
+        step("learn_subwords", **common, tokenized=train, output=folder / "subwords")
         for split in splits:
             tokenized = folder / "tokenized" / split
-            binarize(Namespace(**common, tokenized=tokenized, output=folder / split))
+            step("binarize", **common, tokenized=tokenized, output=folder / split)
         return folder
 
     return run

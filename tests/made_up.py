@@ -7,7 +7,7 @@ import yaml
 
 from minrisk.config import evaluation_paths, paths
 from minrisk.config.base import overlay, parse
-from minrisk.orchestration.tabling import table_request
+from minrisk.jobs.tables import table_settings
 from minrisk.planning.experiment import load_experiment
 from minrisk.report.request import TableRequest
 from minrisk.storage import write_json, write_lines
@@ -41,7 +41,12 @@ def _write_model(run, name, seed, changes):
     key = "loss" if run.select == "loss" else "bleu"
     valid = [{"step": n, key: 30.0 + n % 7, "operations": 1e9 * n} for n in (0, 5, 10)]
     provenance = {
-        **{"settings": run.essence(), "steps": 10, "best": valid[1], "training_seconds": 5},
+        **{
+            "settings": run.trained_settings(),
+            "steps": 10,
+            "best": valid[1],
+            "training_seconds": 5,
+        },
         **{"peak_megabytes": {}, "parameters": 9, "hardware": "none", "precision": "float32"},
     }
     model = Path(paths.run_folder(name, seed), "model")
@@ -53,7 +58,7 @@ def write_study(changes, slips, provenance=None):
     """Into the working folder. `slips` gives each system's share of wrong words, 0.3 unless it is
     named, and `provenance` what to lay over that of a run and seed. Returns the table's request."""
     experiment = load_experiment(overlay(CONFIG, {"beams": []}, yaml.safe_load(changes)))
-    request = table_request(experiment, "toy")
+    request = table_settings(experiment, "toy")
     write_json(
         Path(paths.subwords("toy"), "codec.json"), {"text": {"source": "de", "target": "en"}}
     )

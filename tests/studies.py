@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import yaml
 
@@ -64,7 +65,9 @@ def planned(folder, *options):
 
 def journal(folder, name):
     path = folder / f"results/runs/{name}/seed-1/training.log"
-    return path.read_text() if path.exists() else ""
+    with suppress(FileNotFoundError):
+        return path.read_text()
+    return ""
 
 
 def wait_for(condition, process, seconds=300):

@@ -1,6 +1,5 @@
 # Snakemake applies this to every run of the workflow.
-
-# Settings and data decide what reruns. Code and software do not, so an upgrade retrains nothing.
-rerun-triggers: [mtime, params, input]
-# A job that was killed is simply run again, and training resumes from its checkpoint.
-rerun-incomplete: true
+# The store knows which jobs are finished, and keeps two runs apart, so Snakemake need not.
+rerun-triggers: [mtime]  # and every input is `ancient`
+ignore-incomplete: true
+nolock: true

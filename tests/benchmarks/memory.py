@@ -24,7 +24,7 @@ from minrisk.objectives.base import Compute
 from minrisk.objectives.means import RunningMeans
 from minrisk.shipping.devices import choose_device, peak_megabytes, use_bfloat16
 from minrisk.training.learner import Learner
-from minrisk.training.parallel import Team
+from minrisk.training.parallel import ProcessGroup
 
 SAMPLES, LENGTHS, BUDGET = (5, 20, 100), (25, 50, 100), 1000
 VOCABULARIES = (8848, 6632)  # IWSLT14's
@@ -53,7 +53,7 @@ def _peak(workload: Workload, samples: int, length: int) -> int:
     compute = Compute(BUDGET, use_bfloat16("auto", device))
     objective = build_objective(run.objective, compute, model, codec)
     batches = Batches(Pairs(sources, targets, np.arange(len(sources))), run, 1, run.max_length)
-    learner = Learner(model, objective, batches, Team(device))
+    learner = Learner(model, objective, batches, ProcessGroup(device))
     for weight in model.parameters():  # so that Adam's moments exist during the step
         weight.grad = torch.zeros_like(weight)
     (adam,) = learner.scheduled

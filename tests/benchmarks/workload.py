@@ -1,12 +1,12 @@
 """What every contestant gets: Multi30k in 8,000 pieces, the model sizes, and the same batches."""
 
-from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from by_hand import step
 from minrisk.config import paths
 from minrisk.config.decoding import Decoding
 from minrisk.config.presets import Presets
@@ -15,11 +15,8 @@ from minrisk.data.binary import BinarySplit
 from minrisk.data.codec import Codec
 from minrisk.data.downloads import fetch
 from minrisk.data.sequences import Sequences, slices_within_budget
-from minrisk.orchestration.home import layered_config
 from minrisk.planning.experiment import load_experiment
-from minrisk.steps.binarize import binarize
-from minrisk.steps.learn_subwords import learn_subwords
-from minrisk.steps.tokenize import tokenize
+from minrisk.planning.layers import layered_config
 
 TRANSFORMER = {"name": "transformer-tiny", "width": 256, "feed_forward": 1024}
 LSTM = {"kind": "lstm", "layers": 2, "embedding": 256, "hidden": 512, "dropout": 0.2}
@@ -52,10 +49,10 @@ class Workload:
         common = {"settings": settings, "threads": self.threads, "subwords": Path("subwords")}
         for folder, split in SPLITS.items():
             words = Path("tokenized", folder)
-            tokenize(Namespace(**common, split=split, output=words))
+            step("tokenize", **common, split=split, output=words)
             if split == "train":
-                learn_subwords(Namespace(**common, tokenized=words, output=Path("subwords")))
-            binarize(Namespace(**common, tokenized=words, output=Path(folder)))
+                step("learn_subwords", **common, tokenized=words, output=Path("subwords"))
+            step("binarize", **common, tokenized=words, output=Path(folder))
 
     def split(self, name: str) -> BinarySplit:
         return BinarySplit(Path(name), Codec(Path("subwords")))

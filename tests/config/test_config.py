@@ -8,8 +8,9 @@ import yaml
 from minrisk.config import corpora, datasets, models, objectives, presets, runs
 from minrisk.config.base import Settings, overlay
 from minrisk.config.presets import Presets
+from minrisk.config.yaml_text import HOME, shipped_config, shipped_file
 from minrisk.errors import UserError
-from minrisk.orchestration.home import HOME, read_config
+from minrisk.jobs.targets import plan_targets
 from minrisk.planning.experiment import Config, load_experiment
 
 USER_FILE = """
@@ -27,7 +28,7 @@ runs:
 studies:
   mine: {runs: [mine-mle, mine-mrt], seeds: [1]}
 """
-SHIPPED = read_config(HOME / "config.yaml")
+SHIPPED = shipped_config()
 
 
 def load(changes="{}"):
@@ -119,14 +120,27 @@ def test_a_mistake_is_named_with_its_path(changes, message):
         load(changes)
 
 
-def test_a_release_that_retunes_a_preset_keeps_a_runs_identity(monkeypatch):
-    before = load()
+def test_a_release_that_retunes_a_preset_trains_its_runs_again(monkeypatch):
+    def fingerprints():
+        jobs = plan_targets(load(), ["multi30k-mrt"]).jobs
+        return [name for name, job in jobs.items() if job.trains]
+
+    before = fingerprints()
     retuned = overlay(presets.built_in(), {"objectives": {"mrt": {"samples": 9}}})
     monkeypatch.setattr(presets, "built_in", lambda: retuned)
-    assert load().runs["mine-mrt"].objective.samples == 9
-    assert load().registry.identities["mine-mrt"] == before.registry.identities["mine-mrt"]
-    changed = load("objectives: {mrt: {samples: 7}}")
-    assert changed.registry.identities["mine-mrt"] != before.registry.identities["mine-mrt"]
+    assert [x == y for x, y in zip(before, fingerprints(), strict=True)] == [True, False]
+
+
+def test_no_two_shipped_files_share_a_name():
+    files = [shipped_file(x) for x in (HOME / "config.yaml", *HOME.glob("workflow/studies/*"))]
+    for section, entries in SHIPPED.items():
+        assert sum(len(file.get(section, ())) for file in files) == len(entries)
+    assert all(x.stem in shipped_file(x)["studies"] for x in HOME.glob("workflow/studies/*"))
+
+
+def test_the_thesis_is_its_two_halves():
+    studies = load().config.studies
+    assert studies["thesis-de"].runs + studies["thesis-ne"].runs == studies["thesis"].runs
 
 
 @pytest.mark.parametrize("study", ["thesis", "mixer"])
@@ -157,7 +171,7 @@ def test_the_reference_page_covers_every_key():
 
 def test_planning_and_the_data_steps_import_no_torch():
     steps = ("download", "tokenize", "learn_subwords", "binarize", "score", "table")
-    planning = ["minrisk.orchestration.inputs", "minrisk.orchestration.identities"]
+    planning = ["minrisk.orchestration.pipeline"]
     modules = [*planning, *(f"minrisk.steps.{step}" for step in steps)]
     code = f"import sys, {', '.join(modules)}; print({{'torch', 'snakemake'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

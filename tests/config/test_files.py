@@ -3,8 +3,8 @@
 import pytest
 
 from minrisk.errors import UserError
-from minrisk.orchestration.home import layered_config, read_config
 from minrisk.planning.experiment import load_experiment
+from minrisk.planning.layers import layered_config, read_config
 
 CLEAN = "runs:\n  a: {note: grün}\n"
 
@@ -68,7 +68,7 @@ def test_names_and_numbers_are_read_as_typed(load):
     assert (runs[0].clip, runs[1].clip, runs[1].compile, runs[2].init) == (None, None, True, "1.10")
     assert runs[2].decode.mbr and not runs[3].decode.mbr
     assert experiment.config.studies["true"].runs == ["1.10", "1.1", "no", "007"]
-    points = ["2024-01-01.lr-1e-4", "2024-01-01.lr-0.0002"]  # as version 1 named their folders
+    points = ["2024-01-01.lr-0.0001", "2024-01-01.lr-0.0002"]
     assert experiment.registry.points("2024-01-01") == points
 
 
@@ -89,19 +89,19 @@ def test_an_unknown_name_gets_the_nearest_few_with_the_users_own_first(load):
         load("runs: {zz: {init: demo-mel}}")
 
 
-def test_a_whole_entry_under_a_shipped_name_is_told_so(load, caplog):
-    assert load("studies: {best: {seeds: [2]}}").config.studies["best"].cost
+def test_a_whole_entry_under_a_name_of_config_yaml_is_told_so(load, caplog):
+    assert load("studies: {thesis: {seeds: [2]}, best: {seeds: [2]}}").config.studies["best"].cost
     assert not caplog.text
     experiment = load(
-        "{studies: {best: {runs: [demo-mle]}},"
-        " datasets: {multi30k: {source: de, target: en, train: mine}}}"
+        "{studies: {thesis: {runs: [demo-mle]}},"
+        " datasets: {iwslt14: {source: de, target: en, train: mine}}}"
     )
-    assert experiment.config.studies["best"].cost  # as in version 1
-    assert "studies.best: minrisk ships one" in caplog.text and "`cost`" in caplog.text
+    assert experiment.config.studies["thesis"].cost
+    assert "studies.thesis: minrisk ships one" in caplog.text and "`cost`" in caplog.text
     assert "takes the shipped `valid`, `tests`" in caplog.text
 
 
-def test_a_name_that_a_later_release_took_stays_the_users_own(load, caplog):
+def test_an_entry_of_a_studys_own_file_gives_way_to_a_whole_one(load, caplog):
     experiment = load(
         "{datasets: {chat: {source: fr, target: es, train: mine}},"
         " downloads: {dev.json: {url: 'http://127.0.0.1/dev.json'}}}"

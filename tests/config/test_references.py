@@ -1,14 +1,18 @@
 """What needs references is refused on text without them, before any job."""
 
+from pathlib import Path
+
 import pytest
 import yaml
 
 from minrisk.config.base import overlay
 from minrisk.config.yaml_text import parse_yaml
 from minrisk.errors import UserError
-from minrisk.orchestration.preflight import check_run
+from minrisk.jobs.preflight import check_run
+from minrisk.jobs.targets import plan_targets
 from minrisk.planning.experiment import load_experiment
-from studies import CONFIG
+from studies import CONFIG, DATA
+from toys import write_corpora
 
 DATASETS = """
 datasets:
@@ -92,8 +96,10 @@ def test_a_study_can_name_a_runs_controls():
         load("lr: 0.01", "controls: {new: [new]}")
 
 
-def test_a_round_trips_reverse_run_is_trained_first_and_must_translate_back():
+def test_a_round_trips_reverse_run_is_trained_first_and_must_translate_back(corpora):
     reward = "objective: {name: grpo, reward: {name: round-trip, run: %s}}"
-    assert load(reward % "reverse", "seeds: [2]").trainings("toy")[0] == ("reverse", 1)
+    write_corpora(Path(DATA))
+    jobs = plan_targets(load(reward % "reverse", "seeds: [2]"), ["toy"]).jobs.values()
+    assert {x.names["seed"] for x in jobs if x.names.get("run") == "reverse"} == {"1"}
     with pytest.raises(UserError, match="toy_mle must translate en to de"):
         load(reward % "toy_mle")

@@ -6,7 +6,7 @@ import yaml
 from minrisk import extras
 from minrisk.config.base import overlay
 from minrisk.errors import UserError
-from minrisk.orchestration.preflight import check_run
+from minrisk.jobs.preflight import check_run
 from minrisk.planning.experiment import load_experiment
 
 BASE = """
@@ -51,7 +51,6 @@ def test_defaults_follow_the_start_and_stay_out_of_the_rerun_key():
     )
     rates = [experiment.runs[x].lr for x in ("same", "whole", "lora")]
     assert rates == sorted(set(rates)) and experiment.runs["moved"].lr > rates[0]
-    assert experiment.registry.identities["lora"] == {"presets": {"objective": "mle"}, "lora": 4}
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,10 @@ def test_lists_in_decode_reach_every_row_and_train_nothing():
         studies: {toy: {controls: true}}
         """
     ).registry
-    assert (tuned.identities, tuned.sweeps) == (plain.identities, plain.sweeps)
+    assert (tuned.runs["toy-mrt"].trained_settings(), tuned.sweeps) == (
+        plain.runs["toy-mrt"].trained_settings(),
+        plain.sweeps,
+    )
     for run in ("toy_mle", "toy-mrt", "toy-mrt.more-mle", "toy-mrt.equal-compute"):
         assert [(x.alpha, x.beam) for x in tuned.decodings[run]] == [(1, 3), (2, 3)]
     assert (len(tuned.decodings["wider"]), "fixed" in tuned.decodings) == (4, False)

@@ -1,7 +1,6 @@
 """A perfect translation comes out unchanged, and what version 1 stored keeps its tokenizer."""
 
 import shutil
-from argparse import Namespace
 from collections import Counter
 from itertools import chain
 from pathlib import Path
@@ -10,6 +9,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from by_hand import step
 from minrisk.config.datasets import Subwords, Text
 from minrisk.data.binary import BinarySplit, read_references, read_sources
 from minrisk.data.codec import Codec, learn_codec
@@ -18,9 +18,7 @@ from minrisk.data.special_ids import UNKNOWN
 from minrisk.data.subwords import SEGMENTERS, open_segmenter
 from minrisk.data.tokenizers import Tokenizer
 from minrisk.errors import UserError
-from minrisk.steps.binarize import binarize
-from minrisk.steps.tokenize import tokenize
-from minrisk.storage import read_json, write_lines
+from minrisk.storage import write_lines
 from toys import TOY_DATASET, write_pairs
 
 V1_CODEC = Path(__file__).parents[1] / "formats/v1/lstm/codec"
@@ -139,32 +137,16 @@ def added_test_set(folder, **changes):
     write_pairs("data/new", [("Eins, zwei.", "One, two.")])
     dataset = TOY_DATASET | {"tests": {"new": "data/new"}} | changes
     output = folder / "tokenized/test-new"
-    tokenize(Namespace(settings=dataset, threads=1, split="test-new", output=output))
+    step("tokenize", settings=dataset, threads=1, split="test-new", output=output)
     return output
-
-
-def test_a_set_added_to_a_version_1_dataset_is_tokenised_as_its_codec_was(corpora):
-    shutil.copytree(V1_CODEC, "old/subwords")
-    assert (added_test_set(Path("old")) / "source.txt").read_text() == "Eins , zwei .\n"
-    assert (added_test_set(Path("new")) / "source.txt").read_text() == "Eins, zwei.\n"
-    changed = added_test_set(Path("old"), lowercase=True)
-    assert (changed / "source.txt").read_text() == "eins, zwei.\n"
 
 
 def test_a_split_from_elsewhere_is_binarised_as_the_codec_expects(corpora):
     tokenized, codec = added_test_set(Path("new")), Codec(V1_CODEC)
-    binarize(Namespace(subwords=V1_CODEC, tokenized=tokenized, output=Path("ids"), threads=1))
+    step("binarize", subwords=V1_CODEC, tokenized=tokenized, output=Path("ids"), threads=1)
     split = BinarySplit(Path("ids"), codec)
     assert split.sources.tolist() == [codec.source.encode("Eins , zwei .")]
     assert split.targets.tolist() == [codec.target.encode("One , two .")]
-
-
-def test_redoing_every_stage_of_a_version_1_dataset_keeps_its_kind_of_codec(corpora, prepare):
-    shutil.copytree(V1_CODEC, "prepared/subwords")
-    for _ in range(2):
-        now = read_json(prepare(TOY_DATASET) / "subwords/codec.json")
-        assert now | {"pieces": None} == read_json(V1_CODEC / "codec.json") | {"pieces": None}
-        assert "<0x41>" not in now["pieces"]["target"]
 
 
 def test_version_1_sources_are_detokenised(corpora):

@@ -12,11 +12,11 @@ import polib
 import pytest
 
 from minrisk.config.base import overlay
+from minrisk.config.yaml_text import shipped_config
 from minrisk.data.lines import read_aligned, read_lines
 from minrisk.data.splits import build_split, raw_pairs
 from minrisk.data.subwords import SubwordNmt
 from minrisk.errors import UserError
-from minrisk.orchestration.home import HOME, read_config
 from minrisk.planning.experiment import load_experiment
 
 
@@ -28,7 +28,7 @@ def downloads(tmp_path, monkeypatch):
 
 
 def split_of(name, split, **changes):
-    config = overlay(read_config(HOME / "config.yaml"), {"datasets": {name: changes}})
+    config = overlay(shipped_config(), {"datasets": {name: changes}})
     return list(build_split(load_experiment(config).datasets[name], split, Counter(), 1))
 
 
@@ -173,6 +173,6 @@ def test_gettext_gives_each_singular_pair_once(downloads):
 def test_the_originals_give_the_known_lines(real_data, downloads, name, split, lines):
     downloads.rmdir()
     downloads.symlink_to(real_data / "mirror")
-    dataset = load_experiment(read_config(HOME / "config.yaml")).datasets[name]
+    dataset = load_experiment(shipped_config()).datasets[name]
     expected = read_aligned(real_data / f"{lines}.en", real_data / f"{lines}.de")
     assert list(raw_pairs(dataset, split, Counter())) == list(expected)

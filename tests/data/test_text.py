@@ -18,7 +18,7 @@ from minrisk.data.special_ids import END, UNKNOWN
 from minrisk.data.subwords import SEGMENTERS
 from minrisk.data.tokenizers import Tokenizer
 from minrisk.errors import UserError, describe
-from minrisk.steps.command import step_parser
+from minrisk.steps.command import default_threads
 from minrisk.storage import read_json, write_json
 from toys import TOY_DATASET, write_pairs
 
@@ -78,7 +78,7 @@ def test_blank_lines_past_the_other_files_end_are_ignored(tmp_path):
 def segmenter(request, tmp_path_factory):
     kind, path = SEGMENTERS[request.param], tmp_path_factory.mktemp("subwords") / "model"
     kind.learn(
-        Counter(f"{AWKWARD} die Nordsee und die Ostsee".split() * 5), Subwords(size=80), path, 1
+        Counter(f"{AWKWARD} die Nordsee und die Ostsee".split() * 5), Subwords(size=80), path
     )
     return kind(path)
 
@@ -207,4 +207,4 @@ def test_a_full_disk_is_named_with_the_output(corpora, prepare, monkeypatch):
 @pytest.mark.parametrize(("variable", "threads"), [("1", 1), ("3,2", 3)])
 def test_a_step_run_alone_obeys_omp_num_threads(monkeypatch, variable, threads):
     monkeypatch.setenv("OMP_NUM_THREADS", variable)
-    assert step_parser("", None).parse_args(["--output", "x"]).threads == threads
+    assert default_threads() == threads

@@ -1,21 +1,24 @@
-"""Every shipped job's rerun key, and a few seeded runs' curves, as version 1 gave them."""
+"""What an upgrade must not change by accident: fingerprints, and a few seeded runs' curves.
 
-import hashlib
+To change a fingerprint on purpose, run this file, and say in the changelog what will rerun.
+"""
+
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
+from minrisk.config.base import Settings
 from minrisk.config.presets import Presets
-from minrisk.orchestration.home import layered_config
-from minrisk.orchestration.identities import Identities
-from minrisk.orchestration.plan import load_plan
+from minrisk.jobs.targets import plan_targets
+from minrisk.planning.experiment import load_experiment
+from minrisk.planning.layers import layered_config
 from minrisk.run_state import RunState
-from minrisk.storage import read_json
+from minrisk.storage import read_json, write_json
 from minrisk.training import job
 
 V1 = Path(__file__).with_name("v1")
 PINNED = V1.with_name("v1-pinned.json")
+FINGERPRINTS = V1.with_name("fingerprints.json")
 SHORT = {"steps": 6, "batch_tokens": 100, "lr": 0.003, "precision": "float32", "valid_beam": 2}
 RUNS = {
     "mle": ("transformer", {"name": "mle"}),
@@ -37,18 +40,29 @@ def curve(name, folder):
     return read_json(state.model / "curves.json")["train"]
 
 
-def rerun_keys():
-    plan = load_plan(layered_config())
-    identities, keys = Identities(plan), {}
-    for run in plan.registry.identities:
-        wildcards = SimpleNamespace(run=run)
-        keys[f"runs.{run}"] = identities.training(wildcards) + identities.decode(wildcards)
-    for name, dataset in plan.experiment.datasets.items():
-        keys[f"datasets.{name}"] = identities.subwords(SimpleNamespace(dataset=name))
-        for split in dataset.splits:
-            wildcards = SimpleNamespace(dataset=name, split=split)
-            keys[f"datasets.{name}.{split}"] = identities.tokenize(wildcards)
-    return {name: hashlib.sha256(key.encode()).hexdigest()[:8] for name, key in keys.items()}
+def shipped_plan():
+    experiment = load_experiment(layered_config())
+    return plan_targets(experiment, experiment.config.studies)
+
+
+def fingerprints(plan):
+    """A model's fingerprint holds those of all the jobs before it."""
+    models = (place for place, maker in plan.makers.items() if maker.trains)
+    return {
+        x.parts[2]: plan.makers[x].folder.fingerprint for x in models if x.match("seed-1/model")
+    }
+
+
+def neutral_values(kind=Settings):
+    """A fingerprint leaves these out, so a change to one would leave stale results standing."""
+    own = {
+        f"{kind.__name__}.{name}": repr(field.default)
+        for name, field in kind.model_fields.items()
+        if kind.__module__.startswith("minrisk.config")
+        and isinstance(field.default, bool | int | float | str | tuple)
+        and name in kind.__annotations__
+    }
+    return own | {k: x for each in kind.__subclasses__() for k, x in neutral_values(each).items()}
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -57,6 +71,19 @@ def test_a_seeded_run_gives_the_curve_that_it_gave(name, tmp_path):
         assert {key: now[key] for key in then} == pytest.approx(then, rel=2e-3)
 
 
-def test_no_shipped_job_is_rerun_by_an_upgrade():
-    then, now = read_json(PINNED)["keys"], rerun_keys()
+def test_no_shipped_model_is_trained_again_by_an_upgrade(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    plan = shipped_plan()
+    then, now = read_json(FINGERPRINTS)["runs"], fingerprints(plan)
     assert {name: now.get(name) for name in then} == then
+    for name, request in ((name, x.request) for name, x in plan.jobs.items()):
+        assert request.model_validate_json(request.model_dump_json()).fingerprint() == name
+
+
+def test_no_neutral_value_has_changed():
+    then, now = read_json(FINGERPRINTS)["neutral"], neutral_values()
+    assert {name: now.get(name) for name in then} == then
+
+
+if __name__ == "__main__":
+    write_json(FINGERPRINTS, {"runs": fingerprints(shipped_plan()), "neutral": neutral_values()})

@@ -1,23 +1,19 @@
-"""What a release stored, and what it told Snakemake, must hold in every later one."""
+"""What a release stored must hold in every later one."""
 
 import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from minrisk.config.presets import Presets
 from minrisk.data.binary import BinarySplit
 from minrisk.data.sequences import Sequences
-from minrisk.orchestration.identities import Identities
-from minrisk.orchestration.plan import load_plan
 from minrisk.run_state import RunState
 from minrisk.search.translate import translate
 from minrisk.shipping.model_folder import ModelFolder
 from minrisk.storage import read_json
 from minrisk.training import job
 from minrisk.training.validation import Validator
-from studies import CONFIG
 
 V1 = Path(__file__).with_name("v1")
 EXPECTED = read_json(V1 / "expected.json")
@@ -48,17 +44,3 @@ def test_a_stored_checkpoint_resumes_on_stored_data(tmp_path):
     assert state.status()["first_step"] == 147
     then, now = (read_json(x / "provenance.json") for x in (V1 / "transformer", state.model))
     assert now["best"] == pytest.approx(then["best"], 0.01)
-
-
-def test_the_identities_of_jobs_are_those_that_users_have_on_record():
-    identities = Identities(load_plan(CONFIG))
-    wildcards = SimpleNamespace(dataset="toy", split="train", run="toy-mrt")
-    assert identities.tokenize(wildcards) == (
-        '{"clean": {}, "corpora": [{"prefix": "my data (neu)/train"}], "taken": {}, '
-        '"text": {"source": "de", "target": "en"}}'
-    )
-    assert identities.subwords(wildcards) == '{"size": 60}'
-    assert identities.training(wildcards) == (
-        '{"batch_tokens": 100, "lr": 0.001, "presets": {"objective": "mrt"}, "steps": 40, '
-        '"validate_every": 20}'
-    )

@@ -1,18 +1,12 @@
 """The rewards that need no reference, and sums."""
 
-from pathlib import Path
-from types import SimpleNamespace
-
 import pytest
 from sacrebleu import sentence_chrf
 
-from minrisk.config.base import overlay, parse
+from minrisk.config.base import parse
 from minrisk.config.rewards import RewardSettings
 from minrisk.errors import UserError
 from minrisk.metrics.rewards import text_reward
-from minrisk.orchestration.identities import Identities
-from minrisk.orchestration.plan import load_plan
-from studies import CONFIG
 
 
 def reward(source, hypothesis, reference=None, **settings):
@@ -76,22 +70,3 @@ def test_a_sum_weighs_its_parts():
 def test_a_key_of_another_reward_is_refused(settings, message):
     with pytest.raises(UserError, match=message):
         parse(RewardSettings, settings, "reward")
-
-
-def test_editing_a_rewards_file_retrains_its_run_and_not_the_controls(tmp_path, monkeypatch):
-    def keys():
-        runs = ("toy-mrt", "toy-mrt.more-mle", "toy-mrt.constant")
-        return [Identities(plan).training(SimpleNamespace(run=x, seed=1)) for x in runs]
-
-    monkeypatch.chdir(tmp_path)
-    (file := Path("edited_reward.py")).write_text("def score(found, expected):\n    return []\n")
-    objective = {"name": "mrt", "reward": {"name": "sum", "parts": {"own": "edited_reward:score"}}}
-    changes = {
-        "runs": {"toy-mrt": {"objective": objective}},
-        "studies": {"toy": {"controls": True}},
-    }
-    plan = load_plan(overlay(CONFIG, changes))
-    before = keys()
-    assert keys() == before and "reward_code" not in before[0]
-    file.write_text(file.read_text().replace("[]", "[1]"))
-    assert [now == then for now, then in zip(keys(), before, strict=True)] == [False, True, True]

@@ -1,7 +1,6 @@
 """Every objective on pretrained models, with and without LoRA."""
 
 import itertools
-from argparse import Namespace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ import torch
 from safetensors.torch import load_file
 
 import minrisk
+from by_hand import step
 from minrisk.config.presets import Presets
 from minrisk.data.binary import BinarySplit
 from minrisk.data.sequences import Sequences
@@ -21,8 +21,6 @@ from minrisk.objectives.likelihood import sequence_log_probs
 from minrisk.objectives.means import RunningMeans
 from minrisk.run_state import RunState
 from minrisk.shipping.model_folder import ModelFolder
-from minrisk.steps.binarize import binarize
-from minrisk.steps.tokenize import tokenize
 from minrisk.storage import read_json
 from minrisk.training import job
 from tiny_models import tiny_codec, tiny_folder, transformers_folder
@@ -147,8 +145,8 @@ def adapt(corpora):
         for split in (x for x in ("train", "valid") if not Path(x).exists()):
             common = {"settings": TOY_DATASET, "threads": 1, "subwords": codec}
             words = Path("tokenized", split)
-            tokenize(Namespace(**common, split=split, output=words, for_subwords=codec))
-            binarize(Namespace(**common, tokenized=words, output=Path(split)))
+            step("tokenize", **common, split=split, output=words, for_subwords=codec)
+            step("binarize", **common, tokenized=words, output=Path(split))
         entry = {"steps": 6, "batch_sentences": 4, "lr": 0.02, "select": "loss", **changes}
         settings = Presets().resolve(entry, "", finetuning=True, situation="pretrained")
         state, polls = RunState(Path(name)), itertools.count()

@@ -5,14 +5,13 @@ import json
 import os
 import shutil
 import subprocess
-from argparse import Namespace
 
 import pytest
 from lxml import html
 from sacrebleu import sentence_bleu, sentence_chrf
 
+from by_hand import step
 from made_up import MARKUP, REFERENCES, SOURCES, translations, write_study
-from minrisk.steps.table import table
 
 NAME = "[$a_b$] 100% & <i>*"
 STUDY = f"""
@@ -46,7 +45,7 @@ BEFORE, AFTER = translations(0.3, 1), translations(0.1, 1)
 def folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder := tmp_path_factory.mktemp("report"))
-        table(Namespace(settings=write_study(STUDY, {"toy-mrt": 0.1}), output=folder))
+        step("table", settings=write_study(STUDY, {"toy-mrt": 0.1}), output=folder)
     return folder
 
 

@@ -11,7 +11,7 @@ from minrisk.objectives import build_objective
 from minrisk.objectives.base import Compute
 from minrisk.objectives.means import RunningMeans
 from minrisk.training.learner import Learner
-from minrisk.training.parallel import Team
+from minrisk.training.parallel import ProcessGroup
 from tiny_models import tiny_folder
 from toys import IDS_ONLY, OBJECTIVES, pairs_of, sentences, take_gradient, toy_model
 
@@ -27,8 +27,8 @@ CASES = {
 }
 
 if __name__ == "__main__":
-    pretrained = tiny_folder("t5").model.double()  # once they are a team, only one process saves
-    team, gradients = Team(torch.device("cpu")), {}
+    pretrained = tiny_folder("t5").model.double()  # once they are a group, only one process saves
+    processes, gradients = ProcessGroup(torch.device("cpu")), {}
     for name, entry in CASES.items():
         run = Presets().resolve({"batch_sentences": 5, **entry}, "", finetuning=True)
         model = toy_model("general" if name == "mixer" else "pre-norm")
@@ -38,9 +38,9 @@ if __name__ == "__main__":
         batches = Batches(
             pairs_of(sentences(range(2, 12)), sentences(range(12, 2, -1))), run, 1, 99
         )
-        learner = Learner(model, objective, batches, team)
+        learner = Learner(model, objective, batches, processes)
         learner.update(1, RunningMeans())
         gradients[name] = take_gradient(model, objective)
-    if team.leads:
+    if processes.is_main:
         torch.save(gradients, sys.argv[1])
-    team.close()
+    processes.close()

@@ -1,7 +1,6 @@
 import logging
 import resource
 import signal
-from argparse import Namespace
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ import torch
 from safetensors.torch import load_file
 from torch.utils.flop_counter import FlopCounterMode
 
+from by_hand import step
 from minrisk import run_state
 from minrisk.config import paths
 from minrisk.config.models import TransformerSettings
@@ -19,7 +19,6 @@ from minrisk.models import build_model
 from minrisk.objectives import build_objective
 from minrisk.objectives.base import Compute
 from minrisk.objectives.means import RunningMeans
-from minrisk.steps.choose import choose
 from minrisk.storage import read_json, sha256, write_json
 from minrisk.training.optimizers import learning_rate
 from minrisk.training.validation import Validator
@@ -113,12 +112,20 @@ def test_other_settings_or_data_are_not_resumed_but_operational_changes_are(trai
     assert "resuming from step 6" in caplog.text
     caplog.clear()
     train("run", 6, lr=0.001)
-    assert 'Changed: {"settings": {"lr": 0.001}}' in caplog.text
+    assert 'Changed: {"settings.lr": 0.001}' in caplog.text
     write_corpus(Path("data/train"), 400, seed=9)
     prepare(TOY_DATASET)
     train("run", 1, lr=0.001)
-    assert 'Changed: {"data"' in caplog.text
+    assert '"data.train.source"' in caplog.text
     assert "resuming" not in caplog.text
+
+
+def test_a_checkpoint_with_a_nested_key_that_has_been_removed_is_not_resumed(train, caplog):
+    Path("weighted.py").write_text("def f(found, expected, x=0):\n    return [x] * len(found)\n")
+    start, reward = train("start", steps=2), {"name": "weighted:f"}
+    for each in (reward | {"args": {"x": 1}}, reward):
+        train("run", 1, init=start, objective={"name": "mrt", "samples": 2, "reward": each})
+    assert '{"settings.objective.reward.args.x": null}' in caplog.text
 
 
 def test_fine_tuning_that_collapses_returns_its_start_and_stops_early(train):
@@ -184,12 +191,12 @@ def test_a_sweep_goes_on_without_its_diverged_points_and_chooses_by_select(train
     for name, lr in rates.items():
         settings = {"lr": lr, "select": "ter", "steps": 80 if name == "good" else 10}
         train(paths.run_folder(name, 1), in_sweep=True, valid_sentences=5, **settings)
-    choose(Namespace(settings=rates, seed=1, output=Path("chosen")))
+    step("choose", settings=rates, seed=1, output=Path("chosen"))
     points = read_json(Path("chosen/sweep.json"))
     assert points[0]["metric"] == "ter" and points[0]["score"] < points[1]["score"]
     assert [bool(x["diverged"]) for x in points] == [False, False, True, True]
     with pytest.raises(UserError, match="every point of the sweep diverged"):
-        choose(Namespace(settings={"absurd": 0, "nan": 0}, seed=1, output=Path("none")))
+        step("choose", settings={"absurd": 0, "nan": 0}, seed=1, output=Path("none"))
 
 
 def test_a_matched_run_spends_as_many_operations(train):
@@ -201,8 +208,8 @@ def test_a_matched_run_spends_as_many_operations(train):
     assert matched["operations"] == pytest.approx(provenance(other)["operations"], rel=0.05)
 
     write_json(other.model / "provenance.json", provenance(other) | {"operations": None})
-    estimated = provenance(train("estimated", objective="mle", matched=other.model, **short))
-    assert estimated["steps"] == pytest.approx(matched["steps"], rel=0.3)
+    with pytest.raises(UserError, match="no count of its operations"):
+        train("uncounted", objective="mle", matched=other.model, **short)
 
 
 def test_counted_operations_are_near_torchs_own_count():

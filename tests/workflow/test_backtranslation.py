@@ -1,15 +1,13 @@
 """The finished toy run as the reverse model of an English-German dataset, which uses MBR too."""
 
 import re
-from types import SimpleNamespace
 
 import pytest
 
 import minrisk
 import studies
 from minrisk.errors import UserError
-from minrisk.orchestration.inputs import Inputs
-from minrisk.orchestration.plan import load_plan
+from minrisk.jobs.targets import plan_targets
 from minrisk.planning.experiment import load_experiment
 from minrisk.storage import read_json
 from studies import DATA
@@ -23,6 +21,7 @@ datasets:
     source: en
     target: de
     clean: {{max_pairs: 20}}
+    tests: {{news: {DATA}/news, bare: {{source_only: {DATA}/valid.en}}}}
     monolingual: {{files: [{DATA}/mono.de, {DATA}/news.de], run: toy_mle, shards: 2, ratio: RATIO}}
 runs:
   back: {{like: toy_mle, dataset: back, steps: 10}}
@@ -52,7 +51,7 @@ def test_monolingual_text_is_translated_in_shards_and_mixed_in(moved):
     assert re.search(r"back-mbr.* its model's own decoding \(back\)", printed)
 
     studies.configure(moved, CHANGES.replace("RATIO", "5"))
-    expected = {"pretrain": 1, "copy_model": 1, "decode": 2, "score": 2, "table": 1}
+    expected = {"pretrain": 1, "copy_model": 1, "decode": 4, "score": 4, "table": 1}
     assert studies.planned(moved) == expected
 
 
@@ -74,13 +73,12 @@ def test_a_reverse_run_must_go_the_other_way(datasets, message):
     ("content", "message"),
     [(b"one\ncaf\xe9\n", "line 2: not UTF-8"), (b"\n", "is empty"), (b"one\n", "too few")],
 )
-def test_faulty_monolingual_text_is_found_while_planning(corpora, capsys, content, message):
+def test_faulty_monolingual_text_is_found_while_planning(corpora, content, message):
     (corpora / "mono.en").write_bytes(content)
     datasets = {
         "toy": TOY_DATASET | {"monolingual": {"files": "data/mono.en", "run": "back"}},
         "back": TOY_DATASET | {"source": "en", "target": "de"},
     }
-    plan = load_plan({"datasets": datasets, "runs": {"back": {"dataset": "back"}}})
-    with pytest.raises(SystemExit):
-        Inputs(plan).backtranslation(SimpleNamespace(dataset="toy", shard="0"))
-    assert re.search(rf"mono\.en.*{message}", capsys.readouterr().err)
+    experiment = load_experiment({"datasets": datasets, "runs": {"back": {"dataset": "back"}}})
+    with pytest.raises(UserError, match=rf"mono\.en.*{message}"):
+        plan_targets(experiment, ["results/data/toy/synthetic/shard-0"])

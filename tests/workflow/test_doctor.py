@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 import studies
+from minrisk.jobs.targets import plan_targets
 from minrisk.orchestration.doctor.findings import Findings
 from minrisk.orchestration.doctor.kinds import representatives
 from minrisk.orchestration.tasks import Agenda, Task
@@ -13,6 +14,7 @@ from studies import DATA, MINRISK, call
 from tiny_models import transformers_folder
 
 DOCTOR = [*MINRISK, "doctor", "toy", "--configfile", "toy.yaml", *studies.LOCALLY]
+A_JOB = SimpleNamespace(trains=True, names={"run": "a"}, rule="pretrain")
 
 
 def files(folder):
@@ -33,7 +35,7 @@ def test_a_study_is_timed_told_what_will_not_fit_and_left_as_it_was(moved):
     assert f"toy-mrt would not fit in memory: it needs {rows[1][3]} MB" in done.stderr
     assert "toy_mle would not fit" not in done.stderr
     assert files(moved) == before
-    assert [x.name for x in moved.glob(".snakemake/doctor/toy/*/*")] == ["logs"]
+    assert not (moved / ".snakemake/doctor/toy").exists()
 
 
 def test_every_fault_of_the_text_and_the_downloads_is_named_before_any_job(tmp_path):
@@ -99,7 +101,7 @@ def test_a_pretrained_model_and_a_users_reward_are_tried(tmp_path):
 
 @pytest.mark.parametrize(("limit", "told"), [(999, (0, 1)), (1000, (1, 0)), (1400, (0, 0))])
 def test_a_run_near_its_memory_limit_is_warned_and_one_over_it_refused(limit, told):
-    task = Task("pretrain", {"run": "a"}, ["model"], megabytes=limit, local=False)
+    task = Task(A_JOB, megabytes=limit, local=False)
     measured = SimpleNamespace(
         seconds=lambda x: 1, disk_bytes=lambda x: 1, megabytes=lambda x: 1000
     )
@@ -111,11 +113,12 @@ def test_a_study_that_would_fill_the_disk_is_refused():
     measured = SimpleNamespace(
         seconds=lambda x: 1, disk_bytes=lambda x: 2**70, megabytes=lambda x: 1
     )
-    (problem,) = Findings(Agenda([Task("x", {}, ["x"])], cores=1), measured).problems()
+    (problem,) = Findings(Agenda([Task(A_JOB)], cores=1), measured).problems()
     assert "disk" in problem
 
 
-def test_only_what_changes_a_steps_cost_makes_a_new_kind():
+def test_only_what_changes_a_steps_cost_makes_a_new_kind(tmp_path, monkeypatch):
+    monkeypatch.chdir(studies.set_up(tmp_path))
     runs = {
         "slower": {"like": "toy_mle", "lr": 0.0001, "steps": 9},
         "wider": {"like": "toy_mle", "model": {"width": 64}},
@@ -124,6 +127,6 @@ def test_only_what_changes_a_steps_cost_makes_a_new_kind():
         "more": {"like": "toy-mrt", "objective": {"samples": 20}},
     }
     config = studies.CONFIG | {"runs": studies.CONFIG["runs"] | runs}
-    tasks = [Task("pretrain", {"run": run}, [run]) for run in config["runs"]]
-    tried = [task.output for task in representatives(load_experiment(config), tasks).values()]
+    jobs = plan_targets(load_experiment(config), config["runs"]).jobs.values()
+    tried = [job.names["run"] for job in representatives(list(jobs)).values()]
     assert tried == ["toy_mle", "toy-mrt", "wider", "from-wider", "more"]

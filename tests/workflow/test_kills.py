@@ -10,8 +10,6 @@ import pytest
 
 import studies
 
-pytestmark = pytest.mark.slow
-
 RUNS = {"toy_mle": 10, "toy-mrt": 5}  # with their save_every
 
 
@@ -19,10 +17,24 @@ def saved(folder, run):
     return [int(step) for step in re.findall(r"\d saved step (\d+)", studies.journal(folder, run))]
 
 
+def test_a_killed_run_resumes_with_the_same_command(moved):
+    studies.configure(moved, "runs: {toy-mrt: {steps: 60}}")
+    command = [*studies.RUN, *studies.LOCALLY, "--until", "finetune"]
+    workflow = subprocess.Popen(command, cwd=moved, start_new_session=True)
+    studies.wait_for(lambda: any(moved.glob("results/runs/toy-mrt/*/checkpoints/step-*")), workflow)
+    os.killpg(workflow.pid, signal.SIGKILL)
+    assert workflow.wait() == -signal.SIGKILL
+    studies.call(moved, command)
+    journal = studies.journal(moved, "toy-mrt")
+    assert "resuming from step" in journal and journal.count("step 1/60") == 1
+    assert "step 60/60" in journal and not any(moved.glob("results/**/checkpoints"))
+
+
+@pytest.mark.slow
 def test_ten_random_kills_change_nothing(finished, tmp_path):
     """Three kills fall among the data steps, six in training, and one after it.
 
-    Every other kill spares the steps, which the next run then finds still running.
+    Every other kill spares the steps, which then stop by themselves.
     """
     folder, generator = studies.set_up(tmp_path), random.Random(0)
     saves = [0, 0, 0, *sorted(generator.sample(range(1, 20), 5)), 20, 20]
@@ -46,9 +58,10 @@ def test_ten_random_kills_change_nothing(finished, tmp_path):
             assert (folder / path).read_bytes() == (finished[0] / path).read_bytes()
 
 
+@pytest.mark.slow
 def test_a_live_run_is_left_alone_and_ctrl_c_says_what_was_saved(moved):
     studies.configure(moved, "runs: {toy-mrt: {steps: 100000, save_every: 100000}}")
-    command, before = [*studies.RUN, *studies.LOCALLY], studies.journal(moved, "toy-mrt")
+    command = [*studies.RUN, *studies.LOCALLY]
     workflow = subprocess.Popen(
         command,
         cwd=moved,
@@ -57,9 +70,7 @@ def test_a_live_run_is_left_alone_and_ctrl_c_says_what_was_saved(moved):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
-        studies.wait_for(
-            lambda: "step 1/" in studies.journal(moved, "toy-mrt")[len(before) :], workflow
-        )
+        studies.wait_for(lambda: "step 1/100000" in studies.journal(moved, "toy-mrt"), workflow)
         assert "another run is still running" in studies.run(moved, status=1).splitlines()[-1]
     finally:
         workflow.send_signal(signal.SIGINT)

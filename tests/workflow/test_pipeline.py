@@ -76,7 +76,7 @@ def test_status_shows_each_run(moved):
         r"toy-mrt +1 +done +40/40 +bleu [\d.]+ .*training\.log",
         call(moved, [*MINRISK, "status"]).stdout,
     )
-    shutil.rmtree(moved / "results/runs/toy-mrt")
+    shutil.rmtree(moved / "results/store/finetune")
     changes = "{runs: {x: {reuse: toy_mle}}, studies: {toy: {runs: [toy_mle, toy-mrt, x]}}}"
     studies.configure(moved, changes)
     shown = call(moved, [*MINRISK, "status", "toy", "--configfile", "toy.yaml"]).stdout

@@ -10,7 +10,6 @@ import pytest
 import yaml
 
 import studies
-from minrisk.orchestration.engine.batch_script import gpu_options
 
 SLURM = os.environ.get("MINRISK_TEST_SLURM")
 SPLIT = "results/data/toy/tokenized/valid"
@@ -127,9 +126,8 @@ def test_the_doctor_finds_an_unusable_gpu_in_one_job(folder, finished):
 
 
 def test_several_gpus_get_one_node_and_cores_and_memory_to_match(folder, finished):
-    shutil.copytree(finished[0] / "results/data", folder / "results/data")
-    shutil.copytree(finished[0] / "results/.records", folder / "results/.records")
-    studies.configure(folder, "runs: {toy_mle: {gpus: 4}}")
+    shutil.copytree(finished[0] / "results", folder / "results")
+    studies.configure(folder, "runs: {toy_mle: {gpus: 4, steps: 9}}")
     set_resources(folder, "pretrain", gpu_model="a100-80gb")
     target = command("results/runs/toy_mle/seed-1/model", "--retries=0")
     studies.call(folder, target[: target.index("--set-threads")], status=1)
@@ -138,15 +136,24 @@ def test_several_gpus_get_one_node_and_cores_and_memory_to_match(folder, finishe
         assert option in job
 
 
-@pytest.mark.parametrize(
-    ("resources", "options"),
-    [
-        ({"gpu": 4}, "--gpus=4 --nodes=1"),
-        ({"gpu": 1, "gpu_model": "a100-80gb"}, "--gpus=a100-80gb:1 --nodes=1"),
-        ({"gpu": 0, "gpu_model": "a100"}, "--nodes=1"),
-        ({"gpu": 0, "gres": "gpu:a100-80gb:1", "nodes": 1}, "--gres=gpu:a100-80gb:1"),
-        ({"gpu": 1, "gpu_model": "a; b"}, "'--gpus=a; b:1' --nodes=1"),
-    ],
-)
-def test_gpus_are_asked_for_as_sbatch_takes_them(resources, options):
-    assert gpu_options(SimpleNamespace(resources=resources)).strip() == options
+def test_a_killed_runs_job_is_cancelled_once_its_settings_have_changed(folder):
+    wrap(folder, "sbatch", 'echo "$@" >> submitted; exec COMMAND --hold "$@"')
+    workflow = subprocess.Popen(command(SPLIT), cwd=folder)
+    studies.wait_for(lambda: queued("tokenize"), workflow)
+    workflow.kill()
+    workflow.wait()
+    wrap(folder, "sbatch", 'echo "$@" >> submitted; exec COMMAND "$@"')
+    studies.configure(folder, "datasets: {toy: {lowercase: true}}")
+    studies.call(folder, command(SPLIT))
+    states = subprocess.check_output(["squeue", "--noheader", "--states=pending"], text=True)
+    assert (len(submitted(folder)), states) == (2, "")
+
+
+def test_snakemakes_own_slurm_plugin_runs_a_job_too(folder):
+    profile = yaml.safe_load((folder / "slurm/config.yaml").read_text())
+    profile |= {"executor": "slurm", "slurm-status-command": "squeue"}
+    profile |= {"slurm-init-seconds-before-status-checks": 2, "seconds-between-status-checks": 2}
+    (folder / "slurm/config.yaml").write_text(yaml.safe_dump(profile))
+    studies.call(folder, command(SPLIT))
+    assert (folder / SPLIT / "counts.json").exists()
+    assert "minrisk-" not in (folder / "submitted").read_text()

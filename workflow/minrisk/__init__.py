@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from minrisk.shipping.translator import Translator
 
 __all__ = ["UserError", "load"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def load(folder: str | os.PathLike[str]) -> "Translator":

@@ -14,6 +14,7 @@ COMMANDS = {
     "check": "read a config and its data, and report on them",
     "doctor": "say whether a study will run here, and for how long",
     "status": "show how far each run of a study is",
+    "clean": "list, or delete, the results that no study needs",
     "translate": "translate standard input, line for line",
     "export": "write a model for CTranslate2 or transformers",
     "score": "score a file by BLEU, chrF or any other metric",

@@ -1,6 +1,7 @@
 """The one exception that reaches users as a message, without a traceback."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 ERROR_PREFIX = "minrisk: error: "
@@ -9,6 +10,15 @@ FEW = 5
 
 class UserError(Exception):
     """A problem that the user can mend. The message says where it is and what to do."""
+
+
+@contextmanager
+def naming(path: str) -> Iterator[None]:
+    """Begin the message of any error in the block with this path of the config."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
 
 
 def _nearest(word: object, names: Iterable[str], most: int, cutoff: float = 0) -> list[str]:

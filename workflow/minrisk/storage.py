@@ -1,6 +1,7 @@
 """Outputs that appear whole or not at all, and the versions of the stored formats."""
 
 import errno
+import glob
 import hashlib
 import json
 import os
@@ -10,18 +11,43 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
+import psutil
+
 from minrisk.errors import UserError
 
 # Raise a number only together with a migration from the one before, tested on tests/formats/.
-FORMAT_VERSIONS = {"binary": 1, "checkpoint": 1, "codec": 2, "export": 1, "model": 1, "record": 1}
+FORMAT_VERSIONS = {"binary": 1, "checkpoint": 1, "codec": 2, "export": 1, "model": 1, "record": 2}
+PARTIAL = ".partial"  # ends the name of whatever is still being written
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def remove(path: Path) -> None:
-    if path.is_dir():
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def link(source: str | Path, destination: str | Path) -> None:
+    """Give a file a second name, or copy it where the file system has no hard links."""
+    Path(destination).parent.mkdir(parents=True, exist_ok=True)
+    try:
+        os.link(Path(source).resolve(), destination)
+    except OSError:
+        shutil.copy2(source, destination)
+
+
+def link_tree(source: Path, destination: Path) -> None:
+    """`link`, for a file or all the files of a folder."""
+    if source.is_dir():
+        shutil.copytree(source, destination, symlinks=True, copy_function=link, dirs_exist_ok=True)
+    else:
+        link(source, destination)
+
+
+def files_in(path: Path) -> list[Path]:
+    """A folder's files at any depth, or the file itself."""
+    return sorted(x for x in [path, *path.rglob("*")] if x.is_file())
 
 
 @contextmanager
@@ -35,30 +61,45 @@ def naming_full_disk(path: Path) -> Iterator[None]:
         raise
 
 
+def _remove_abandoned(path: Path) -> None:
+    """Delete the scratch copies of `path` that killed processes left."""
+    for scratch in path.parent.glob(f".{glob.escape(path.name)}.*{PARTIAL}"):
+        owner = scratch.name.split(".")[-2].removeprefix("old-")
+        if owner.isdecimal() and (int(owner) == os.getpid() or not psutil.pid_exists(int(owner))):
+            remove(scratch)
+
+
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` if the block succeeds, and vanishes if not."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    remove(scratch)
+    _remove_abandoned(path)
+    scratch, old = (path.with_name(f".{path.name}.{x}{os.getpid()}{PARTIAL}") for x in ("", "old-"))
     try:
         with naming_full_disk(path):
             yield scratch
-        if path.is_dir():
-            shutil.rmtree(path)
+        if path.exists() and (path.is_dir() or scratch.is_dir()):
+            path.replace(old)
         scratch.replace(path)
     finally:
         remove(scratch)
+        remove(old)
 
 
 @contextmanager
-def staged_folder(path: Path, marker: str) -> Iterator[Path]:
-    """`staged`, for a folder. It replaces only a folder of its own kind: one with `marker`."""
+def staged_folder(path: Path, marker: str, own: Iterable[str] = ("*",)) -> Iterator[Path]:
+    """`staged`, for a folder. It replaces only a folder of its own kind: one with `marker`.
+
+    Entries of that folder which match no pattern of `own` are a user's, and stay.
+    """
     if path.exists() and any(path.iterdir()) and not (path / marker).exists():
         raise UserError(f"{path} holds other files and would be replaced. Name a new folder.")
     with staged(path) as scratch:
         scratch.mkdir()
         yield scratch
+        for entry in path.glob("*"):
+            if not any(map(entry.match, own)) and not (scratch / entry.name).exists():
+                link_tree(entry, scratch / entry.name)
 
 
 def writing(path: Path) -> TextIO:
@@ -79,6 +120,14 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except ValueError as error:
         raise UserError(f"{path} is damaged: {error}") from None
+
+
+def read_note(path: Path) -> dict[str, Any]:
+    """A JSON file that one can do without. Empty if it is missing, or a power cut damaged it."""
+    try:
+        return dict(read_json(path))
+    except (FileNotFoundError, UserError):
+        return {}
 
 
 def stamp(kind: str) -> dict[str, Any]:

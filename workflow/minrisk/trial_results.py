@@ -6,7 +6,7 @@ from minrisk.config.decoding import Decoding
 
 # Names a JSON file that lists, for each run, the decodings to time. Training is then a trial.
 TRIAL_VARIABLE = "MINRISK_TRIAL"
-TRIAL_FILE = "trial.json"  # in the run's folder
+TRIAL_FILE = "trial.json"  # in the job's folder
 
 
 @dataclass(frozen=True)

@@ -1,114 +1,88 @@
 """Raw text to binarised splits."""
 
 
-wildcard_constraints:
-    name="[^/]+",
-    dataset="[^/]+",
-    split="[^/]+",
-
-
 rule download:
+    """An address, or the mirror -> a file."""
+    input:
+        inputs,
     output:
-        paths.download("{name}"),
-    log:
-        paths.log("download", "{name}"),
+        touch(done("download")),
     localrule: True  # compute nodes often have no network
-    conda:
-        "../../envs/environment.yaml"
     resources:
         mem_mb=500,
         runtime=60,
-    params:
-        step=jobs.step("download"),
-        identity=identities.download,
     shell:
-        "exec {params.step:q} --output {output:q} --log {log:q}"
+        step("download")
+
+
+rule fetch_model:
+    """The hub, the mirror or a folder -> a pretrained model."""
+    input:
+        inputs,
+    output:
+        touch(done("fetch_model")),
+    localrule: True
+    priority: 1
+    resources:
+        mem_mb=2000,
+        runtime=120,
+    shell:
+        step("fetch_model")
 
 
 rule tokenize:
+    """A dataset's files -> one split, tokenised and cleaned."""
     input:
-        inputs.corpora,
+        inputs,
     output:
-        directory(paths.tokenized("{dataset}", "{split}")),
-    log:
-        paths.log("tokenize", "{dataset}", "{split}"),
+        touch(done("tokenize")),
     priority: 1  # find every faulty file before any training
-    conda:
-        "../../envs/environment.yaml"
-    threads: jobs.split_threads
+    threads: pipeline.split_threads
     resources:
-        mem_mb=jobs.memory(2000),
+        mem_mb=memory(2000),
         runtime=60,
-    params:
-        step=jobs.step("tokenize"),
-        identity=identities.tokenize,
     shell:
-        "exec {params.step:q} --output {output:q} --log {log:q}"
+        step("tokenize")
 
 
 rule learn_subwords:
+    """The tokenised training split -> a codec."""
     input:
-        paths.tokenized("{dataset}", "train"),
+        inputs,
     output:
-        directory(paths.subwords("{dataset}")),
-    log:
-        paths.log("learn_subwords", "{dataset}"),
-    wildcard_constraints:
-        dataset="[^/@]+",
-    conda:
-        "../../envs/environment.yaml"
+        touch(done("learn_subwords")),
     threads: 8
     resources:
-        mem_mb=jobs.memory(4000),
+        mem_mb=memory(4000),
         runtime=60,
-    params:
-        step=jobs.step("learn_subwords"),
-        identity=identities.subwords,
     shell:
-        "exec {params.step:q} --tokenized {input:q} --output {output:q} --log {log:q}"
+        step("learn_subwords")
+
+
+rule borrow_subwords:
+    """Another dataset's codec, or a pretrained model -> this dataset's codec."""
+    input:
+        inputs,
+    output:
+        touch(done("borrow_subwords")),
+    localrule: True
+    priority: 1  # a language that the model lacks is found before any training
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    shell:
+        step("borrow_subwords")
 
 
 rule binarize:
+    """A tokenised split and a codec -> ids."""
     input:
-        tokenized=paths.tokenized("{dataset}", "{split}"),
-        subwords=paths.subwords("{dataset}"),
+        inputs,
     output:
-        directory(paths.binary("{dataset}", "{split}")),
-    log:
-        paths.log("binarize", "{dataset}", "{split}"),
-    conda:
-        "../../envs/environment.yaml"
-    threads: jobs.split_threads
+        touch(done("binarize")),
+    threads: pipeline.split_threads
     resources:
-        mem_mb=jobs.memory(1000),
+        mem_mb=memory(1000),
         runtime=30,
-    params:
-        step=jobs.step("binarize"),
     shell:
-        "exec {params.step:q} --tokenized {input.tokenized:q} --subwords {input.subwords:q}"
-        " --output {output:q} --log {log:q}"
-
-
-rule backtranslate:
-    input:
-        unpack(inputs.backtranslation),
-    output:
-        directory(paths.synthetic("{dataset}", "{shard}")),
-    log:
-        paths.log("backtranslate", "{dataset}", "shard-{shard}"),
-    conda:
-        "../../envs/environment.yaml"
-    resources:
-        mem_mb=jobs.memory(4000),
-        runtime=240,
-        gpu=1,
-    params:
-        step=jobs.step("backtranslate"),
-        identity=identities.backtranslation,
-    shell:
-        "exec {params.step:q} --shard {wildcards.shard} --model {input.model:q}"
-        " --subwords {input.subwords:q} --tokenized {input.tokenized:q} --output {output:q}"
-        " --log {log:q}"
-
-
-include: "pretrained.smk"
+        step("binarize")

@@ -1,81 +1,73 @@
-"""One training step serves both rules. Checkpoints are no output, so they outlive a failed job."""
-
-RUN = paths.run_folder("{run}", "{seed}")
+"""Binarised splits to models."""
 
 
-wildcard_constraints:
-    run="[^/]+",
-    seed=r"\d+",
+rule backtranslate:
+    """Monolingual text and a reverse model -> one shard of synthetic pairs."""
+    input:
+        inputs,
+    output:
+        touch(done("backtranslate")),
+    resources:
+        mem_mb=memory(4000),
+        runtime=240,
+        gpu=1,
+    shell:
+        step("backtranslate")
 
 
 rule pretrain:
+    """Binarised splits, and any synthetic pairs -> a model."""
     input:
-        unpack(inputs.training),
+        inputs,
     output:
-        directory(f"{RUN}/model"),
-    log:
-        paths.log("pretrain", "{run}", "seed-{seed}"),
-    wildcard_constraints:
-        run=plan.run_pattern(finetuning=False),
-    conda:
-        "../../envs/environment.yaml"
+        touch(done("pretrain")),
     threads: 64
     resources:
-        mem_mb=hooks.attempts.memory(8000),
+        mem_mb=memory(8000, for_each_gpu_of="pretrain"),
         runtime=240,
-        gpu=jobs.gpus,
-    params:
-        step=jobs.step("train"),
-        identity=identities.training,
-        folder=subpath(output[0], parent=True),
+        gpu=pipeline.gpus("pretrain"),
     shell:
-        "exec {params.step:q} --train {input.train:q} --valid {input.valid:q}"
-        " --synthetic {input.synthetic:q} --subwords {input.start:q} --seed {wildcards.seed}"
-        " --output {params.folder:q} --log {log:q}"
+        step("train", rule="pretrain")
 
 
 rule finetune:
+    """A model and binarised splits -> a model."""
     input:
-        unpack(inputs.training),
+        inputs,
     output:
-        directory(f"{RUN}/model"),
-    log:
-        paths.log("finetune", "{run}", "seed-{seed}"),
-    wildcard_constraints:
-        run=plan.run_pattern(finetuning=True),
-    conda:
-        "../../envs/environment.yaml"
+        touch(done("finetune")),
     threads: 64
     resources:
-        mem_mb=hooks.attempts.memory(8000),
+        mem_mb=memory(8000, for_each_gpu_of="finetune"),
         runtime=240,
-        gpu=jobs.gpus,
-    params:
-        step=jobs.step("train"),
-        identity=identities.training,
-        folder=subpath(output[0], parent=True),
+        gpu=pipeline.gpus("finetune"),
     shell:
-        "exec {params.step:q} --train {input.train:q} --valid {input.valid:q}"
-        " --init {input.start:q} --seed {wildcards.seed} --output {params.folder:q}"
-        " --log {log:q}"
+        step("train", rule="finetune")
 
 
 rule choose:
+    """The models of a sweep's points -> the best of them."""
     input:
-        inputs.sweep,
+        inputs,
     output:
-        directory(f"{RUN}/model"),
-    log:
-        paths.log("choose", "{run}", "seed-{seed}"),
-    wildcard_constraints:
-        run=plan.sweep_pattern(),
+        touch(done("choose")),
     localrule: True
-    conda:
-        "../../envs/environment.yaml"
     resources:
         mem_mb=500,
         runtime=10,
-    params:
-        step=jobs.step("choose"),
     shell:
-        "exec {params.step:q} --seed {wildcards.seed} --output {output:q} --log {log:q}"
+        step("choose")
+
+
+rule copy_model:
+    """A model -> that of a run which reuses it."""
+    input:
+        inputs,
+    output:
+        touch(done("copy_model")),
+    localrule: True
+    resources:
+        mem_mb=500,
+        runtime=10,
+    shell:
+        step("copy_model")

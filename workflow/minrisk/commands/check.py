@@ -8,19 +8,17 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-from minrisk.config import paths
 from minrisk.config.base import Entry, look_up
 from minrisk.config.datasets import Dataset, split_label
 from minrisk.config.files import missing_corpora, monolingual_files, split_files
 from minrisk.config.languages import language_name
-from minrisk.data.defaults import folder_defaults, resolved_text
 from minrisk.data.monolingual import count_monolingual
 from minrisk.data.survey import SplitSurvey, Survey
 from minrisk.errors import UserError
+from minrisk.jobs.preflight import check_run
 from minrisk.metrics.corpus import bleu_tokenizer, check_tokenizer
-from minrisk.orchestration.home import layered_config, read_config
-from minrisk.orchestration.preflight import check_run
 from minrisk.planning.experiment import Experiment, load_experiment
+from minrisk.planning.layers import layered_config, read_config
 
 HEADINGS = ("Split", "Pairs", "Source\nwords", "Target\nwords", "Duplicate\npairs")
 HEADINGS_OF_SOURCES = ("Target equals\nsource", "Source is\nin training")
@@ -139,12 +137,6 @@ def report(dataset: Dataset) -> list[str]:
     ]
 
 
-def _as_prepared(name: str, dataset: Dataset) -> Dataset:
-    """With the tokenizer that its folder keeps, if version 1 began that."""
-    defaults = folder_defaults(Path(paths.tokenized(name, "train")).parent, dataset.text)
-    return dataset.with_text(resolved_text(dataset.text, defaults))
-
-
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("config", type=Path, metavar="CONFIG")
     parser.add_argument("datasets", nargs="*", metavar="DATASET", help="default: those it uses")
@@ -160,4 +152,4 @@ def main(arguments: Namespace) -> None:
     for name in arguments.datasets or _used(written, experiment):
         dataset = look_up(name, experiment.datasets, "dataset", "check")
         print(f"\n{name}: {dataset.source} to {dataset.target}", flush=True)
-        print(*report(_as_prepared(name, dataset)), sep="\n")
+        print(*report(dataset), sep="\n")

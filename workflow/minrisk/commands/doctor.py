@@ -2,24 +2,24 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections import defaultdict
 from pathlib import Path
 
 from minrisk.commands.check import report
 from minrisk.config.base import Entry, look_up, overlay
-from minrisk.config.files import expanded
+from minrisk.config.files import expanded, split_files
 from minrisk.data.downloads import locate
 from minrisk.errors import UserError
+from minrisk.jobs.data import dataset_name
+from minrisk.jobs.plan import Job, Plan
+from minrisk.jobs.targets import plan_targets
 from minrisk.orchestration.costly import refuse_weeks_on_a_cpu
 from minrisk.orchestration.doctor.estimates import Estimates
 from minrisk.orchestration.doctor.findings import Findings
 from minrisk.orchestration.doctor.rehearsal import Rehearsal
 from minrisk.orchestration.forecast import ESTIMATES
-from minrisk.orchestration.home import layered_config
-from minrisk.orchestration.notes import read_note
-from minrisk.orchestration.tasks import Task
 from minrisk.planning.experiment import Experiment, load_experiment
-from minrisk.storage import write_json
+from minrisk.planning.layers import layered_config
+from minrisk.storage import read_note, write_json
 
 
 def _say(text: str = "") -> None:
@@ -31,12 +31,12 @@ def _stop_for(problems: list[str]) -> None:
         raise UserError("\n".join(problems))
 
 
-def _check_downloads(experiment: Experiment, tasks: list[Task]) -> list[str]:
+def _check_downloads(experiment: Experiment, jobs: list[Job]) -> list[str]:
     problems, mirror = [], experiment.config.mirror
-    for task in (task for task in tasks if task.rule == "download"):
-        name = task.wildcards["name"]
+    for job in (job for job in jobs if job.rule == "download"):
+        name = job.names["name"]
         download = experiment.downloads[name]
-        if task.state == "kept" and Path(task.output).exists():
+        if job.finished:
             _say(f"download {name}: already here")
             continue
         try:
@@ -49,15 +49,13 @@ def _check_downloads(experiment: Experiment, tasks: list[Task]) -> list[str]:
     return problems
 
 
-def _check_text(experiment: Experiment, tasks: list[Task]) -> list[str]:
+def _check_text(plan: Plan) -> list[str]:
     """Text that is still to be downloaded is checked as the rehearsal prepares it."""
-    problems, files = [], defaultdict[str, list[str]](list)
-    for task in (task for task in tasks if task.rule == "tokenize"):
-        # DATASET@START is a dataset's text in another model's subwords.
-        files[task.wildcards["dataset"].partition("@")[0]] += task.inputs
-    absent = {x.output for x in tasks if x.rule == "download" and not Path(x.output).exists()}
-    for name in files:
-        if absent.isdisjoint(files[name]):
+    problems, experiment = [], plan.experiment
+    splits = (place for place in plan.makers if place.parent.name == "tokenized")
+    for name in dict.fromkeys(dataset_name(place.parts[-3]) for place in splits):
+        dataset = experiment.datasets[name]
+        if all(file.exists() for split in dataset.splits for file in split_files(dataset, split)):
             try:
                 _say("\n".join([f"\ndataset {name}:", *report(experiment.datasets[name])]))
             except UserError as error:
@@ -91,18 +89,19 @@ def main(arguments: Namespace) -> None:
     options = [*arguments.snakemake, *["--profile", arguments.profile] * bool(arguments.profile)]
     options += ["--config", *arguments.config] * bool(arguments.config)
     rehearsal = Rehearsal(study, arguments.configfile, options)
+    plan = plan_targets(experiment, [study])
+    jobs = list(plan.jobs.values())
+    _say("config: valid, and every reward imports and takes its arguments")
     with rehearsal.staged():
-        agenda = rehearsal.agenda()
-        _say("config: valid, and every reward imports and takes its arguments")
+        agenda = rehearsal.agenda(plan)
         refuse_weeks_on_a_cpu(experiment, agenda.tasks)
-        _stop_for(
-            _check_downloads(experiment, agenda.tasks) + _check_text(experiment, agenda.tasks)
-        )
+        _stop_for(_check_downloads(experiment, jobs) + _check_text(plan))
         _say("\nPreparing the data and trying each kind of training job, in a scratch folder.")
-        if not rehearsal.perform(experiment, agenda.tasks):
+        if not rehearsal.perform(experiment, jobs):
             sys.exit(1)
-        findings = Findings(agenda, Estimates(experiment, agenda.tasks, rehearsal))
+        findings = Findings(agenda, Estimates(jobs, rehearsal))
         _say("\n".join(["", findings.table(), "", *findings.totals(), *findings.warnings()]))
-        write_json(ESTIMATES, read_note(ESTIMATES) | findings.seconds)
-        _stop_for(findings.problems())
+    seconds = {task.job.folder.fingerprint: x for task, x in findings.seconds.items()}
+    write_json(ESTIMATES, read_note(ESTIMATES) | seconds)
+    _stop_for(findings.problems())
     _say(f"\n{study} will run here.")

@@ -4,7 +4,7 @@ import shutil
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from minrisk.orchestration.home import HOME
+from minrisk.config.yaml_text import HOME
 
 FILES = {
     "config.yaml": Path(__file__).with_name("starter.yaml"),

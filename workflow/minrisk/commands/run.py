@@ -7,8 +7,9 @@ from contextlib import redirect_stderr
 from functools import partial
 from pathlib import Path
 
+from minrisk.config.yaml_text import HOME
 from minrisk.orchestration.console import QuietRun
-from minrisk.orchestration.home import HOME, layered_config
+from minrisk.planning.layers import layered_config
 
 
 def _lacks_cores(words: list[str]) -> bool:

@@ -148,15 +148,3 @@ def overlay(*layers: Mapping[str, Any]) -> Entry:
             both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
             merged[key] = overlay(merged[key], value) if both else value
     return merged
-
-
-def difference(entry: Mapping[str, Any], base: Mapping[str, Any]) -> Entry:
-    """The parts of `entry` that differ from `base`."""
-    changed: Entry = {}
-    for key, value in entry.items():
-        if isinstance(value, Mapping) and isinstance(base.get(key), Mapping):
-            if inner := difference(value, base[key]):
-                changed[key] = inner
-        elif value != base.get(key):
-            changed[key] = value
-    return changed

@@ -14,7 +14,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
-from minrisk.config.base import Entry, Name, Settings
+from minrisk.config.base import Name, Settings
 from minrisk.config.corpora import (
     Corpora,
     Corpus,
@@ -158,7 +158,6 @@ class Dataset(Text):
     subwords: Subwords = Subwords()
     monolingual: Monolingual | None = None
     published_sizes: dict[str, PositiveInt] = {}
-    moses_was_default: bool = False  # so spelling out `tokenizer: moses` reruns nothing
 
     @field_validator("train", "valid", "tests")
     @classmethod
@@ -258,21 +257,6 @@ class Dataset(Text):
 
     def corpora(self, split: str) -> list[Corpus]:
         return self.splits[split].corpora or self.train
-
-    def split_identity(self, split: str) -> Entry:
-        """All that decides a split's tokenised text."""
-        corpora = [corpus.chosen(exclude={"optional"}) for corpus in self.corpora(split)]
-        identity: Entry = {"text": self.text.chosen(), "corpora": corpora}
-        if self.moses_was_default and self.tokenizer == dict.fromkeys(self.codes, "moses"):
-            del identity["text"]["tokenizer"]
-        if self.is_from_training(split):
-            taken = {name: x.chosen() for name, x in self.splits.items() if not x.corpora}
-            identity |= {"taken": taken, "clean": self.clean.chosen()}
-            if self.split_seed:
-                identity["seed"] = self.split_seed
-        if references := self.splits[split].references:
-            identity["references"] = references
-        return identity
 
 
 def as_used(downloads: dict[str, Download], datasets: Iterable[Dataset]) -> dict[str, Download]:

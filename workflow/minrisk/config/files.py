@@ -19,7 +19,7 @@ def corpus_files(corpus: Corpus, dataset: Dataset) -> list[Path]:
     return [find(place, corpus.prefix) for place in corpus.places(dataset.codes)]
 
 
-def _absent_files(corpus: Corpus, dataset: Dataset) -> list[str]:
+def absent_files(corpus: Corpus, dataset: Dataset) -> list[str]:
     """The user's own files that an optional corpus lacks."""
     places = corpus.places(dataset.codes) if corpus.optional else []
     return [place for place in places if not is_address(place) and not _existing(place)]
@@ -35,7 +35,7 @@ def is_placeholder(file: Path) -> bool:
 
 def missing_files(corpus: Corpus, dataset: Dataset) -> list[str]:
     """What an optional corpus lacks. If that is anything, the whole corpus is left out."""
-    if (absent := _absent_files(corpus, dataset)) or not corpus.optional:
+    if (absent := absent_files(corpus, dataset)) or not corpus.optional:
         return absent
     return [file.name for file in corpus_files(corpus, dataset) if is_placeholder(file)]
 
@@ -46,7 +46,7 @@ def missing_corpora(dataset: Dataset, split: str) -> list[str]:
 
 
 def split_files(dataset: Dataset, split: str) -> list[Path]:
-    corpora = [corpus for corpus in dataset.corpora(split) if not _absent_files(corpus, dataset)]
+    corpora = [corpus for corpus in dataset.corpora(split) if not absent_files(corpus, dataset)]
     files = [file for corpus in corpora for file in corpus_files(corpus, dataset)]
     return files + [find(place) for place in dataset.splits[split].references]
 

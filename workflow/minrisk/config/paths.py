@@ -1,10 +1,11 @@
-"""Where outputs go. With `{wildcards}` for names, these are the rules' too."""
+"""Where results are published from the store, under the names that the config gives them."""
 
 import os
 from pathlib import Path
 
-# `minrisk doctor` sends its trial runs elsewhere.
+# `minrisk doctor` sends its trial runs elsewhere, and a job sees only its own inputs here.
 RESULTS = os.environ.get("MINRISK_RESULTS", "results")
+STORE = Path(RESULTS, "store")
 SWEEP = "sweep.json"  # in the model folder of a swept run
 
 
@@ -36,6 +37,10 @@ def run_folder(run: str, seed: int | str) -> str:
     return f"{RESULTS}/runs/{run}/seed-{seed}"
 
 
+def model(run: str, seed: int | str) -> str:
+    return f"{run_folder(run, seed)}/model"
+
+
 def log(rule: str, *job: str) -> str:
     return f"{RESULTS}/logs/{rule}/{'/'.join(job)}.log"
 
@@ -47,8 +52,3 @@ def usage(log_file: Path) -> Path:
 
 def study_folder(study: str) -> str:
     return f"{RESULTS}/studies/{study}"
-
-
-def study_runs(study: str) -> str:
-    """The runs and seeds that a study was last started with."""
-    return f"{study_folder(study)}/runs.json"

@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-import yaml
+from ruamel.yaml import YAML
 
-from minrisk.config.base import Entry, difference, look_up, overlay, parse
+from minrisk.config.base import Entry, look_up, overlay, parse
 from minrisk.config.models import MODEL_KINDS, Dropouts
 from minrisk.config.objectives import OBJECTIVE_KINDS
 from minrisk.config.rewards import spell_out
@@ -23,7 +23,7 @@ Situation = Literal["same-corpus", "new-corpus", "pretrained"]
 
 @cache
 def built_in() -> Entry:
-    presets: Entry = yaml.safe_load(Path(__file__).with_name("presets.yaml").read_bytes())
+    presets: Entry = YAML(typ="safe").load(Path(__file__).with_name("presets.yaml"))
     return presets
 
 
@@ -132,19 +132,3 @@ class Presets:
                 "own translations would teach it nothing."
             )
         return run
-
-    def identity(
-        self, entry: Entry, *, finetuning: bool, situation: Situation = "same-corpus"
-    ) -> Entry:
-        """What a run sets beyond the built-in presets. Only a change here trains it again.
-
-        So a release may add settings or retune a preset without retraining anyone's models.
-        """
-        roots = {
-            what: part.root or {"kind": part.settings["kind"]}
-            for what, part in self._parts(entry, "", finetuning).items()
-        }
-        run = self.resolve(entry, "", finetuning=finetuning, situation=situation)
-        lora = {"lora": run.lora} if run.lora else {}  # it brings defaults of its own
-        plain = Presets().resolve(roots | lora, "", finetuning=finetuning, situation=situation)
-        return {"presets": roots, **lora, **difference(run.essence(), plain.essence())}

@@ -99,7 +99,7 @@ class Training(Settings):
         by_epoch = self.epochs and math.ceil(steps_per_epoch)
         return self.validate_every or by_epoch or min(max(math.ceil(steps / 5), 10), 2000)
 
-    def essence(self) -> Entry:
+    def trained_settings(self) -> Entry:
         """The settings that decide what is trained."""
         return self.model_dump(mode="json", include=Training.model_fields.keys() - OPERATIONAL)
 

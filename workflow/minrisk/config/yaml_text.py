@@ -24,18 +24,14 @@ TEXT_KEYS = frozenset(
 )
 SWITCHES = ("references", "source_only")  # each is true or false in some places, else a path
 _TAG = "tag:yaml.org,2002:"
-_FULL_EXPONENT = re.compile(r".*\..*[eE][-+].*")
 
 
-def _stays_text(node: ScalarNode, keys: tuple[str, ...], listed: bool) -> bool:
+def _stays_text(node: ScalarNode, keys: tuple[str, ...]) -> bool:
     kind = str(node.tag).removeprefix(_TAG)
     if kind in ("timestamp", "value"):  # YAML 1.1's, which the library still knows
         return True
     if kind not in ("int", "float", "bool") or not keys or "args" in keys[2:]:
         return False
-    if listed and kind == "float" and "e" in node.value.lower():
-        # A sweep's point is named after its value: lr-1e-4. Its settings read it as a number.
-        return not _FULL_EXPONENT.fullmatch(node.value) or keys[-1] in TEXT_KEYS
     if kind == "bool" and keys[-1] in SWITCHES:
         return False
     return keys[-1] in TEXT_KEYS or keys[-1] in SWITCHES or keys[-2:-1] == ("controls",)
@@ -64,8 +60,7 @@ class _Copier:
         if self.values > MAX_VALUES:
             raise _fault(f"it holds over {MAX_VALUES:,} values", node)
         if isinstance(node, ScalarNode):
-            listed = bool(above) and isinstance(above[-1], SequenceNode)
-            return _as_text(node) if _stays_text(node, keys, listed) else node
+            return _as_text(node) if _stays_text(node, keys) else node
         if isinstance(node, SequenceNode):
             items = [self.copy(item, keys, (*above, node)) for item in node.value]
             return SequenceNode(node.tag, items, node.start_mark, node.end_mark)
@@ -109,6 +104,15 @@ def parse_yaml(text: str, name: object) -> Any:
 
 
 @cache
-def shipped_config() -> dict[str, Any]:
+def shipped_file(path: Path) -> dict[str, Any]:
     """Not to be changed in place."""
-    return dict(parse_yaml((HOME / "config.yaml").read_text(encoding="utf-8"), "config.yaml"))
+    return dict(parse_yaml(path.read_text(encoding="utf-8"), path.name))
+
+
+def shipped_config() -> dict[str, Any]:
+    """The entries of config.yaml and of each study's own file. No two files share a name."""
+    config: dict[str, Any] = {}
+    for path in [HOME / "config.yaml", *sorted(HOME.glob("workflow/studies/*.yaml"))]:
+        for key, x in shipped_file(path).items():
+            config[key] = config.get(key, {}) | x if isinstance(x, dict) else x
+    return config

@@ -85,7 +85,7 @@ def learn_codec(
     words = {side: _count_words(tokenized / f"{side}.txt", threads) for side in SIDES}
     for sides in [SIDES] if settings.joint else [(side,) for side in SIDES]:
         together = sum((words[side] for side in sides), Counter[str]())
-        learn_segmenter(together, settings, _model_file(folder, sides[0], settings), threads)
+        learn_segmenter(together, settings, _model_file(folder, sides[0], settings))
 
     counts = {}
     for side in SIDES:

@@ -1,8 +1,4 @@
-"""What `tokenizer: auto` and the unset subword settings mean, and meant in version 1.
-
-A dataset's folder keeps the defaults that it was begun with. So a test set that is added to a
-study of version 1 is tokenised as its models expect, and nothing is retrained.
-"""
+"""What `tokenizer: auto` and the unset subword settings mean, now and in a version 1 codec."""
 
 from pathlib import Path
 
@@ -48,24 +44,11 @@ def record(text: Text, defaults: int) -> Entry:
     return {"text": text.model_dump(), "defaults": defaults}
 
 
-def _recorded(file: Path, asked: Text) -> tuple[Text, int]:
-    """What a split's counts.json or a codec.json says. Version 1 left these keys out."""
-    stored = read_json(file) if file.exists() else {"defaults": LATEST}
-    defaults = stored.get("defaults", FIRST if stored.get("format_version", 1) == 1 else LATEST)
-    return resolved_text(Text.model_validate(stored.get("text", asked)), defaults), defaults
-
-
 def tokenized_with(split: Path, asked: Text) -> tuple[Text, int]:
-    """The resolved settings that made a tokenised split, and the version of their defaults."""
-    return _recorded(split / "counts.json", asked)
+    """The resolved settings that made a tokenised split, and the version of their defaults.
 
-
-def folder_defaults(tokenized: Path, asked: Text) -> int:
-    """The defaults for a new split among those in the folder `tokenized`.
-
-    Other text settings remake every split and the codec, so they also bring the latest defaults.
+    Version 1 stored neither.
     """
-    codec = tokenized.parent / "subwords/codec.json"
-    stored = [codec] if codec.exists() else tokenized.glob("[!.]*/counts.json")
-    first = (resolved_text(asked, FIRST), FIRST)
-    return FIRST if any(_recorded(file, asked) == first for file in stored) else LATEST
+    stored = read_json(split / "counts.json")
+    defaults = stored.get("defaults", FIRST)
+    return resolved_text(Text.model_validate(stored.get("text", asked)), defaults), defaults

@@ -21,7 +21,7 @@ from minrisk.config.files import PLACEHOLDER
 from minrisk.data.archives import TAR_ENDINGS, ZIP_ENDINGS, find_members
 from minrisk.data.lines import opened, read_raw_lines
 from minrisk.errors import UserError
-from minrisk.storage import read_json, sha256, write_json, write_lines
+from minrisk.storage import PARTIAL, read_json, sha256, write_json, write_lines
 
 log = logging.getLogger(__name__)
 
@@ -30,18 +30,21 @@ TIMEOUT_SECONDS = 30
 PROBE_SECONDS = 10
 
 
-def fetch(download: Download, output: Path, mirror: Path | None) -> None:
-    """From the first origin that gives the right file."""
+def fetch(
+    download: Download, output: Path, mirror: Path | None, known_as: Path | None = None
+) -> None:
+    """From the first origin that gives the right file. Users find it at `known_as`."""
+    known_as = known_as or output
     copy, failures = _in_mirror(output.name, mirror), list[str]()
     output.parent.mkdir(parents=True, exist_ok=True)
     for origin in [str(copy)] if copy else download.origins:
         if failures:
             log.warning("%s", failures[-1])
-        with TemporaryDirectory(dir=output.parent, prefix=".") as folder:
+        with TemporaryDirectory(dir=output.parent, prefix=".", suffix=PARTIAL) as folder:
             file = Path(folder) / output.name
             try:
                 _get(origin, file, download, bool(copy))
-                _verify(file, download, origin, output)
+                _verify(file, download, origin, known_as)
             except UserError as error:
                 if copy:  # the user put it there, and should know that it is wrong
                     raise
@@ -53,7 +56,7 @@ def fetch(download: Download, output: Path, mirror: Path | None) -> None:
     message = " ".join([*failures, _mirror_advice(output.name)])
     if not download.optional:
         raise UserError(message)
-    message += f" Then add `--forcerun {output}`, which retrains what reads it."
+    message += f" Then add `--forcerun {known_as}`, which retrains what reads it."
     log.warning("going on without the optional %s: %s", output.name, message)
     write_lines(output, [PLACEHOLDER + message])
 

@@ -67,7 +67,7 @@ class Segmenter:
         pass
 
     @staticmethod
-    def learn(words: Counter[str], settings: Subwords, path: Path, threads: int) -> None:
+    def learn(words: Counter[str], settings: Subwords, path: Path) -> None:
         pass
 
     def split(self, words: str) -> list[str]:
@@ -126,7 +126,7 @@ class SentencePiece(Segmenter):
         self.model.load_from_serialized_proto(path.read_bytes())
 
     @staticmethod
-    def learn(words: Counter[str], settings: Subwords, path: Path, threads: int) -> None:
+    def learn(words: Counter[str], settings: Subwords, path: Path) -> None:
         counts = (f"{word.translate(SentencePiece._HIDE)}\t{n}" for word, n in words.items())
         try:
             with path.open("wb") as file:
@@ -143,7 +143,7 @@ class SentencePiece(Segmenter):
                     unk_piece="\x02",  # no text holds it, so a user's "<unk>" is learned as text
                     bos_id=-1,
                     eos_id=-1,
-                    num_threads=threads,
+                    num_threads=8,  # the model depends on it, so no machine sets it
                     minloglevel=2,
                 )
         except (RuntimeError, ValueError) as error:
@@ -151,7 +151,7 @@ class SentencePiece(Segmenter):
                 size = int(needed[1]) + settings.size
                 log.warning("the text has %s characters, so subwords.size is %d", needed[1], size)
                 larger = settings.model_copy(update={"size": size})
-                return SentencePiece.learn(words, larger, path, threads)
+                return SentencePiece.learn(words, larger, path)
             raise UserError(f"sentencepiece could not learn from this text: {error}") from None
 
     def _split(self, words: str) -> list[str]:
@@ -187,7 +187,7 @@ class SubwordNmt(Segmenter):
         self.model = BPE(io.StringIO(codes), merges=codes.count("\n") - 1)
 
     @staticmethod
-    def learn(words: Counter[str], settings: Subwords, path: Path, threads: int) -> None:
+    def learn(words: Counter[str], settings: Subwords, path: Path) -> None:
         counts = {SubwordNmt._AT_WORD_END.sub(STAND_IN, word): n for word, n in words.items()}
         with path.open("w", encoding="utf-8") as file, redirect_stderr(io.StringIO()):
             if any(len(word) > 1 for word in counts):
@@ -228,13 +228,13 @@ SEGMENTERS: dict[str, type[Segmenter]] = {
 }
 
 
-def learn_segmenter(words: Counter[str], settings: Subwords, path: Path, threads: int) -> None:
+def learn_segmenter(words: Counter[str], settings: Subwords, path: Path) -> None:
     if settings.split_punctuation:
         whole, words = words, Counter()
         for word, count in whole.items():
             for part in _split_punctuation(word).split():
                 words[part] += count
-    SEGMENTERS[settings.kind].learn(words, settings, path, threads)
+    SEGMENTERS[settings.kind].learn(words, settings, path)
 
 
 def open_segmenter(path: Path, settings: Subwords, pieces: list[str] | None = None) -> Segmenter:

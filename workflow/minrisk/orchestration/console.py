@@ -14,7 +14,6 @@ from minrisk.config import paths
 from minrisk.errors import ERROR_PREFIX
 from minrisk.orchestration.display import Display
 from minrisk.orchestration.tasks import WATCHERS, Agenda, Task
-from minrisk.planning.experiment import Experiment
 
 STDOUT, STDERR = 1, 2
 INTERRUPTED = 130
@@ -65,7 +64,7 @@ class QuietRun:
         self._held.seek(0)
         return self._held.read().decode(errors="replace")
 
-    def _begin(self, agenda: Agenda, experiment: Experiment) -> None:
+    def _begin(self, agenda: Agenda) -> None:
         sys.stdout.flush()
         self.log.parent.mkdir(parents=True, exist_ok=True)
         with self.log.open("a", encoding="utf-8") as file:
@@ -76,7 +75,7 @@ class QuietRun:
         # rich would ask the standard streams for the terminal's size, and two now go to the log.
         size = os.get_terminal_size(terminal.fileno()) if terminal.isatty() else (0, 0)
         console = Console(file=terminal, width=size[0] or None, height=size[1] or None)
-        self._display, self._tasks = Display(console, agenda, experiment), agenda.tasks
+        self._display, self._tasks = Display(console, agenda), agenda.tasks
 
     def _end(self, status: int) -> None:
         if self._display:
@@ -87,6 +86,8 @@ class QuietRun:
             os.dup2(terminal, stream)
         if not self._display:
             text = self._held_text()
+            if not status and "Nothing to be done" in text:
+                text = "Nothing to be done: all results are up to date.\n"
             print(self._cause(text) if status else text, end="", file=sys.stderr)
         elif status:
             print(f"Snakemake's own output is in {self.log}", file=sys.stderr)

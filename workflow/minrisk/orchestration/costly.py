@@ -15,9 +15,8 @@ def _has_gpu() -> bool:
 
 
 def refuse_weeks_on_a_cpu(experiment: Experiment, tasks: list[Task]) -> None:
-    here = [task for task in tasks if task.trains and task.local and task.state == "waiting"]
-    training = {task.wildcards["run"] for task in here}
-    for name in (task.wildcards["study"] for task in tasks if task.rule == "table"):
+    training = {x.job.names["run"] for x in tasks if x.job.trains and x.local and not x.is_over}
+    for name in (task.job.names["study"] for task in tasks if task.job.rule == "table"):
         study = experiment.config.studies[name]
         too_large = study.cost and training & set(study.runs)
         if too_large and not experiment.config.allow_cpu and not _has_gpu():

@@ -4,7 +4,6 @@ import os
 import re
 import time
 from datetime import timedelta
-from pathlib import Path
 from threading import Event, Thread
 
 from rich.console import Console
@@ -13,10 +12,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from minrisk.orchestration.failures import log_tail
 from minrisk.orchestration.forecast import Forecast, Pace
 from minrisk.orchestration.tasks import Agenda, Task
-from minrisk.planning.experiment import Experiment
 from minrisk.trial_results import TRIAL_VARIABLE
 
 SECONDS_BETWEEN_LOOKS = 0.5
@@ -35,35 +32,48 @@ class _Watched:
     """A task, as its log and its status show it."""
 
     def __init__(self, task: Task) -> None:
-        self.task, self.state = task, task.state
+        self.task, self.job, self.state = task, task.job, task.state
+        self._log = task.job.folder.journal
+        self._read = self._log.stat().st_size if self._log.exists() else 0  # of earlier attempts
+        self._step_line = ""
         self.began: float | None = None
         self.message = ""
         self.step = self.steps = 0
         self.pace: Pace | None = None
 
-    def look(self) -> list[str]:
-        """Returns the job's warnings."""
-        if not self.task.local and not Path(self.task.log).exists():  # still in the queue
+    def _new_records(self) -> list[str]:
+        if not self._log.exists():
             return []
+        with self._log.open("rb") as file:
+            file.seek(self._read)
+            lines = file.read().rpartition(b"\n")
+        self._read += len(lines[0] + lines[1])
+        return _RECORD.findall((lines[0] + lines[1]).decode(errors="replace"))
+
+    def look(self) -> list[str]:
+        """Returns the job's new warnings."""
         self.began = self.began or time.monotonic()
         self.task.seconds = time.monotonic() - self.began
-        records = _RECORD.findall(log_tail(self.task.log))
-        if self.task.trains:
-            self._look_at_training([line for line in records if line.startswith("step ")])
+        records = self._new_records()
+        if self.job.trains:
+            self._step_line = next(
+                (x for x in records[::-1] if x.startswith("step ")), self._step_line
+            )
+            self._look_at_training()
         elif records:
             self.message = records[-1]
             if count := _COUNT.match(self.message):
                 self.step, self.steps = map(int, count.groups())
         return [record for record in records if record.startswith("WARNING: ")]
 
-    def _look_at_training(self, step_lines: list[str]) -> None:
-        status = self.task.status()
-        if not step_lines or "seconds_left" not in status:
+    def _look_at_training(self) -> None:
+        status = self.job.folder.status()
+        if not self._step_line or "seconds_left" not in status:
             return
         self.step, self.steps, left = status["step"], status["steps"], status["seconds_left"]
         whole = (self.task.seconds + left) * self.steps / (self.steps - status["first_step"] or 1)
         self.pace = Pace(whole, left)
-        figures = step_lines[-1].split("  ")[1:-1]
+        figures = self._step_line.split("  ")[1:-1]
         self.message = "  ".join([f"step {self.step}/{self.steps}", *figures])
 
     @property
@@ -77,12 +87,10 @@ class _Watched:
 class Display:
     """Follows an agenda in a thread of its own, until it is closed."""
 
-    def __init__(self, console: Console, agenda: Agenda, experiment: Experiment) -> None:
-        self.console, self.forecast = console, Forecast(agenda, experiment)
-        self.watched = [_Watched(task) for task in agenda.tasks if task.state != "kept"]
+    def __init__(self, console: Console, agenda: Agenda) -> None:
+        self.console, self.forecast = console, Forecast(agenda)
+        self.watched = list(map(_Watched, agenda.tasks))
         self.began = self._printed = time.monotonic()
-        if not self.watched:
-            self._say("Nothing to be done: all results are up to date.")
         self._warned: set[str] = set()
         self._closing = Event()
         self._thread = Thread(target=self._follow, daemon=True)
@@ -115,41 +123,40 @@ class Display:
         self.console.print(Text(line, style), soft_wrap=True)
 
     def _look(self) -> None:
-        for job in self.watched:
-            label, state = job.task.label, job.task.state
-            changed, job.state = state != job.state, state
+        for shown in self.watched:
+            label, state = shown.job.label, shown.task.state
+            changed, shown.state = state != shown.state, state
             if state == "running" or (changed and state in ("done", "failed")):
-                for warning in job.look():
+                for warning in shown.look():
                     if warning not in self._warned:
                         self._warned.add(warning)
                         self._say(f"{label}: {warning}", "yellow")
-            if changed and state == "stopped" and job.task.trains and job.began:
+            if changed and state == "stopped" and shown.job.trains and shown.began:
                 self._say(f"stopping, once it has saved: {label}")
             elif changed and state == "done":
                 # In a terminal, only the long jobs are worth a line that stays.
-                if job.task.trains or not self.console.is_interactive:
-                    ending = f": {job.line()}" if job.task.trains and job.message else ""
-                    self._say(f"done in {clock(job.task.seconds)}: {label}{ending}")
+                if shown.job.trains or not self.console.is_interactive:
+                    ending = f": {shown.line()}" if shown.job.trains and shown.message else ""
+                    self._say(f"done in {clock(shown.task.seconds)}: {label}{ending}")
             elif changed and state == "failed":
                 self._say(f"failed: {label}", "red")
                 # The cause is also the run's last word, but other jobs may go on for hours.
-                if job.task.cause and not self._closing.wait(SECONDS_UNTIL_CAUSE):
-                    self._say(job.task.cause, "red")
+                if not self._closing.wait(SECONDS_UNTIL_CAUSE):
+                    self._say(shown.task.cause, "red")
 
     @property
     def _running(self) -> list[_Watched]:
-        return [job for job in self.watched if job.state == "running" and job.began]
+        return [shown for shown in self.watched if shown.state == "running" and shown.began]
 
     def _summary(self) -> tuple[float, str, str]:
         """The share of the time that has passed, the count of jobs, and the time left."""
-        done = sum(job.state in ("done", "kept") for job in self.watched)
+        done = sum(shown.task.is_over for shown in self.watched)
         count = f"{done}/{len(self.watched)} jobs"
-        queued = [job for job in self.watched if job.state == "running" and not job.began]
-        if waiting := sum(not job.task.local for job in queued):
+        if waiting := sum(shown.state == "queued" for shown in self.watched):
             count += f", {waiting} in the queue"
         if TRIAL_VARIABLE in os.environ:
             return done / max(len(self.watched), 1), count, "rehearsing"
-        left = self.forecast.seconds_left({x.task.output: x.pace for x in self.watched if x.pace})
+        left = self.forecast.seconds_left({x.task: x.pace for x in self.watched if x.pace})
         if left is None:
             return 0.0, count, "time left: not known yet"
         passed = time.monotonic() - self.began
@@ -160,9 +167,9 @@ class Display:
         for _ in range(3):
             table.add_column(no_wrap=True)
         table.add_column(overflow="fold")
-        for job in self._running[: max(self.console.height // 2 - 1, 1)]:
-            bar = ProgressBar(job.steps or None, job.step, BAR_WIDTH)
-            table.add_row(Text(job.task.label), bar, job.time_left, Text(job.message, "dim"))
+        for shown in self._running[: max(self.console.height // 2 - 1, 1)]:
+            bar = ProgressBar(shown.steps or None, shown.step, BAR_WIDTH)
+            table.add_row(Text(shown.job.label), bar, shown.time_left, Text(shown.message, "dim"))
         share, count, left = self._summary()
         table.add_row(Text("study", "bold"), ProgressBar(1, share, BAR_WIDTH), left, count)
         return table
@@ -172,7 +179,7 @@ class Display:
         if now - self._printed < min(max((now - self.began) / 20, shortest), longest):
             return
         self._printed = now
-        for job in self._running:
-            self._say(f"{job.task.label}: {job.line() or 'starting'}")
+        for shown in self._running:
+            self._say(f"{shown.job.label}: {shown.line() or 'starting'}")
         share, count, left = self._summary()
         self._say(f"study [{'#' * round(share * BAR_WIDTH):{BAR_WIDTH}}] {count}, {left}")

@@ -2,18 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from minrisk.config import paths
-from minrisk.errors import UserError
-from minrisk.orchestration.notes import read_note
+from minrisk.jobs.plan import Job
+from minrisk.jobs.training import TrainRequest
 from minrisk.orchestration.tasks import Agenda, Task
-from minrisk.planning.experiment import Experiment
-from minrisk.storage import read_json
+from minrisk.storage import read_note
 
-# `minrisk doctor` leaves its seconds for each job here, by the job's output.
+# `minrisk doctor` leaves its seconds for each job here, by the job's fingerprint.
 ESTIMATES = Path(".snakemake/estimates.json")
 
 # Without them the first guess is a tiny model on a CPU. What counts is how the guesses relate
@@ -30,77 +27,73 @@ class Pace(NamedTuple):
     left: float
 
 
-def wall_seconds(agenda: Agenda, seconds: Mapping[str, float]) -> float:
+def wall_seconds(agenda: Agenda, seconds: Mapping[Task, float]) -> float:
     """The longest chain of jobs, or their sum shared among the cores or slots if that is more."""
-    ready: dict[str, float] = {}
+    ready: dict[Job, float] = {}
     for task in agenda.tasks:
-        start = max((ready.get(file, 0.0) for file in task.inputs), default=0.0)
-        ready |= dict.fromkeys(task.outputs, start + seconds.get(task.output, 0.0))
+        start = max((ready.get(need, 0.0) for need in task.job.needs), default=0.0)
+        ready[task.job] = start + seconds.get(task, 0.0)
     bounds = [max(ready.values(), default=0.0)]
     if cores := agenda.cores:
-        shares = ((task, 1 / max(cores // max(task.threads, 1), 1)) for task in agenda.tasks)
-        bounds.append(sum(seconds.get(task.output, 0.0) * share for task, share in shares))
+        bounds.append(sum(x / max(cores // max(task.threads, 1), 1) for task, x in seconds.items()))
     if agenda.slots:
         bounds.append(sum(seconds.values()) / agenda.slots)
     return max(bounds)
 
 
+def _first_guess(job: Job) -> float:
+    if not isinstance(request := job.request, TrainRequest):
+        return SECONDS_FOR_A_JOB
+    if request.match:
+        return _first_guess(job.maker_of(request.match))
+    run = request.settings
+    batch = run.batch_tokens or (run.batch_sentences or 0) * TOKENS_IN_A_SENTENCE
+    tokens = (run.steps or 0) * run.accumulate * batch
+    if run.epochs:  # an epoch's size is known once the text is binarised
+        split = read_note(request.reads[str(request.train)] / "binary.json")
+        tokens = run.epochs * split.get("source", {}).get("tokens", 0)
+    passes = 1 + getattr(run.objective, "samples", 0) / 2
+    return SECONDS_FOR_A_JOB + SECONDS_FOR_A_TOKEN * tokens * passes
+
+
+def _kinds(job: Job) -> list[str]:
+    """From the narrowest to the widest."""
+    if not isinstance(request := job.request, TrainRequest):
+        return [job.rule]
+    return [f"{request.train} {request.settings.objective.kind}", "training"]
+
+
 class Forecast:
     """Guesses each job's time, and corrects the guess by like jobs that have run or are running."""
 
-    def __init__(self, agenda: Agenda, experiment: Experiment) -> None:
-        self.agenda, self.experiment = agenda, experiment
+    def __init__(self, agenda: Agenda) -> None:
+        self.agenda = agenda
         self._estimates: dict[str, float] = read_note(ESTIMATES)
-        self._guesses = dict(self._estimates)
 
-    def _guess(self, task: Task) -> float:
-        if task.output not in self._guesses and task.trains:
-            with suppress(OSError, UserError):  # an epoch's size is not known yet
-                self._guesses[task.output] = self._guess_training(task.wildcards["run"])
-        return self._guesses.get(task.output, SECONDS_FOR_A_JOB)
+    def _guess(self, job: Job) -> float:
+        return self._estimates.get(job.folder.fingerprint) or _first_guess(job)
 
-    def _guess_training(self, name: str) -> float:
-        run = self.experiment.runs[name]
-        if run.match_compute:
-            return self._guess_training(run.match_compute)
-        if run.epochs:
-            split = Path(paths.binary(self.experiment.data_of(name), "train"))
-            tokens = run.epochs * read_json(split / "binary.json")["target"]["tokens"]
-        else:
-            batch = run.batch_tokens or (run.batch_sentences or 0) * TOKENS_IN_A_SENTENCE
-            tokens = (run.steps or 0) * run.accumulate * batch
-        passes = 1 + getattr(run.objective, "samples", 0) / 2
-        return SECONDS_FOR_A_JOB + SECONDS_FOR_A_TOKEN * tokens * passes
-
-    def _kinds(self, task: Task) -> list[str]:
-        """From the narrowest to the widest."""
-        if not task.trains:
-            return [task.rule]
-        run = self.experiment.runs[task.wildcards["run"]]
-        return [f"{run.dataset} {run.objective.kind}", "training"]
-
-    def seconds_left(self, paces: Mapping[str, Pace]) -> float | None:
-        """`paces` holds the training jobs that have taken steps, by their outputs.
+    def seconds_left(self, paces: Mapping[Task, Pace]) -> float | None:
+        """`paces` holds the training jobs that have taken steps.
 
         None until a training job has shown the machine's speed, unless `doctor` has measured it.
         """
         real, guessed = defaultdict[str, float](float), defaultdict[str, float](float)
         for task in self.agenda.tasks:
-            known = task.seconds if task.state == "done" and not task.trains else 0.0
-            if seconds := paces[task.output].whole if task.output in paces else known:
-                for kind in self._kinds(task):
+            known = task.seconds if task.state == "done" and not task.job.trains else 0.0
+            if seconds := paces[task].whole if task in paces else known:
+                for kind in _kinds(task.job):
                     real[kind] += seconds
-                    guessed[kind] += self._guess(task)
+                    guessed[kind] += self._guess(task.job)
         left = {}
-        for task in self.agenda.tasks:
-            if task.state not in ("waiting", "running"):
-                continue
-            timed = next((kind for kind in self._kinds(task) if kind in real), None)
-            if task.output in paces:
-                left[task.output] = paces[task.output].left
-            elif timed is None and task.trains and task.output not in self._estimates:
+        for task in (x for x in self.agenda.tasks if x.state in ("waiting", "queued", "running")):
+            job = task.job
+            timed = next((kind for kind in _kinds(job) if kind in real), None)
+            if task in paces:
+                left[task] = paces[task].left
+            elif timed is None and job.trains and job.folder.fingerprint not in self._estimates:
                 return None
             else:
-                whole = self._guess(task) * (real[timed] / guessed[timed] if timed else 1)
-                left[task.output] = max(whole - task.seconds, 1.0)
+                whole = self._guess(job) * (real[timed] / guessed[timed] if timed else 1)
+                left[task] = max(whole - task.seconds, 1.0)
         return wall_seconds(self.agenda, left)

@@ -10,7 +10,7 @@ from minrisk.config.metrics import Metric, as_metric
 from minrisk.config.objectives import MleSettings, ObjectiveSettings, ReinforceSettings
 from minrisk.config.presets import built_in
 from minrisk.config.rewards import RewardSettings
-from minrisk.config.runs import OPERATIONAL, Run
+from minrisk.config.runs import OPERATIONAL, Run, Training
 
 ControlKind = Literal["more-mle", "self-training", "constant", "entropy", "equal-compute"]
 
@@ -34,10 +34,16 @@ def needs_controls(run: Run) -> bool:
     return (reward := run.objective.rewarded_by) is not None and reward.name != "constant"
 
 
-def job_of(run: Run) -> str:
-    """Equal for two runs only if they train and decode alike."""
-    unused = set() if run.objective.rewarded_by else {"guard", "guard_points"}
-    return run.model_dump_json(exclude={*OPERATIONAL, *unused, "paper"})
+def unused_by_training(run: Run) -> set[str]:
+    """The settings of a run that do not shape its weights, or that only name its inputs."""
+    guard = set() if run.objective.rewarded_by else {"guard", "guard_points"}
+    return OPERATIONAL | guard | (Run.model_fields.keys() - Training.model_fields.keys())
+
+
+def row_of(run: Run) -> str:
+    """Equal for two runs only if their jobs are, so that one row of a table serves for both."""
+    named = {"dataset", "init", "pretrained", "revision", "prompt", "reuse", "match_compute"}
+    return run.model_dump_json(exclude=unused_by_training(run) - named - {"decode"})
 
 
 def selection_without_reward(run: Run) -> Metric:
@@ -74,12 +80,6 @@ def control_of(
 def _keeps(kind: ControlKind, key: str) -> bool:
     """Whether a control has its run's value of this objective setting."""
     return key != "styles" if kind == "entropy" else kind == "constant" and key in _KEPT_BY_CONSTANT
-
-
-def control_identity(identity: Entry, kind: ControlKind) -> Entry:
-    """A control's rerun key: its run's key, without the objective settings that it ignores."""
-    kept = {key: x for key, x in identity.get("objective", {}).items() if _keeps(kind, key)}
-    return {**identity, "objective": kept, "control": kind}
 
 
 def control_values(values: Entry, kind: ControlKind) -> Entry:

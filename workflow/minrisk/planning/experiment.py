@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 
 from minrisk.config.base import Entry, Name, Settings, look_up, parse
 from minrisk.config.corpora import Download
@@ -11,24 +10,28 @@ from minrisk.config.datasets import Dataset, as_used
 from minrisk.config.decoding import Beam
 from minrisk.config.metrics import rewards_among
 from minrisk.config.presets import Presets
-from minrisk.config.rewards import REVERSE_SEED
 from minrisk.config.runs import Run
 from minrisk.config.starts import Start
 from minrisk.config.studies import Study
 from minrisk.errors import UserError
-from minrisk.planning.backtranslation import SEED, reverse_runs
-from minrisk.planning.borrowing import Borrowing, borrowing_of
 from minrisk.planning.inheritance import whole_dataset
 from minrisk.planning.registry import Registry
-from minrisk.planning.reward_models import check_reverse, leaves, rewards_of, round_trip_trainings
+from minrisk.planning.reverse_runs import (
+    check_backtranslation,
+    check_reverse,
+    check_round_trips,
+    leaves,
+    rewards_of,
+)
 from minrisk.planning.studies import Design, design
+from minrisk.planning.vocabularies import SharedVocabulary, shared_vocabulary_of
 
 # A study is a target by its name, so it cannot share one with a rule.
 RULES = (
     *("all", "download", "tokenize", "learn_subwords", "binarize", "pretrain", "finetune"),
     *("backtranslate", "choose", "decode", "try_beams", "score", "table"),
     *("fetch_model", "borrow_subwords", "tune_decoding", "copy_model", "score_metrics"),
-    *("import_outside", "try_styles"),
+    *("import_outside", "try_styles", "published"),
 )
 
 
@@ -58,16 +61,16 @@ class Experiment:
 
     def data_of(self, run: str) -> str:
         """The folder under results/data that holds the run's text, in the run's subwords."""
-        borrowing = self.borrowing(run)
-        return borrowing.name if borrowing else str(self.runs[run].dataset)
+        shared = self._shared_vocabulary(run)
+        return shared.name if shared else str(self.runs[run].dataset)
 
-    def borrowing(self, run: str) -> Borrowing | None:
-        return borrowing_of(self.runs[run], self.registry.root(run))
+    def _shared_vocabulary(self, run: str) -> SharedVocabulary | None:
+        return shared_vocabulary_of(self.runs[run], self.registry.root(run))
 
     @cached_property
-    def borrowings(self) -> dict[str, Borrowing]:
+    def shared_vocabularies(self) -> dict[str, SharedVocabulary]:
         """By the names of their folders."""
-        return {each.name: each for each in map(self.borrowing, self.runs) if each}
+        return {each.name: each for each in map(self._shared_vocabulary, self.runs) if each}
 
     @cached_property
     def scoring_models(self) -> dict[str, Start]:
@@ -78,22 +81,11 @@ class Experiment:
         )
         return {x.model_name: x for leaf in leaves(rewards) if (x := leaf.scoring_model)}
 
-    def trainings(self, study: str) -> list[tuple[str, int]]:
-        """Each run and seed that a study trains."""
-        planned = self.designs[study]
-        runs = dict.fromkeys(link for run in planned.runs for link in self.registry.lineage(run))
-        reverse = [
-            (link, SEED)
-            for dataset in dict.fromkeys(
-                str(self.runs[x].dataset) for x in runs if self.runs[x].model
-            )
-            for run in reverse_runs(dataset, self.datasets, self.registry)[::-1]
-            for link in self.registry.lineage(run)
-        ]
-        rewards = rewards_among(self.config.studies[study].metrics)
-        rewards += (x for run in [*runs, *planned.runs] for x in rewards_of(run, self.registry))
-        reverse += [(x, REVERSE_SEED) for x in round_trip_trainings(rewards, self.registry)]
-        return list(dict.fromkeys(reverse + list(product(runs, planned.seeds))))
+    @property
+    def fetched_models(self) -> dict[str, Start]:
+        """Those, and the runs' pretrained starts."""
+        owners = (each.owner for each in self.shared_vocabularies.values())
+        return {x.model_name: x for x in owners if isinstance(x, Start)} | self.scoring_models
 
 
 def load_experiment(written: Mapping[str, object]) -> Experiment:
@@ -114,11 +106,11 @@ def load_experiment(written: Mapping[str, object]) -> Experiment:
             presets.check(what, presets.expand(what, name, ""), f"{what}s.{name}")
     registry, designs = Registry(config.runs, presets, datasets), {}
     for name in datasets:
-        reverse_runs(name, datasets, registry)
+        check_backtranslation(name, datasets, registry)
     for name in registry.runs:
         check_reverse(f"runs.{name}", rewards_of(name, registry), name, registry, datasets)
     for name in registry.runs:
-        round_trip_trainings(rewards_of(name, registry), registry)
+        check_round_trips(name, registry)
     for name, study in config.studies.items():
         if name in RULES:
             raise UserError(f"studies.{name}: '{name}' is the name of a rule. Choose another.")

@@ -1,15 +1,19 @@
-"""Lays a user's config over the shipped one, and tells them where they reuse a shipped name."""
+"""Reads the layers of a config, and lays a user's over the shipped one."""
 
 import logging
-from collections.abc import Iterator, Mapping
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from minrisk.config.base import Entry, overlay
+from minrisk.config.yaml_text import HOME, parse_yaml, shipped_config, shipped_file
+from minrisk.data.lines import read_raw_lines
+from minrisk.errors import UserError
 
 log = logging.getLogger(__name__)
 
+LOCAL_CONFIG, SHIPPED_CONFIG = Path("config.yaml"), HOME / "config.yaml"
 # An entry that has all the keys of one of these sets could stand alone.
 _WHOLE = {
     "datasets": [{"source", "target", "train"}, {"source", "target", "tests"}, {"like"}],
@@ -19,12 +23,6 @@ _WHOLE = {
 }
 # What other entries count on, when they name one of these.
 _ESSENTIALS = {"datasets": ("source", "target", "like"), "runs": ("dataset", "init", "like")}
-
-
-@cache
-def _first_names() -> frozenset[str]:
-    """The entries that version 1 shipped, as SECTION.NAME."""
-    return frozenset(Path(__file__).with_name("first_names.txt").read_text("utf-8").split())
 
 
 def _strings(value: Any) -> Iterator[str]:
@@ -53,12 +51,13 @@ def _whole_entries(own: Entry, shipped: Entry) -> Iterator[tuple[str, str, Entry
                 yield section, name, entry
 
 
-def lay_over(shipped: Entry, own: Entry) -> Entry:
-    """Entries merge key by key. But a name that a later release took stays the user's own."""
+def lay_over_shipped(own: Entry) -> Entry:
+    """Entries merge key by key. But one in a study's own file gives way to a whole new one."""
+    shipped = deepcopy(shipped_config())
     base = {key: dict(value) if key in _WHOLE else value for key, value in shipped.items()}
     for section, name, entry in _whole_entries(own, shipped):
         path, theirs = f"{section}.{name}", shipped[section][name]
-        if path not in _first_names():
+        if name not in shipped_file(SHIPPED_CONFIG)[section]:
             log.warning("%s: minrisk ships one of this name too, and yours replaces it.", path)
             base[section].pop(name, None)
             if any(entry.get(key) != theirs.get(key) for key in _ESSENTIALS.get(section, ())):
@@ -72,3 +71,23 @@ def lay_over(shipped: Entry, own: Entry) -> Entry:
                 f", so it takes the shipped {', '.join(taken)}" if taken else "",
             )
     return overlay(base, own)
+
+
+def read_config(path: Path) -> Entry:
+    content = parse_yaml("".join(f"{line}\n" for line in read_raw_lines(path)), path)
+    if not isinstance(content, dict):
+        raise UserError(f"{path} must hold a mapping, with keys such as `datasets` and `runs`.")
+    sections = [key for key, value in shipped_config().items() if isinstance(value, dict)]
+    emptied = [key for key in sections if content.get(key) is None]  # its entries are comments
+    return {key: value for key, value in content.items() if key not in emptied}
+
+
+def own_config(given: Iterable[Path] = (), last: Mapping[str, Any] | None = None) -> Entry:
+    """The working folder's config, then those given, then `last`."""
+    files = [LOCAL_CONFIG, *given] if LOCAL_CONFIG.exists() else given
+    own = (file for file in files if file.resolve() != SHIPPED_CONFIG.resolve())
+    return overlay(*map(read_config, own), last or {})
+
+
+def layered_config(given: Iterable[Path] = (), last: Mapping[str, Any] | None = None) -> Entry:
+    return lay_over_shipped(own_config(given, last))

@@ -8,28 +8,26 @@ from minrisk.config.decoding import Decoding
 from minrisk.config.presets import Presets
 from minrisk.config.runs import Run
 from minrisk.errors import UserError
-from minrisk.planning.borrowing import check_start, situation
 from minrisk.planning.controls import (
     ControlKind,
-    control_identity,
     control_of,
     control_values,
-    job_of,
+    row_of,
 )
 from minrisk.planning.inheritance import whole_run
 from minrisk.planning.references import check_choice, check_references, default_selection
 from minrisk.planning.sweeps import decoding_grid, grid, lists_in
+from minrisk.planning.vocabularies import check_start, situation
 
 
 class Registry:
-    """A swept run trains nothing itself. It has its first point's settings, and no identity."""
+    """A swept run trains nothing itself. It has its first point's settings."""
 
     def __init__(
         self, entries: dict[str, Entry], presets: Presets, datasets: dict[str, Dataset]
     ) -> None:
         self.entries, self._presets, self._datasets = entries, presets, datasets
         self.runs: dict[str, Run] = {}
-        self.identities: dict[str, Entry] = {}  # see Presets.identity
         self.sweeps: dict[str, dict[str, Entry]] = {}  # each point's values
         self.decodings: dict[str, list[Decoding]] = {}  # for a run with lists in its `decode`
         self.ensembles: dict[str, list[int]] = {}  # each one's seeds
@@ -158,9 +156,6 @@ class Registry:
         run = self._store(name, [resolve(each, path) for each in entries], decode)
         check_start(path, run, self.root(name), self._datasets)
         check_references(path, run, dataset, name in self.decodings)
-        self.identities[name] = self._presets.identity(
-            entries[0], finetuning=finetuning, situation=case
-        )
 
     def _controls(self, run: str, kind: ControlKind) -> dict[str, Run]:
         """The distinct jobs that a run's control is made of, by the points that they follow."""
@@ -169,21 +164,20 @@ class Registry:
         distinct: dict[str, tuple[str, Run]] = {}
         for point in self.points(run):
             control = control_of(point, self.runs[point], start, kind, has_references)
-            distinct.setdefault(job_of(control), (point, control))
+            distinct.setdefault(row_of(control), (point, control))
         return dict(distinct.values())
 
     def is_control(self, other: str, run: str, kind: ControlKind) -> bool:
         """Whether `other` is made of the very jobs that the run's control would be."""
-        jobs = {job_of(self.runs[point]) for point in self.points(other)}
-        alike = jobs == set(map(job_of, self._controls(run, kind).values()))
+        jobs = {row_of(self.runs[point]) for point in self.points(other)}
+        alike = jobs == set(map(row_of, self._controls(run, kind).values()))
         return alike and self.decodings.get(other) == self.decodings.get(run)
 
     def add_control(self, run: str, kind: ControlKind) -> str:
         """A swept run's control is swept over the same budgets, so it gets as fair a chance."""
         controls = self._controls(run, kind)
         for point, control in controls.items():
-            self._derive(name := self._unused(f"{point}.{kind}", "`controls`"), control, point)
-            self.identities[name] = control_identity(self.identities[point], kind)
+            self._derive(self._unused(f"{point}.{kind}", "`controls`"), control, point)
         if run in self.sweeps:
             points = {f"{x}.{kind}": control_values(self.sweeps[run][x], kind) for x in controls}
             self._sweep(self._unused(f"{run}.{kind}", "`controls`"), points)

@@ -10,8 +10,7 @@ from minrisk.config.studies import Study
 from minrisk.errors import UserError
 from minrisk.planning.controls import control_kinds, needs_controls
 from minrisk.planning.registry import Registry
-from minrisk.planning.testsets import FOREIGN as FOREIGN
-from minrisk.planning.testsets import Assignment
+from minrisk.planning.testsets import FOREIGN, Assignment
 
 Baselines = dict[str, dict[str, str]]  # what each run is compared with, by role
 

@@ -13,7 +13,7 @@ def _differences(models: list[Model]) -> Iterator[str]:
     """A setting that an older release did not record had its default."""
     stored = (model.provenance["settings"] for model in models)
     known = ({k: x for k, x in each.items() if k in Training.model_fields} for each in stored)
-    settings = [flattened(Training.model_validate(each).essence()) for each in known]
+    settings = [flattened(Training.model_validate(each).trained_settings()) for each in known]
     for key in dict.fromkeys(key for each in settings for key in each):
         values = [each.get(key) for each in settings]
         if any(value != values[0] for value in values):

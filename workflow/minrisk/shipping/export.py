@@ -18,6 +18,13 @@ from minrisk.storage import staged_folder, stamp, write_json
 
 log = logging.getLogger(__name__)
 
+# What an earlier export into the same folder may have written. All else there is the user's.
+EXPORTED_FILES = (
+    *("codec", "model.json", "model.bin", "model*.safetensors*", "config.json", "*vocabulary.json"),
+    *("generation_config.json", "tokenizer*.json", "vocab.*", "merges.txt", "*tokens*.json"),
+    *("chat_template.jinja", "*.model", "*.spm"),
+)
+
 
 def _plain_decoding(decoding: Decoding, library: str) -> Decoding:
     if not decoding.reward and decoding.length_penalty == "power":
@@ -86,7 +93,7 @@ def to_ctranslate2(origin: Path, destination: Path, precision: str) -> None:
         )
     decoding = _plain_decoding(folder.decoding, "CTranslate2")
     manifest = {**stamp("export"), "precision": precision, "decode": decoding.model_dump()}
-    with staged_folder(destination, MANIFEST) as scratch:
+    with staged_folder(destination, MANIFEST, EXPORTED_FILES) as scratch:
         if isinstance(folder.model, Transformer):
             save_native(folder.model, folder.codec, precision, scratch)
         else:
@@ -103,7 +110,7 @@ def to_transformers(origin: Path, destination: Path) -> str:
             f"{origin} is one of minrisk's own models, for which transformers has no class. "
             "Leave out `--format` to export it for CTranslate2."
         )
-    with staged_folder(destination, MANIFEST) as scratch:
+    with staged_folder(destination, MANIFEST, EXPORTED_FILES) as scratch:
         _save_for_transformers(folder, _plain_decoding(folder.decoding, "transformers"), scratch)
         folder.codec.copy_to(scratch / "codec")
         shutil.copyfile(origin / MODEL_MANIFEST, scratch / MODEL_MANIFEST)

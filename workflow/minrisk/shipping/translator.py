@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -37,6 +38,11 @@ class Translator:
 
             self._model = model_folder.ModelFolder.load_ensemble(folders)
             self._model.model.to(devices.choose_device(threads=None, allow_cpu=True))
+
+    def decode_as(self, decoding: Decoding) -> None:
+        """Take these settings in place of those that the model folder holds."""
+        assert not isinstance(self._model, Exported)
+        self._model = replace(self._model, decoding=decoding)
 
     def _settings(self, **options: float | None) -> Decoding:
         given = {name: value for name, value in options.items() if value is not None}

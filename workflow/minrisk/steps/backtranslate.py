@@ -3,15 +3,12 @@
 The folder OUTPUT holds the pairs as a binarised split, and in text/ as tokenised text.
 """
 
-from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
-from pathlib import Path
 
 import torch
 
-from minrisk.config.base import parse
 from minrisk.config.datasets import Dataset
 from minrisk.data import binary
 from minrisk.data.cleaning import fault, length
@@ -20,21 +17,26 @@ from minrisk.data.lines import Pair, read_own_lines
 from minrisk.data.monolingual import monolingual_lines
 from minrisk.data.tokenizers import Tokenizer, for_raw_text
 from minrisk.errors import UserError
+from minrisk.jobs.training import BacktranslateRequest
 from minrisk.shipping.translator import Translator
-from minrisk.steps.command import log, run_step, step_parser
+from minrisk.steps.command import log
+from minrisk.steps.runner import run_step
 from minrisk.storage import staged_folder, write_json, write_lines
 
 CHUNK_LINES = 10_000
 
 
-def _new_lines(dataset: Dataset, arguments: Namespace, dropped: Counter[str]) -> Iterator[str]:
+def _new_lines(
+    dataset: Dataset, request: BacktranslateRequest, dropped: Counter[str]
+) -> Iterator[str]:
     """The shard's lines, less the targets of any split: a test set must not be trained on."""
     assert dataset.monolingual is not None
-    targets = (read_own_lines(split / "target.txt") for split in arguments.tokenized)
+    files = (file for split in request.tokenized for file in split.glob("target.txt"))
+    targets = map(read_own_lines, files)  # a `source_only` set has none
     known = {hash(line.casefold()) for line in chain.from_iterable(targets)}
     tokenizer = Tokenizer(dataset.text, dataset.target)
     shards = dataset.monolingual.shards
-    for line in islice(monolingual_lines(dataset), arguments.shard, None, shards):
+    for line in islice(monolingual_lines(dataset), request.shard, None, shards):
         words = tokenizer.tokenize(line)
         size = length(words)
         seen = hash(words.casefold()) in known
@@ -44,8 +46,12 @@ def _new_lines(dataset: Dataset, arguments: Namespace, dropped: Counter[str]) ->
             yield line
 
 
-def _pairs(dataset: Dataset, arguments: Namespace, dropped: Counter[str]) -> Iterator[Pair]:
-    reverse, lines = Translator(arguments.model), _new_lines(dataset, arguments, dropped)
+def _pairs(
+    dataset: Dataset, request: BacktranslateRequest, dropped: Counter[str]
+) -> Iterator[Pair]:
+    reverse, lines = Translator(request.model), _new_lines(dataset, request, dropped)
+    if request.decode:
+        reverse.decode_as(request.decode)
     source = Tokenizer(for_raw_text(dataset.text), dataset.source)
     target = Tokenizer(dataset.text, dataset.target)
     assert dataset.monolingual is not None
@@ -60,19 +66,19 @@ def _pairs(dataset: Dataset, arguments: Namespace, dropped: Counter[str]) -> Ite
                 yield pair
 
 
-def backtranslate(arguments: Namespace) -> None:
-    torch.set_num_threads(arguments.threads)
-    dataset, dropped = parse(Dataset, arguments.settings, "settings"), Counter[str]()
-    codec = Codec(arguments.subwords)
+def backtranslate(request: BacktranslateRequest) -> None:
+    torch.set_num_threads(request.threads)
+    dataset, dropped = request.settings, Counter[str]()
+    codec = Codec(request.subwords)
     dataset = dataset.with_text(codec.text)
-    pairs = list(_pairs(dataset, arguments, dropped))
+    pairs = list(_pairs(dataset, request, dropped))
     reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.items()) or "none"
     if not pairs:
         raise UserError(
-            f"shard {arguments.shard} of the monolingual text gave no pairs (dropped: {reasons}). "
+            f"shard {request.shard} of the monolingual text gave no pairs (dropped: {reasons}). "
             "Give more text or fewer `shards`."
         )
-    with staged_folder(arguments.output, binary.MANIFEST) as folder:
+    with staged_folder(request.output, binary.MANIFEST) as folder:
         for side, lines in zip(SIDES, zip(*pairs, strict=True), strict=True):
             write_lines(folder / f"text/{side}.txt", lines)
         write_json(folder / "text/counts.json", {"pairs": len(pairs), "dropped": dropped})
@@ -81,9 +87,4 @@ def backtranslate(arguments: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parser = step_parser(__doc__, "an entry of `datasets`")
-    parser.add_argument("--shard", type=int, required=True, help="counted from 0")
-    parser.add_argument("--model", type=Path, required=True, help="the reverse model's folder")
-    parser.add_argument("--subwords", type=Path, required=True, help="the dataset's")
-    parser.add_argument("--tokenized", type=Path, nargs="+", required=True, help="all its splits")
-    run_step(backtranslate, parser)
+    run_step(backtranslate, BacktranslateRequest, __doc__)

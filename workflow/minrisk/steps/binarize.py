@@ -1,26 +1,22 @@
 """Turn one tokenised split into memory-mapped ids."""
 
-from argparse import Namespace
-from pathlib import Path
-
 from minrisk.data import binary
 from minrisk.data.codec import Codec
-from minrisk.steps.command import log, run_step, step_parser
+from minrisk.jobs.data import BinarizeRequest
+from minrisk.steps.command import log
+from minrisk.steps.runner import run_step
 from minrisk.storage import staged_folder
 
 
-def binarize(arguments: Namespace) -> None:
-    codec = Codec(arguments.subwords)
-    with staged_folder(arguments.output, binary.MANIFEST) as folder:
-        binary.binarize(arguments.tokenized, codec, folder, arguments.threads)
-    split = binary.BinarySplit(arguments.output, codec)
+def binarize(request: BinarizeRequest) -> None:
+    codec = Codec(request.subwords)
+    with staged_folder(request.output, binary.MANIFEST) as folder:
+        binary.binarize(request.tokenized, codec, folder, request.threads)
+    split = binary.BinarySplit(request.output, codec)
     for side in split.sides:
         counts = split.manifest[side]
         log.info("%s: %d tokens, %d unknown", side, counts["tokens"], counts["unknown"])
 
 
 if __name__ == "__main__":
-    parser = step_parser(__doc__, None)
-    parser.add_argument("--tokenized", type=Path, required=True)
-    parser.add_argument("--subwords", type=Path, required=True)
-    run_step(binarize, parser)
+    run_step(binarize, BinarizeRequest, __doc__)

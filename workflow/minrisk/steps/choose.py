@@ -1,7 +1,5 @@
 """Copy the model that validated best among a sweep's points to the folder OUTPUT."""
 
-import shutil
-from argparse import Namespace
 from pathlib import Path
 
 from minrisk.config import paths
@@ -9,12 +7,14 @@ from minrisk.config.base import Entry
 from minrisk.config.metrics import better_sign, metric_key
 from minrisk.config.runs import Training
 from minrisk.errors import UserError
-from minrisk.steps.command import log, run_step, step_parser
-from minrisk.storage import read_json, staged_folder, write_json
+from minrisk.jobs.training import ChooseRequest
+from minrisk.steps.command import log
+from minrisk.steps.runner import run_step
+from minrisk.storage import link_tree, read_json, staged_folder, write_json
 
 
 def _model(run: str, seed: int) -> Path:
-    return Path(paths.run_folder(run, seed), "model")
+    return Path(paths.model(run, seed))
 
 
 def _common_metric(records: list[Entry]) -> str:
@@ -33,8 +33,8 @@ def _point(run: str, values: object, record: Entry, metric: str) -> Entry:
     return {"run": run, "values": values, **score, **kept, "diverged": record.get("diverged")}
 
 
-def choose(arguments: Namespace) -> None:
-    sweep, seed = arguments.settings, arguments.seed
+def choose(request: ChooseRequest) -> None:
+    sweep, seed = request.settings, request.seed
     records = {run: read_json(_model(run, seed) / "provenance.json") for run in sweep}
     metric = _common_metric(list(records.values()))
     points = [_point(run, values, records[run], metric) for run, values in sweep.items()]
@@ -44,9 +44,8 @@ def choose(arguments: Namespace) -> None:
         raise UserError(
             f"every point of the sweep diverged ({', '.join(sweep)}). Lower `lr` or set `clip`."
         )
-    with staged_folder(arguments.output, "model.json") as folder:
-        hidden = shutil.ignore_patterns(".*")
-        shutil.copytree(_model(winner["run"], seed), folder, ignore=hidden, dirs_exist_ok=True)
+    with staged_folder(request.output, "model.json") as folder:
+        link_tree(_model(winner["run"], seed), folder)
         write_json(folder / paths.SWEEP, points)
     for point in (x for x in points if x["diverged"]):
         log.warning("%s diverged, and was left out", point["run"])
@@ -54,6 +53,4 @@ def choose(arguments: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parser = step_parser(__doc__, "each point's values, by its run's name")
-    parser.add_argument("--seed", type=int, default=1)
-    run_step(choose, parser)
+    run_step(choose, ChooseRequest, __doc__)

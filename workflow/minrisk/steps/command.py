@@ -1,27 +1,24 @@
-"""What the steps share: their common options, their log, and how they fail."""
+"""What the steps share: their options, which are their request's fields, and their log."""
 
 import argparse
 import json
 import logging
 import os
 import sys
-import time
-from collections.abc import Callable
 from pathlib import Path
+from typing import Any, get_origin
 
-from minrisk.config import paths
-from minrisk.config.base import Entry
-from minrisk.config.datasets import TEST_PREFIX, split_label
+from minrisk.config.base import Entry, Settings
 from minrisk.config.yaml_text import parse_yaml
-from minrisk.errors import UserError, describe
-from minrisk.provenance import host_megabytes
-from minrisk.storage import naming_full_disk, write_json
+from minrisk.errors import UserError
 
 log = logging.getLogger("minrisk")
 
+_SET_BY_THE_PLANNER = ("reads", "results", "trial", "key_in_store")
+
 
 def _parsed(text: str) -> object:
-    """The workflow writes JSON, whose values have their types already."""
+    """JSON's values have their types already."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
@@ -38,24 +35,28 @@ def _settings(text: str) -> Entry:
     return entry
 
 
-def default_threads() -> int | None:
+def default_threads() -> int:
     """OMP_NUM_THREADS where it is set, else the cores that this process may use."""
     outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()  # it may be a list
     if outermost.isdecimal() and int(outermost) > 0:
         return int(outermost)
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def step_parser(description: str | None, settings: str | None) -> argparse.ArgumentParser:
-    """`settings` says which part of a config the step takes, if any."""
-    parser = argparse.ArgumentParser(description=description)
-    if settings:
-        text = f"{settings}, as YAML or JSON"
-        parser.add_argument("--settings", type=_settings, default={}, help=text)
-    parser.add_argument("--output", type=Path, required=True)
-    parser.add_argument("--threads", type=int, default=default_threads())
-    parser.add_argument("--allow-cpu", action="store_true", help="go on if the GPU cannot be used")
-    parser.add_argument("--log", type=Path, help="a file that gets the messages too")
+def step_parser(description: str | None, request: type[Settings]) -> argparse.ArgumentParser:
+    """An option that is not given is left out of what it parses."""
+    parser = argparse.ArgumentParser(description=description, argument_default=argparse.SUPPRESS)
+    parser.add_argument("--job", type=Path, help="a folder of the store, in place of all others")
+    for name, field in request.model_fields.items():
+        kind: dict[str, Any] = {}
+        if name in ("settings", "for_text", "decode"):
+            kind = {"type": _settings, "metavar": "YAML"}
+        elif field.annotation is bool:
+            kind = {"action": "store_true"}
+        elif get_origin(field.annotation) is list:
+            kind = {"nargs": "*"}
+        if name not in _SET_BY_THE_PLANNER:
+            parser.add_argument(f"--{name.replace('_', '-')}", help=field.description, **kind)
     return parser
 
 
@@ -72,7 +73,7 @@ def log_to_terminal(label: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter("%(label)s: %(message)s", defaults={"label": label}))
     handler.setLevel(logging.INFO)
-    log.addHandler(handler)
+    log.handlers = [handler]
     log.setLevel(logging.DEBUG)
     log.propagate = False
 
@@ -83,35 +84,3 @@ def log_to_file(path: Path) -> None:
     handler = logging.FileHandler(path, encoding="utf-8")
     handler.setFormatter(_Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     log.addHandler(handler)
-
-
-def _label(output: Path) -> str:
-    """What a job's lines begin with: its output, where the folder test-news is `test news`."""
-    *folders, name = output.parts[2:] or output.parts or (".",)
-    if name.startswith(TEST_PREFIX) and folders[-1:] in (["tokenized"], ["binary"]):
-        name = split_label(name)
-    return "/".join([*folders, name])
-
-
-def run_step(step: Callable[[argparse.Namespace], None], parser: argparse.ArgumentParser) -> None:
-    arguments = parser.parse_args()
-    log_to_terminal(_label(arguments.output))
-    if os.environ.get("RANK", "0") != "0":  # under torchrun, the first process speaks for all
-        log.setLevel(logging.ERROR)
-    try:
-        if arguments.log:
-            log_to_file(arguments.log)
-        started = time.monotonic()
-        with naming_full_disk(arguments.output):
-            step(arguments)
-        if arguments.log and os.environ.get("RANK", "0") == "0":
-            usage = {"seconds": round(time.monotonic() - started, 1), "host": host_megabytes()}
-            write_json(paths.usage(arguments.log), usage)
-    except (UserError, OSError) as error:
-        log.error(describe(error))
-        sys.exit(1)
-    except KeyboardInterrupt:
-        sys.exit(130)
-    except Exception:
-        log.exception("minrisk: unexpected failure")
-        sys.exit(1)

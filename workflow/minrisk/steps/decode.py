@@ -1,33 +1,34 @@
 """Translate a binarised test set into OUTPUT, and leave its pieces beside it."""
 
 import time
-from argparse import Namespace
-from pathlib import Path
 
 from minrisk.config.base import parse
 from minrisk.config.decoding import Decoding
 from minrisk.data.binary import BinarySplit
 from minrisk.data.lengths import cut_long
+from minrisk.jobs.evaluation import DecodeRequest, TuneDecodingRequest
 from minrisk.shipping.devices import choose_device
 from minrisk.shipping.model_folder import ModelFolder
-from minrisk.steps.command import log, run_step, step_parser
+from minrisk.steps.command import log
+from minrisk.steps.runner import run_step
 from minrisk.storage import read_json, write_lines
 
 
-def load_on_device(arguments: Namespace) -> ModelFolder:
+def load_on_device(request: DecodeRequest | TuneDecodingRequest) -> ModelFolder:
     """Several models are an ensemble."""
-    device = choose_device(arguments.threads, arguments.allow_cpu)
-    folder = ModelFolder.load_ensemble(arguments.model)
+    device = choose_device(request.threads, request.allow_cpu)
+    folder = ModelFolder.load_ensemble(request.model)
     folder.model.to(device)
     return folder
 
 
-def decode(arguments: Namespace) -> None:
-    folder = load_on_device(arguments)
-    changes = read_json(arguments.tuned)[0]["decode"] if arguments.tuned else arguments.settings
+def decode(request: DecodeRequest) -> None:
+    folder = load_on_device(request)
+    given = request.settings.model_dump(exclude_unset=True)
+    changes = read_json(request.tuned)[0]["decode"] if request.tuned else given
     settings = parse(Decoding, folder.decoding.model_dump() | changes, "settings")
-    split, limit = BinarySplit(arguments.test, folder.codec), folder.model.limits.source_pieces
-    sources = cut_long(split.sources, arguments.test, limit)
+    split, limit = BinarySplit(request.test, folder.codec), folder.model.limits.source_pieces
+    sources = cut_long(split.sources, request.test, limit)
     started = shown = time.monotonic()
 
     def report(done: int) -> None:
@@ -38,8 +39,8 @@ def decode(arguments: Namespace) -> None:
 
     outputs, target = folder.translate(sources, settings, report), folder.codec.target
     pieces = (" ".join(target.pieces(ids)) for ids in outputs)
-    write_lines(arguments.output.with_suffix(".pieces"), pieces)
-    write_lines(arguments.output, map(target.text, outputs))
+    write_lines(request.output.with_suffix(".pieces"), pieces)
+    write_lines(request.output, map(target.text, outputs))
     seconds = time.monotonic() - started
     search = f"MBR over {settings.mbr.samples} samples" if settings.mbr else f"beam {settings.beam}"
     search += f", reranked by {settings.rerank.name}," if settings.rerank else ""
@@ -47,8 +48,4 @@ def decode(arguments: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parser = step_parser(__doc__, "a run's `decode`")
-    parser.add_argument("--model", type=Path, nargs="+", required=True, help="model folders")
-    parser.add_argument("--tuned", type=Path, help="from tune_decoding, in place of the settings")
-    parser.add_argument("--test", type=Path, required=True, help="a binarised split")
-    run_step(decode, parser)
+    run_step(decode, DecodeRequest, __doc__)

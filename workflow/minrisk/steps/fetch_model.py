@@ -1,21 +1,20 @@
 """Copy a pretrained model from the Hugging Face hub, the mirror or a folder into OUTPUT."""
 
-from argparse import Namespace
 from pathlib import Path
 
-from minrisk.config.base import parse
-from minrisk.config.starts import Start
 from minrisk.data.pretrained import hub
 from minrisk.data.pretrained.scoring_models import fetch_scoring_model
-from minrisk.steps.command import log, run_step, step_parser
+from minrisk.jobs.data import FetchModelRequest
+from minrisk.steps.command import log
+from minrisk.steps.runner import run_step
 from minrisk.storage import staged_folder
 
 
-def fetch_model(arguments: Namespace) -> None:
-    start = parse(Start, arguments.settings, "settings")
-    mirror = Path(arguments.mirror).expanduser() if arguments.mirror else None
-    with staged_folder(arguments.output, hub.ORIGIN) as folder:
-        if arguments.for_reward:
+def fetch_model(request: FetchModelRequest) -> None:
+    start = request.settings
+    mirror = Path(request.mirror).expanduser() if request.mirror else None
+    with staged_folder(request.output, hub.ORIGIN) as folder:
+        if request.for_reward:
             revision = fetch_scoring_model(start, mirror, folder)
         else:
             revision = hub.fetch_model(start, mirror, folder)["revision"]
@@ -23,7 +22,4 @@ def fetch_model(arguments: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parser = step_parser(__doc__, "a run's `pretrained` and `revision`")
-    parser.add_argument("--mirror", nargs="?", help="a folder to look in first")
-    parser.add_argument("--for-reward", action="store_true", help="it scores translations")
-    run_step(fetch_model, parser)
+    run_step(fetch_model, FetchModelRequest, __doc__)

@@ -1,19 +1,18 @@
 """Write a study's tables, comparisons, plots, report and provenance into the folder OUTPUT."""
 
 import warnings
-from argparse import Namespace
 from pathlib import Path
 
 from matplotlib import rc_context
 
-from minrisk.config.base import parse
+from minrisk.jobs.tables import TableJobRequest
 from minrisk.provenance import environment
 from minrisk.report import breakdowns, curves, lengths, page, plots
 from minrisk.report.markup import as_tsv
-from minrisk.report.request import TableRequest
 from minrisk.report.sentences import sentence_lines
 from minrisk.report.study import StudyReport
-from minrisk.steps.command import log, run_step, step_parser
+from minrisk.steps.command import log
+from minrisk.steps.runner import run_step
 from minrisk.storage import write_json, write_lines
 
 
@@ -46,10 +45,10 @@ def _provenance(report: StudyReport) -> dict[str, object]:
     return {**environment(), "splits": report.splits, "rows": records}
 
 
-def table(arguments: Namespace) -> None:
+def table(request: TableJobRequest) -> None:
     report, folder = (
-        StudyReport(parse(TableRequest, arguments.settings, "settings")),
-        arguments.output,
+        StudyReport(request.settings),
+        request.output,
     )
     gains = lengths.gains_by_length(report.results)
     compared = [finding.row(x) for finding in report.findings for x in finding.comparisons]
@@ -76,5 +75,4 @@ def table(arguments: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    example = "{study: NAME, rows: [{run: NAME, dataset: NAME, test: NAME}, ...]}"
-    run_step(table, step_parser(__doc__, example))
+    run_step(table, TableJobRequest, __doc__)

@@ -1,24 +1,24 @@
 """Read and tokenise one split of a dataset, and clean it if it is the training text."""
 
-import json
-from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
-from minrisk.config.base import look_up, parse
+from minrisk.config.base import look_up
 from minrisk.config.datasets import Dataset, Text, split_label
 from minrisk.config.files import find, missing_corpora
 from minrisk.data.binary import RAW_SOURCES, reference_name
 from minrisk.data.codec import Codec
-from minrisk.data.defaults import folder_defaults, record, resolved_text
+from minrisk.data.defaults import LATEST, record, resolved_text
 from minrisk.data.lines import align, read_lines
 from minrisk.data.splits import Example, build_split, cleaned, raw_pairs, tokenized
 from minrisk.data.tokenizers import Tokenizer, for_raw_text
 from minrisk.errors import UserError
+from minrisk.jobs.data import TokenizeRequest
 from minrisk.metrics.corpus import bleu_tokenizer, check_tokenizer
-from minrisk.steps.command import log, run_step, step_parser
+from minrisk.steps.command import log
+from minrisk.steps.runner import run_step
 from minrisk.storage import staged_folder, write_json, write_lines, writing
 
 
@@ -41,32 +41,30 @@ def _write(
     return pairs
 
 
-def _text_settings(arguments: Namespace, dataset: Dataset) -> tuple[Text, int, bool]:
+def _text_settings(request: TokenizeRequest, dataset: Dataset) -> tuple[Text, int, bool]:
     """How to tokenise, the version of those defaults, and whether they are another dataset's."""
-    if borrowed := getattr(arguments, "for_subwords", None):
-        codec = Codec(borrowed)
+    if request.for_subwords:
+        codec = Codec(request.for_subwords)
         return for_raw_text(codec.text), codec.defaults, True
-    other = getattr(arguments, "for_text", None)
-    asked = parse(Text, other, "--for-text") if other else dataset.text
-    defaults = folder_defaults(arguments.output.parent, asked)
-    text = resolved_text(asked, defaults)
-    return for_raw_text(text) if other else text, defaults, bool(other)
+    if request.for_text:
+        return for_raw_text(resolved_text(request.for_text, LATEST)), LATEST, True
+    return resolved_text(dataset.text, LATEST), LATEST, False
 
 
-def tokenize(arguments: Namespace) -> None:
-    dataset, split = parse(Dataset, arguments.settings, "settings"), arguments.split
+def tokenize(request: TokenizeRequest) -> None:
+    dataset, split = request.settings, request.split
     references = look_up(split, dataset.splits, "split", "--split").references
     check_tokenizer(bleu_tokenizer(dataset.target))  # now, rather than after training
-    text, defaults, foreign = _text_settings(arguments, dataset)
+    text, defaults, foreign = _text_settings(request, dataset)
     own, dropped = [Tokenizer(dataset.text, code) for code in dataset.codes], Counter[str]()
     if foreign:
         plain = ((own[0].plain(a), own[1].plain(b)) for a, b in raw_pairs(dataset, split, dropped))
-        examples = cleaned(tokenized(plain, text, arguments.threads), dataset, split, dropped)
+        examples = cleaned(tokenized(plain, text, request.threads), dataset, split, dropped)
     else:
-        examples = build_split(dataset.with_text(text), split, dropped, arguments.threads)
+        examples = build_split(dataset.with_text(text), split, dropped, request.threads)
     target, missing = Tokenizer(text, text.target), missing_corpora(dataset, split)
     name, source_only = split_label(split), not dataset.has_references(split)
-    with staged_folder(arguments.output, "counts.json") as folder:
+    with staged_folder(request.output, "counts.json") as folder:
         pairs = _write(examples, text, split != "train", 1 if source_only else 2, folder)
         reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.items()) or "none"
         if not pairs:
@@ -85,10 +83,4 @@ def tokenize(arguments: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parser = step_parser(__doc__, "an entry of `datasets`")
-    parser.add_argument("--split", required=True, help="train, valid or test-NAME")
-    parser.add_argument(
-        "--for-text", type=json.loads, help="tokenise a test set as this other dataset would (JSON)"
-    )
-    parser.add_argument("--for-subwords", type=Path, help="tokenise as this codec expects")
-    run_step(tokenize, parser)
+    run_step(tokenize, TokenizeRequest, __doc__)

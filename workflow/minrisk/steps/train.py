@@ -6,20 +6,17 @@ SIGTERM or SIGINT saves a checkpoint and exits with status 75.
 import os
 import signal
 import sys
-from argparse import Namespace
 from contextlib import ExitStack
-from pathlib import Path
 from threading import Event
 
-from minrisk.config.presets import Presets
 from minrisk.errors import UserError
-from minrisk.planning.borrowing import situation
+from minrisk.jobs.training import TrainRequest
 from minrisk.run_state import RunState
-from minrisk.steps.command import log, log_to_file, run_step, step_parser
-from minrisk.trial_results import TRIAL_VARIABLE
+from minrisk.steps.command import log, log_to_file
+from minrisk.steps.runner import run_step
 
 
-def train(arguments: Namespace) -> None:
+def train(request: TrainRequest) -> None:
     stop = Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
@@ -28,38 +25,36 @@ def train(arguments: Namespace) -> None:
 
     from minrisk.training import job, parallel, trial
 
-    if not arguments.init and not arguments.subwords:
-        raise UserError("give --subwords to pretrain, or --init to fine-tune.")
-    finetuning = bool(arguments.init)
-    case = situation(
-        str(arguments.init) if finetuning else None, finetuning and bool(arguments.subwords)
-    )
-    run = Presets().resolve(arguments.settings, "settings", finetuning=finetuning, situation=case)
+    run, is_main = request.settings, os.environ.get("RANK", "0") == "0"
     if run.gpus > 1 and "RANK" not in os.environ:
-        sys.exit(parallel.launch(run.gpus, "minrisk.steps.train"))
-    state, leads = RunState(arguments.output), os.environ.get("RANK", "0") == "0"
-    threads = max(arguments.threads // int(os.environ.get("LOCAL_WORLD_SIZE", "1")), 1)
+        if status := parallel.launch(run.gpus, "minrisk.steps.train"):
+            sys.exit(status)
+        return
+    state, start = RunState(request.output), request.init or request.subwords
+    assert start is not None
+    threads = max(request.threads // int(os.environ.get("LOCAL_WORLD_SIZE", "1")), 1)
     work = job.Job(
-        *(run, arguments.seed, arguments.train, arguments.valid),
-        start=arguments.init or arguments.subwords,
+        *(run, request.seed, request.train, request.valid),
+        start=start,
         state=state,
         threads=threads,
-        synthetic=tuple(arguments.synthetic),
-        synthetic_ratio=arguments.synthetic_ratio,
-        codec=arguments.subwords if arguments.init else None,
-        matched=arguments.match,
-        allow_cpu=arguments.allow_cpu,
-        in_sweep=arguments.in_sweep,
+        synthetic=tuple(request.synthetic),
+        synthetic_ratio=request.synthetic_ratio,
+        codec=request.subwords if request.init else None,
+        matched=request.match,
+        allow_cpu=request.allow_cpu,
+        in_sweep=request.in_sweep,
+        key=request.key_in_store,
     )
     with ExitStack() as stack:
-        if leads:
+        if is_main and not request.key_in_store:  # the store does all this for its own jobs
             stack.enter_context(state.claimed())
             log_to_file(state.journal)
             if state.model.exists():  # asked to train what is finished
                 state.discard_checkpoints()
             state.begin()
-        if TRIAL_VARIABLE in os.environ:  # `minrisk doctor` times a few steps
-            return trial.run(work)
+        if request.trial is not None:  # `minrisk doctor` times a few steps
+            return trial.run(work, request.trial)
         try:
             finished = job.train(work, stop.is_set)
         except torch.OutOfMemoryError:
@@ -72,16 +67,4 @@ def train(arguments: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parser = step_parser(__doc__, "an entry of `runs`")
-    parser.add_argument("--train", type=Path, required=True, help="a binarised split")
-    parser.add_argument("--valid", type=Path, required=True, help="a binarised split")
-    parser.add_argument("--synthetic", type=Path, nargs="*", default=[], help="back-translations")
-    parser.add_argument("--synthetic-ratio", type=float, default=1.0, help="to each real pair")
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--subwords", type=Path, help="the data's codec; with --init, if borrowed")
-    parser.add_argument("--init", type=Path, help="fine-tune this model or transformers folder")
-    parser.add_argument("--match", type=Path, help="spend as much compute as this model folder did")
-    parser.add_argument(
-        "--in-sweep", action="store_true", help="record divergence, and exit with 0"
-    )
-    run_step(train, parser)
+    run_step(train, TrainRequest, __doc__)

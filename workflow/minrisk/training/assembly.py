@@ -23,7 +23,7 @@ from minrisk.shipping.devices import use_bfloat16
 from minrisk.shipping.model_folder import MANIFEST, ModelFolder
 from minrisk.training.learner import Learner
 from minrisk.training.matching import matching_steps, operations_of
-from minrisk.training.parallel import Team
+from minrisk.training.parallel import ProcessGroup
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +43,7 @@ class Job:
     matched: Path | None = None  # the model folder of the run's `match_compute`
     allow_cpu: bool = False
     in_sweep: bool = False  # a sweep goes on without a point that diverges
+    key: str | None = None  # of its folder in the store, if it has one
 
 
 def _new_model(job: Job) -> ModelFolder:
@@ -96,7 +97,7 @@ def _batches(job: Job, split: BinarySplit, folder: ModelFolder) -> Batches:
 
 def assemble(job: Job, device: torch.device) -> tuple[Learner, ModelFolder, BinarySplit]:
     """What takes the job's steps, the folder of its model, and its training text."""
-    team, run = Team(device), job.run
+    processes, run = ProcessGroup(device), job.run
     torch.manual_seed(job.seed)
     folder = _new_model(job) if run.model else _trained_model(job)
     if run.lora:
@@ -112,5 +113,5 @@ def assemble(job: Job, device: torch.device) -> tuple[Learner, ModelFolder, Bina
     if job.matched and run.objective.has_known_cost:
         steps = matching_steps(job.matched, objective, batches)
     elif job.matched:
-        budget = operations_of(job.matched, objective, batches)
-    return Learner(model, objective.to(device), batches, team, steps, budget), folder, split
+        budget = operations_of(job.matched)
+    return Learner(model, objective.to(device), batches, processes, steps, budget), folder, split

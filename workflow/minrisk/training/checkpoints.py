@@ -5,7 +5,8 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from minrisk.config.base import Entry, difference
+from minrisk.config.base import Entry
+from minrisk.config.flat import flattened
 from minrisk.config.runs import Training
 from minrisk.errors import UserError
 from minrisk.shipping.tensors import Tensors, read_tensors, write_tensors
@@ -55,11 +56,15 @@ class Checkpoints:
         return None
 
     def _changes(self, origin: Entry) -> Entry:
+        """In the store, a job's key decides. Elsewhere, all that the checkpoint recorded does."""
+        if "key" in origin and origin["key"] == self.origin.get("key"):
+            return {}
         # Settings that a later release added get their defaults here.
-        settings = Training.model_validate(origin["settings"]).essence()
+        settings = Training.model_validate(origin["settings"]).trained_settings()
         unrecorded = {"reward_code": self.origin.get("reward_code")}  # version 1 kept no hash of it
-        then = unrecorded | origin | {"settings": settings}
-        return difference(dict.fromkeys(origin) | self.origin, then)
+        then, now = flattened(unrecorded | origin | {"settings": settings}), flattened(self.origin)
+        keys = sorted((then.keys() | now.keys()) - {"key"})
+        return {key: now.get(key) for key in keys if then.get(key) != now.get(key)}
 
     def _set_aside(self, changed: Entry) -> None:
         aside = self.folder.with_name(f"{self.folder.name}.superseded")

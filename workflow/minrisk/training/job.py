@@ -46,7 +46,7 @@ def _origin(job: Job, learner: Learner, train: BinarySplit, valid: BinarySplit) 
     """All that a checkpoint must share with the job that resumes from it."""
     references = sha256(job.valid / "reference.txt") if valid.has_references else None
     origin = {
-        "settings": job.run.essence(),
+        "settings": job.run.trained_settings(),
         "seed": job.seed,
         "data": {"train": train.hashes, "valid": {**valid.hashes, "reference": references}},
         "codec": train.manifest["codec"],
@@ -60,7 +60,7 @@ def _origin(job: Job, learner: Learner, train: BinarySplit, valid: BinarySplit) 
         origin["matched_operations"] = learner.budget
     elif job.matched:
         origin["matched_steps"] = learner.steps
-    return origin
+    return origin | ({"key": job.key} if job.key else {})
 
 
 def _facts(learner: Learner, device: torch.device) -> Entry:
@@ -71,7 +71,7 @@ def _facts(learner: Learner, device: torch.device) -> Entry:
         "pairs": len(learner.batches.lines),
         "pairs_over_max_length": learner.batches.too_long,
         "hardware": describe_device(device),
-        "processes": learner.team.size,
+        "processes": learner.processes.size,
         "precision": "bfloat16" if learner.objective.compute.bfloat16 else "float32",
     }
 
@@ -106,7 +106,7 @@ def train(job: Job, interrupted: Callable[[], bool]) -> bool:
     """Returns whether the run is finished. If not, it has saved a checkpoint to resume from."""
     device = choose_device(job.threads, job.allow_cpu)
     learner, folder, train_split = assemble(job, device)
-    objective, team = learner.objective, learner.team
+    objective, processes = learner.objective, learner.processes
     valid_split = BinarySplit(job.valid, folder.codec)
     origin, facts = _origin(job, learner, train_split, valid_split), _facts(learner, device)
     bfloat16 = objective.compute.bfloat16 and bool(folder.codec.frame)  # small models gain little
@@ -120,14 +120,14 @@ def train(job: Job, interrupted: Callable[[], bool]) -> bool:
     trainer.resume()
     with closing(trainer.progress):
         finished, history = trainer.run(interrupted), trainer.history
-    if team.leads and finished:
+    if processes.is_main and finished:
         if history.diverged:
             _report_divergence(job, history)
         outcome = _outcome(job, history, device)
         curves = {"train": history.train, "valid": history.valid}
         folder.save(job.state.model, origin | facts | outcome | environment(), curves)
         log.info("wrote %s, from step %d", job.state.model, outcome["best"]["step"])
-    if team.leads:
+    if processes.is_main:
         job.state.update({"state": "done" if finished else "interrupted", "step": history.step})
-    team.close()
+    processes.close()
     return finished

@@ -12,7 +12,7 @@ from minrisk.objectives.base import Objective
 from minrisk.objectives.means import RunningMeans
 from minrisk.shipping.tensors import Tensors, assign, under
 from minrisk.training.optimizers import build_optimizers, learning_rate
-from minrisk.training.parallel import Team
+from minrisk.training.parallel import ProcessGroup
 
 
 def _weights_of(optimizer: torch.optim.Optimizer) -> list[torch.Tensor]:
@@ -25,13 +25,18 @@ class Learner:
         model: Model,
         objective: Objective,
         batches: Batches,
-        team: Team,
+        processes: ProcessGroup,
         steps: int | None = None,
         budget: float | None = None,
     ) -> None:
         """`steps`, or a `budget` of operations, takes the place of the settings' own steps."""
         self.budget = budget
-        self.model, self.objective, self.batches, self.team = model, objective, batches, team
+        self.model, self.objective, self.batches, self.processes = (
+            model,
+            objective,
+            batches,
+            processes,
+        )
         self.settings = settings = batches.settings
         by_epochs = math.ceil((settings.epochs or 0) * batches.steps_per_epoch)
         self.steps = steps or settings.steps or by_epochs
@@ -42,11 +47,11 @@ class Learner:
         trained = [weight for weight in self.weights.values() if weight.requires_grad]
         self.scheduled = build_optimizers(model, [x for x in trained if x not in apart], settings)
         self.optimizers = [*self.scheduled, *own]
-        team.adopt(trained)
+        processes.adopt(trained)
 
     def update(self, step: int, means: RunningMeans) -> int:
         """Take one step. Returns the number of reference tokens in it."""
-        entropy = np.random.SeedSequence([self.batches.seed, step, self.team.rank])
+        entropy = np.random.SeedSequence([self.batches.seed, step, self.processes.rank])
         torch.manual_seed(int(entropy.generate_state(1)[0]))
         for optimizer in self.scheduled:
             optimizer.param_groups[0]["lr"] = learning_rate(self.settings, step, self.steps)
@@ -59,8 +64,8 @@ class Learner:
         for optimizer in self.optimizers:
             optimizer.zero_grad()
         for batch in batches:
-            self.objective.backward(self.model, self.team.share(batch), means)
-        self.team.sum_gradients()
+            self.objective.backward(self.model, self.processes.share(batch), means)
+        self.processes.sum_gradients()
         weights = [weight for optimizer in self.scheduled for weight in _weights_of(optimizer)]
         norm = nn.utils.get_total_norm([x.grad for x in weights if x.grad is not None])
         if self.settings.clip:
@@ -77,7 +82,7 @@ class Learner:
     def take_operations(self) -> float:
         """Those of all processes since the last call."""
         spent, self.objective.operations = self.objective.operations, 0.0
-        return self.team.sum(spent)
+        return self.processes.sum(spent)
 
     def tensors(self) -> Tensors:
         moments = {

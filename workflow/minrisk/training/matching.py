@@ -4,6 +4,7 @@ from pathlib import Path
 
 from minrisk.config.objectives import MleSettings
 from minrisk.data.batching import Batches
+from minrisk.errors import UserError
 from minrisk.objectives.base import WITH_GRADIENTS, Objective
 from minrisk.storage import read_json
 
@@ -17,15 +18,13 @@ def _forward_costs(objective: Objective, batches: Batches) -> tuple[float, float
     return sources, sum(objective.cost(targets=part.targets) for part in parts) / MEASURED_STEPS
 
 
-def operations_of(other_model: Path, objective: Objective, batches: Batches) -> float:
-    other = read_json(other_model / "provenance.json")
-    if (operations := other.get("operations")) is not None:
-        return float(operations)
-    # Version 1 did not count. Its samples are taken to be as long as these references.
-    sources, targets = _forward_costs(objective, batches)
-    samples = other["settings"]["objective"].get("samples", 0)
-    target_passes = samples * (1 + WITH_GRADIENTS) or WITH_GRADIENTS
-    return float(other["steps"] * (WITH_GRADIENTS * sources + target_passes * targets))
+def operations_of(other_model: Path) -> float:
+    if (operations := read_json(other_model / "provenance.json").get("operations")) is None:
+        raise UserError(
+            f"{other_model} holds no count of its operations, so no run can match it. Train it "
+            f"again with `--forcerun {other_model}`."
+        )
+    return float(operations)
 
 
 def matching_steps(other_model: Path, objective: Objective, batches: Batches) -> int:
@@ -33,4 +32,4 @@ def matching_steps(other_model: Path, objective: Objective, batches: Batches) ->
     assert isinstance(objective.settings, MleSettings)
     passes = WITH_GRADIENTS * (2 if objective.settings.has_two_passes else 1)
     each = passes * sum(_forward_costs(objective, batches))
-    return max(1, round(operations_of(other_model, objective, batches) / each))
+    return max(1, round(operations_of(other_model) / each))

@@ -44,7 +44,7 @@ class _Anchor(nn.Module):
         return torch.stack([weight.sum() for weight in self.trained]).sum() * 0
 
 
-class Team:
+class ProcessGroup:
     """The processes that train one run. Without torchrun it is this one alone."""
 
     def __init__(self, device: torch.device) -> None:
@@ -53,11 +53,11 @@ class Team:
         self._synchronizer: DistributedDataParallel | None = None
         if self.size > 1:
             backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
-            # The others wait while the leader validates and saves.
+            # The others wait while the main one validates and saves.
             distributed.init_process_group(backend, timeout=timedelta(hours=2))
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         return self.rank == 0
 
     def adopt(self, trained: list[Tensor]) -> None:

@@ -47,7 +47,7 @@ class _DivergedError(Exception):
 
 
 class Trainer:
-    """Runs a learner to its end. The team's leader validates, saves and reports."""
+    """Runs a learner to its end. The main process validates, saves and reports."""
 
     def __init__(
         self, learner: Learner, validator: Validator, checkpoints: Checkpoints, progress: Progress
@@ -64,10 +64,10 @@ class Trainer:
         self.average = Average(self.settings.average, learner.steps, self.validate_every)
 
     def resume(self) -> None:
-        team = self.learner.team
-        # The leader goes first, as it may move checkpoints that are damaged or out of date.
-        found = self.checkpoints.latest() if team.leads else None
-        if team.any(found is not None) and (found := found or self.checkpoints.latest()):
+        processes = self.learner.processes
+        # The main process goes first, as it may move checkpoints that are damaged or out of date.
+        found = self.checkpoints.latest() if processes.is_main else None
+        if processes.any(found is not None) and (found := found or self.checkpoints.latest()):
             tensors, state = found
             self.learner.restore(tensors)
             self.best_weights = under("best/", tensors)
@@ -77,23 +77,23 @@ class Trainer:
             self.means.sums = state["figures"]
             self.learner.replan(self.history.step, self.history.operations)
             log.info("resuming from step %d", self.history.step)
-        team.any(False)
+        processes.any(False)
 
     def run(self, interrupted: Callable[[], bool]) -> bool:
         """Returns whether training reached its end. If so, the model holds the best weights."""
-        history, team = self.history, self.learner.team
-        if team.leads:
+        history, processes = self.history, self.learner.processes
+        if processes.is_main:
             self.progress.open_board(history.train, history.valid)
             if not history.valid and self.finetuning:
                 self._watching(self._validate)  # fine-tuning has to beat its start
             self.progress.begin(history.step, self.learner.steps, history.best)
-        while history.step < self.learner.steps and not team.any(self._should_stop()):
-            if team.any(interrupted()):
-                if team.leads:
+        while history.step < self.learner.steps and not processes.any(self._should_stop()):
+            if processes.any(interrupted()):
+                if processes.is_main:
                     self._watching(self._save)
                 return False
             self._step()
-        if team.leads:
+        if processes.is_main:
             self._finish()
         return True
 
@@ -106,7 +106,7 @@ class Trainer:
         if history.operations is not None:
             history.operations += operations
         self.learner.replan(history.step, history.operations)
-        if self.learner.team.leads:
+        if self.learner.processes.is_main:
             self._watching(lambda: self._after_step(tokens))
 
     def _watching(self, work: Callable[[], None]) -> None:

@@ -6,12 +6,10 @@ of a trained model's length, because their length decides what sampling and sear
 """
 
 import logging
-import os
 import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -29,7 +27,7 @@ from minrisk.shipping.tensors import Tensors, assign, write_tensors
 from minrisk.storage import read_json, remove, write_json
 from minrisk.training.assembly import Job, assemble
 from minrisk.training.learner import Learner
-from minrisk.trial_results import TRIAL_FILE, TRIAL_VARIABLE, Trial, decoding_key
+from minrisk.trial_results import TRIAL_FILE, Trial, decoding_key
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +60,7 @@ def _time_steps(learner: Learner, warm_up: int) -> tuple[float, float]:
         for step in range(first + 1, first + 1 + MOST_STEPS_AT_A_PLACE):
             seconds.append(_seconds(partial(learner.update, min(step, learner.steps), means)))
             spent += seconds[-1]
-            if learner.team.any(spent > SECONDS_AT_A_PLACE):
+            if learner.processes.any(spent > SECONDS_AT_A_PLACE):
                 break
         operations += learner.take_operations()
     return float(np.mean(seconds)), operations / len(seconds)
@@ -112,15 +110,15 @@ def _with_short_samples(job: Job) -> Job:
     return replace(job, run=job.run.model_copy(update={"objective": objective}))
 
 
-def _time_search(job: Job, folder: ModelFolder, untrained: bool) -> dict[str, float]:
+def _time_search(
+    job: Job, folder: ModelFolder, untrained: bool, decodings: list[Decoding]
+) -> dict[str, float]:
     valid, model = BinarySplit(job.valid, folder.codec), folder.model
     sources = cut_long(valid.sources, "validation source", model.limits.source_pieces)
-    asked = read_json(Path(os.environ[TRIAL_VARIABLE])).get(job.state.folder.parent.name, [])
     limits = model.limits
     if untrained:
         ratio = len(valid.targets.tokens) / len(valid.sources.tokens)
         model.limits = replace(limits, ratio=ratio if ratio > 0.25 else 1, margin=0)
-    decodings = map(Decoding.model_validate, asked)
     rates = {decoding_key(x): _seconds_for_a_token(folder, sources, x) for x in decodings}
     model.limits = limits
     return rates
@@ -130,7 +128,7 @@ def _save_stand_in(job: Job, folder: ModelFolder, untrained: bool, trial: Trial)
     """With as much provenance as a sweep's choice and an equal-compute control read."""
     provenance = {
         "untrained": untrained,
-        "settings": job.run.essence(),
+        "settings": job.run.trained_settings(),
         "steps": trial.steps,
         "operations": trial.steps * trial.step_operations,
         "best": {"bleu": 0.0, metric_key(job.run.select): 0.0},
@@ -140,7 +138,8 @@ def _save_stand_in(job: Job, folder: ModelFolder, untrained: bool, trial: Trial)
     folder.save(job.state.model, provenance, {})
 
 
-def run(job: Job) -> None:
+def run(job: Job, decodings: list[Decoding]) -> None:
+    """Time the job's steps, and then these searches."""
     device, untrained = choose_device(job.threads, job.allow_cpu), _is_untrained(job)
     learner, folder, _ = assemble(_with_short_samples(job) if untrained else job, device)
     startup = time.time() - psutil.Process().create_time()
@@ -150,7 +149,7 @@ def run(job: Job) -> None:
     start = {name: weight.detach().to("cpu", copy=True) for name, weight in weights.items()}
     seconds, operations = _time_steps(learner, COMPILING_STEPS if job.run.compile else 1)
     learner.replan(1, operations)
-    if learner.team.leads:
+    if learner.processes.is_main:
         kept = {f"best/{name}": weight for name, weight in start.items()}
         checkpoint_seconds, checkpoint_bytes = _time_checkpoint(job, learner.tensors() | kept)
         assign(weights, start)
@@ -163,10 +162,10 @@ def run(job: Job) -> None:
             step_operations=operations,
             checkpoint_seconds=checkpoint_seconds,
             checkpoint_bytes=checkpoint_bytes,
-            search_seconds=_time_search(job, folder, untrained),
+            search_seconds=_time_search(job, folder, untrained, decodings),
             peak_megabytes=peak_megabytes(device),
         )
         write_json(job.state.folder / TRIAL_FILE, asdict(trial))
         _save_stand_in(job, folder, untrained, trial)
         log.info("a step takes %.3f s", seconds)
-    learner.team.close()
+    learner.processes.close()

@@ -14,6 +14,12 @@ ORIGIN = "origin.json"
 # Settings and tokenizers. No file of code is ever copied.
 SMALL_FILES = ["*.json", "*.jinja", "*.model", "*.spm", "*.txt"]
 SAFETENSORS, PICKLES = "model*.safetensors", "pytorch_model*.bin"
+# What decides a model's output. Notes, scores and logs beside it do not.
+DEFINING_FILES = (
+    *("*.safetensors", "*model*.bin", "*.ckpt", "*.index.json", "model.json", "modules.json"),
+    *("*config*.json", "hparams.yaml", "tokenizer*", "*vocab*", "merges.txt", "bpe.codes"),
+    *("*tokens*.json", "chat_template*", "*.model", "*.spm", "codec/*"),
+)
 
 
 def model_files(folder: Path) -> list[Path]:
@@ -22,6 +28,10 @@ def model_files(folder: Path) -> list[Path]:
         return sorted(x for x in folder.rglob("[!.]*") if x.is_file() and x.name != "sweep.json")
     weights = sorted(folder.glob(SAFETENSORS)) or sorted(folder.glob(PICKLES))
     return weights + sorted(x for pattern in SMALL_FILES for x in folder.glob(pattern))
+
+
+def defining_files(files: list[Path]) -> list[Path]:
+    return [file for file in files if any(map(file.match, DEFINING_FILES))]
 
 
 def from_hub(start: Start, beside: Sequence[str] = (), ignored: Sequence[str] = ("*/*",)) -> Path:

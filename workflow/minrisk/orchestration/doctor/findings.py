@@ -42,9 +42,9 @@ def _hours(seconds: float) -> str:
 class Findings:
     def __init__(self, agenda: Agenda, estimates: Estimates) -> None:
         self.agenda, self.estimates = agenda, estimates
-        self.seconds = {task.output: estimates.seconds(task) for task in agenda.tasks}
-        self.to_do = [task for task in agenda.tasks if task.state != "kept"]
-        self._needed_bytes = sum(map(estimates.disk_bytes, self.to_do))
+        self.seconds = {task: estimates.seconds(task.job) for task in agenda.tasks}
+        self.to_do = [task for task in agenda.tasks if not task.is_over]
+        self._needed_bytes = sum(estimates.disk_bytes(task.job) for task in self.to_do)
         results = Path(paths.RESULTS)
         self._free_bytes = shutil.disk_usage(results if results.exists() else ".").free
 
@@ -52,28 +52,30 @@ class Findings:
         """A run's time is that of all its seeds, with their validation and decoding."""
         by_run = defaultdict[str, list[Task]](list)
         for task in self.agenda.tasks:
-            if "run" in task.wildcards and "study" not in task.wildcards:
-                by_run[task.wildcards["run"]].append(task)
+            if "run" in task.job.names and "study" not in task.job.names:
+                by_run[task.job.names["run"]].append(task)
         rows = [self._row(run, tasks) for run, tasks in by_run.items()]
         filled = [index for index in range(len(HEADINGS)) if any(row[index] for row in rows)]
         cells = [[row[index] for index in filled] for row in rows]
         return tabulate(cells, [HEADINGS[index] for index in filled], disable_numparse=True)
 
     def _row(self, run: str, tasks: list[Task]) -> list[str]:
-        seeds = {task.wildcards["seed"] for task in tasks}
-        seconds = sum(self.seconds[task.output] for task in tasks)
+        seeds = {task.job.names["seed"] for task in tasks}
+        seconds = sum(self.seconds[task] for task in tasks)
         steps, memory = "", ["", "", ""]
-        if training := next((task for task in tasks if task.trains), None):
-            steps = f"{self.estimates.steps(run):,}"
-            gpu = self.estimates.trial(run).peak_megabytes.get("gpu")
-            peaks = (self.estimates.megabytes(training), _memory_limit(training), gpu)
+        if training := next((task for task in tasks if task.job.trains), None):
+            steps = f"{self.estimates.steps(training.job):,}"
+            gpu = self.estimates.trial(training.job).peak_megabytes.get("gpu")
+            peaks = (self.estimates.megabytes(training.job), _memory_limit(training), gpu)
             memory = list(map(_megabytes, peaks))
-        state = "done" if all(task.state == "kept" for task in tasks) else ""
+        state = "done" if all(task.is_over for task in tasks) else ""
         return [run, str(len(seeds)), steps, _hours(seconds), clock(seconds), *memory, state]
 
     def totals(self) -> list[str]:
         whole = wall_seconds(self.agenda, self.seconds)
-        peak = max((self.estimates.megabytes(task) or 0 for task in self.agenda.tasks), default=0)
+        peak = max(
+            (self.estimates.megabytes(task.job) or 0 for task in self.agenda.tasks), default=0
+        )
         queue = ", not counting time in the queue" if self.agenda.remote else ""
         lines = [
             f"The study: about {_hours(whole)} hours ({clock(whole)}){queue}. "
@@ -82,7 +84,7 @@ class Findings:
         if not self.to_do:
             lines.append("All of it has run already.")
         elif len(self.to_do) < len(self.agenda.tasks):
-            left = wall_seconds(self.agenda, {x.output: self.seconds[x.output] for x in self.to_do})
+            left = wall_seconds(self.agenda, {x: self.seconds[x] for x in self.to_do})
             lines.append(f"Still to run: {len(self.to_do)} jobs, about {clock(left)}.")
         if self.agenda.remote:
             lines.append(f"Its jobs add up to {_hours(sum(self.seconds.values()))} hours.")
@@ -92,11 +94,11 @@ class Findings:
 
     def warnings(self) -> list[str]:
         found = []
-        for task in (task for task in self.to_do if task.trains):
-            peak, limit = self.estimates.megabytes(task), _memory_limit(task)
+        for task in (task for task in self.to_do if task.job.trains):
+            peak, limit = self.estimates.megabytes(task.job), _memory_limit(task)
             if peak and limit and peak <= limit < MEMORY_MARGIN * peak:
                 found.append(
-                    f"WARNING: {task.wildcards['run']} may not fit in memory: a few steps take "
+                    f"WARNING: {task.job.names['run']} may not fit in memory: a few steps take "
                     f"{_megabytes(peak)} of its {_megabytes(limit)}, and a whole run takes more."
                 )
         return list(dict.fromkeys(found))
@@ -108,10 +110,10 @@ class Findings:
         return list(dict.fromkeys(found))
 
     def _problems_of(self, task: Task) -> list[str]:
-        found, name = [], task.wildcards["run"] if task.trains else task.label
-        peak, limit = self.estimates.megabytes(task), _memory_limit(task)
+        found, name = [], task.job.names["run"] if task.job.trains else task.job.label
+        peak, limit = self.estimates.megabytes(task.job), _memory_limit(task)
         if peak and limit and peak > limit:
-            advice = f"Raise `mem_mb` for the rule {task.rule} under `set-resources`."
+            advice = f"Raise `mem_mb` for the rule {task.job.rule} under `set-resources`."
             if limit != task.megabytes:
                 advice = "That is all this machine has."
             found.append(
@@ -119,9 +121,9 @@ class Findings:
                 f"and its job has {_megabytes(limit)}. {advice}"
             )
         # Training goes on in the next job, and nothing else does.
-        if task.minutes and not task.trains and self.seconds[task.output] > 60 * task.minutes:
+        if task.minutes and not task.job.trains and self.seconds[task] > 60 * task.minutes:
             found.append(
-                f"{name} would take {clock(self.seconds[task.output])}, and its job has "
-                f"{task.minutes} minutes. Raise `runtime` for the rule {task.rule}."
+                f"{name} would take {clock(self.seconds[task])}, and its job has "
+                f"{task.minutes} minutes. Raise `runtime` for the rule {task.job.rule}."
             )
         return found

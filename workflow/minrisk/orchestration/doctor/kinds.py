@@ -1,20 +1,30 @@
-"""Sorts a study's training jobs into kinds. A step costs the same in all the runs of a kind."""
-
-import json
+"""Sorts a study's training jobs into kinds. A step costs the same in all the jobs of a kind."""
 
 from minrisk.config.decoding import Decoding
-from minrisk.orchestration.tasks import Task
-from minrisk.planning.experiment import Experiment
+from minrisk.jobs.evaluation import (
+    DecodeRequest,
+    TryBeamsRequest,
+    TryStylesRequest,
+    TuneDecodingRequest,
+)
+from minrisk.jobs.plan import Job
+from minrisk.jobs.training import TrainRequest
 from minrisk.trial_results import decoding_key
 
 # The cost of other beams is read off the line through these two.
 TIMED_BEAMS = (1, 5)
+STYLES = 4  # that `try_styles` is taken to try
 
 _NO_COST = {
     *("steps", "epochs", "lr", "betas", "weight_decay", "clip", "schedule", "warmup", "select"),
     *("validate_every", "valid_beam", "valid_sentences", "patience", "average", "save_every"),
-    *("dataset", "init", "reuse", "decode", "paper", "guard", "guard_points"),
+    *("dataset", "init", "match_compute", "decode", "paper", "guard", "guard_points"),
 }
+
+
+def training_of(job: Job) -> TrainRequest:
+    assert isinstance(job.request, TrainRequest)
+    return job.request
 
 
 def is_timed_itself(decoding: Decoding) -> bool:
@@ -22,57 +32,59 @@ def is_timed_itself(decoding: Decoding) -> bool:
     return bool(decoding.reward) or decoding.precision != "float32"
 
 
-def network(experiment: Experiment, name: str) -> str:
-    """The same for runs whose models translate at the same speed."""
-    run = experiment.runs[experiment.registry.trained(name)]
-    if run.init:
-        return network(experiment, run.init)
-    return run.model_dump_json(include={"dataset", "model", "pretrained"})
+def network(job: Job) -> str:
+    """The same for all jobs that train or run models which translate at the same speed."""
+    request = job.request
+    if isinstance(request, TrainRequest) and not request.settings.init:
+        return request.settings.model_dump_json(include={"dataset", "model", "pretrained"})
+    model = getattr(request, "init", None) or getattr(request, "model", None)
+    first = model[0] if isinstance(model, list) else model
+    return network(job.maker_of(first) if first else job.needs[0])  # a sweep's, by a point
 
 
-def kind(experiment: Experiment, name: str) -> str:
-    run = experiment.runs[name]
-    settings = run.model_dump(mode="json", exclude=_NO_COST)
-    return json.dumps(
-        [network(experiment, name), experiment.data_of(name), run.steps == 0, settings]
+def kind(job: Job) -> tuple[object, ...]:
+    request = training_of(job)
+    run, text = request.settings, job.maker_of(request.train)
+    return (
+        network(job),
+        text,
+        run.steps == 0,
+        bool(request.match),
+        run.model_dump_json(exclude=_NO_COST),
     )
 
 
-def representatives(experiment: Experiment, tasks: list[Task]) -> dict[str, Task]:
-    """The first job of each kind."""
-    chosen: dict[str, Task] = {}
-    for task in tasks:
-        if task.trains:
-            chosen.setdefault(kind(experiment, task.wildcards["run"]), task)
+def representatives(jobs: list[Job]) -> dict[tuple[object, ...], Job]:
+    """The first training job of each kind."""
+    chosen: dict[tuple[object, ...], Job] = {}
+    for job in (job for job in jobs if job.trains):
+        chosen.setdefault(kind(job), job)
     return chosen
 
 
-def decodings_of(experiment: Experiment, task: Task) -> list[Decoding]:
+def decodings_of(job: Job) -> list[Decoding]:
     """The searches that a job makes over its text."""
-    match task.rule:
-        case "decode":
-            return [experiment.runs[task.wildcards["run"]].decode]
-        case "tune_decoding":
-            return list(experiment.registry.decodings[task.wildcards["run"]])
-        case "try_styles":  # a sample costs what greedy search does
-            run = experiment.runs[task.wildcards["run"]]
-            return [run.decode, Decoding(beam=1)] * getattr(run.objective, "styles", 1)
-        case "try_beams":
-            return [Decoding(beam=beam) for beam in set(experiment.config.beams)]
+    match request := job.request:
+        case DecodeRequest():
+            return [request.settings]
+        case TuneDecodingRequest():
+            return request.settings.decodings
+        case TryStylesRequest():  # a sample costs what greedy search does
+            return [request.settings, Decoding(beam=1)] * STYLES
+        case TryBeamsRequest():
+            return [Decoding(beam=beam) for beam in request.beams]
     return []
 
 
-def decodings_to_time(experiment: Experiment, tasks: list[Task]) -> dict[str, list[Decoding]]:
+def decodings_to_time(jobs: list[Job]) -> dict[str, list[Decoding]]:
     """By run. The first trial of a network times its search for all."""
     timing: dict[str, str] = {}
-    for task in representatives(experiment, tasks).values():
-        timing.setdefault(network(experiment, task.wildcards["run"]), task.wildcards["run"])
+    for job in representatives(jobs).values():
+        timing.setdefault(network(job), job.names["run"])
     asked = {run: [Decoding(beam=beam) for beam in TIMED_BEAMS] for run in timing.values()}
-    for task in tasks:
-        for decoding in decodings_of(experiment, task):
-            listed = asked[timing[network(experiment, task.wildcards["run"])]]
-            if is_timed_itself(decoding) and decoding_key(decoding) not in map(
-                decoding_key, listed
-            ):
+    for job in jobs:
+        for decoding in filter(is_timed_itself, decodings_of(job)):
+            listed = asked[timing[network(job)]]
+            if decoding_key(decoding) not in map(decoding_key, listed):
                 listed.append(decoding)
     return asked

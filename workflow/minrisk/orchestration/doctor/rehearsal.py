@@ -17,23 +17,26 @@ from filelock import FileLock, Timeout
 
 from minrisk.config import paths
 from minrisk.errors import ERROR_PREFIX, UserError
+from minrisk.jobs.plan import Job, Plan
+from minrisk.jobs.takeover import RECORDS
 from minrisk.orchestration.doctor.kinds import decodings_to_time, representatives
 from minrisk.orchestration.tasks import AGENDA_VARIABLE, Agenda, Task
 from minrisk.planning.experiment import Experiment
-from minrisk.storage import read_json, remove, write_json
+from minrisk.storage import link_tree, read_json, remove, write_json
+from minrisk.store.publishing import EARLIER
 from minrisk.trial_results import TRIAL_FILE, TRIAL_VARIABLE, Trial
 
 SCRATCH = Path(".snakemake/doctor")
 RUN = [sys.executable, "-m", "minrisk", "run"]
 
 
-def _preparation(tasks: list[Task]) -> list[Task]:
+def _preparation(jobs: list[Job]) -> list[Job]:
     """The jobs that wait for no training."""
-    later: set[str] = set()
-    for task in tasks:
-        if task.trains or task.rule == "table" or later.intersection(task.inputs):
-            later.update(task.outputs)
-    return [task for task in tasks if task.output not in later]
+    later: set[Job] = set()
+    for job in jobs:
+        if job.trains or job.rule == "table" or later.intersection(job.needs):
+            later.add(job)
+    return [job for job in jobs if job not in later]
 
 
 class Rehearsal:
@@ -45,7 +48,7 @@ class Rehearsal:
 
     @contextmanager
     def staged(self) -> Iterator[None]:
-        """The scratch folder is there within this block. Only its logs stay."""
+        """The scratch folder is there within this block. It stays after a failure, for its logs."""
         SCRATCH.mkdir(parents=True, exist_ok=True)
         lock = FileLock(SCRATCH / f"{self.study}.lock")
         try:
@@ -56,10 +59,8 @@ class Rehearsal:
             remove(self.folder)
             self.folder.mkdir()
             yield
+            remove(self.folder)
         finally:
-            logs = self.results / "logs"
-            for entry in {*self.folder.glob("*"), *self.results.glob("*")} - {self.results, logs}:
-                remove(entry)
             lock.release()
 
     def in_scratch(self, path: str | Path) -> Path:
@@ -69,45 +70,59 @@ class Rehearsal:
         files = list(map(str, [*self.configfiles, *configfiles]))
         return [*RUN, *targets, *(["--configfile", *files] if files else []), *self.options]
 
-    def agenda(self) -> Agenda:
-        """The study's real jobs, as Snakemake would run them."""
-        file = self.folder / "agenda.json"
-        variables = os.environ | {AGENDA_VARIABLE: str(file)}
-        command = self._command([self.study])
+    def _environment(self, variable: str, file: Path) -> dict[str, str]:
+        return {**os.environ, "MINRISK_RESULTS": str(self.results), variable: str(file)}
+
+    def agenda(self, plan: Plan) -> Agenda:
+        """The plan's jobs, with the threads, memory and time that Snakemake would give them."""
+        file, command = self.folder / "agenda.json", self._command([self.study])
+        variables = self._environment(AGENDA_VARIABLE, file)
         done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
         if not file.exists():
             raise UserError(done.stderr.strip().removeprefix(ERROR_PREFIX) or done.stdout.strip())
         written = read_json(file)
-        return Agenda(**written | {"tasks": [Task(**task) for task in written["tasks"]]})
+        tasks = [Task(job, *written["limits"].get(name, ())) for name, job in plan.jobs.items()]
+        for task in tasks:
+            task.state = "done" if task.job.finished else "waiting"
+        return Agenda(tasks, written["cores"], written["slots"])
 
-    def perform(self, experiment: Experiment, tasks: list[Task]) -> bool:
+    def _copy_finished(self, jobs: list[Job]) -> None:
+        """What `results` holds already need not be fetched or prepared again."""
+        for job in (job for job in jobs if job.folder.finished):
+            link_tree(job.folder.folder, self.in_scratch(job.folder.folder))
+        if any(job.inherits for job in jobs):
+            earlier = EARLIER if EARLIER.exists() else Path(paths.RESULTS)
+            for name in (RECORDS, "downloads", "pretrained", "data"):
+                if (earlier / name).exists():
+                    link_tree(earlier / name, self.in_scratch(EARLIER / name))
+
+    def perform(self, experiment: Experiment, jobs: list[Job]) -> bool:
         """Returns whether all went well. If not, the cause has been printed."""
-        prepared = _preparation(tasks)
-        for file in (x for task in prepared if task.state == "kept" for x in task.outputs):
-            if Path(file).exists():
-                self.in_scratch(file).parent.mkdir(parents=True, exist_ok=True)
-                self.in_scratch(file).symlink_to(Path(file).resolve())
-        splits = [task for task in tasks if task.rule == "binarize"]
-        wanted = [*prepared, *splits, *representatives(experiment, tasks).values()]
-        targets = list(dict.fromkeys(str(self.in_scratch(task.output)) for task in wanted))
+        self._copy_finished(prepared := _preparation(jobs))
+        tried = [job.output for job in representatives(jobs).values()]
+        made = [
+            x
+            for job in prepared
+            for x, place in job.places.items()
+            if place.name in job.request.output_names
+        ]
+        targets = [str(self.in_scratch(path)) for path in made + tried]
 
         request, config = self.folder / "request.json", self.folder / "config.json"
-        asked = decodings_to_time(experiment, tasks)
+        asked = decodings_to_time(jobs)
         write_json(request, {run: [x.model_dump(mode="json") for x in asked[run]] for run in asked})
         # An untrained model has no use for back-translation, which would take as long as ever.
         mixed = [name for name, dataset in experiment.datasets.items() if dataset.monolingual]
         config.write_text(json.dumps({"datasets": {x: {"monolingual": None} for x in mixed}}))
         command = [*self._command(targets, config), "--retries=0", "--drop-metadata"]
-        variables = {"MINRISK_RESULTS": str(self.results), TRIAL_VARIABLE: str(request)}
-        return _wait_for(command, variables) == 0
+        return _wait_for(command, self._environment(TRIAL_VARIABLE, request)) == 0
 
-    def trial(self, task: Task) -> Trial:
-        return Trial(**read_json(self.in_scratch(task.run_state().folder) / TRIAL_FILE))
+    def trial(self, job: Job) -> Trial:
+        return Trial(**read_json(self.in_scratch(job.output).with_name(TRIAL_FILE)))
 
 
-def _wait_for(command: list[str], variables: Mapping[str, str]) -> int:
+def _wait_for(command: list[str], environment: Mapping[str, str]) -> int:
     """Ctrl-C is passed on, and the command gets the time to cancel its jobs."""
-    environment = {**os.environ, **variables}
     with subprocess.Popen(command, env=environment) as process:
         try:
             return process.wait()

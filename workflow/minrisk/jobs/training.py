@@ -1,0 +1,231 @@
+"""The jobs that make a run's model."""
+
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field
+
+from minrisk.config import evaluation_paths, paths
+from minrisk.config.base import Entry, look_up, parse
+from minrisk.config.decoding import Decoding
+from minrisk.config.files import monolingual_files
+from minrisk.config.presets import Presets
+from minrisk.config.rewards import REVERSE_SEED, RewardSettings
+from minrisk.config.runs import Run
+from minrisk.config.starts import Start
+from minrisk.data.monolingual import check_monolingual
+from minrisk.errors import UserError, naming
+from minrisk.jobs.data import DatasetEntry, binarize, downloads, fetch_model, subwords, tokenize
+from minrisk.jobs.plan import Plan
+from minrisk.jobs.preflight import check_run
+from minrisk.jobs.request import Request, given, metric_meaning
+from minrisk.planning.controls import unused_by_training
+from minrisk.planning.reverse_runs import leaves
+from minrisk.planning.vocabularies import situation
+from minrisk.storage import read_json, read_note
+from minrisk.store.folders import BOARD, CHECKPOINTS, LOG
+from minrisk.store.publishing import Place
+from minrisk.trial_results import TRIAL_FILE
+
+Split = Annotated[Path, Field(description="a binarised split")]
+
+
+class BacktranslateRequest(Request):
+    step = "backtranslate"
+
+    settings: DatasetEntry
+    shard: int = Field(description="counted from 0")
+    model: Path = Field(description="the reverse model's folder")
+    decode: Decoding | None = Field(
+        default=None, description="its run's `decode`, if not the folder's"
+    )
+    subwords: Path = Field(description="the dataset's")
+    tokenized: list[Path] = Field(description="all its splits")
+
+    def meaning(self) -> Entry:
+        dataset, text = self.settings, self.settings.monolingual
+        assert text is not None
+        return given(self, exclude=self.operational) | {
+            "settings": given(text, exclude={"files", "downloads", "run", "ratio"}),
+            "decode": self.decode and given(self.decode, exclude={"batch_tokens", "beam"}),
+            "text": monolingual_files(dataset),
+            "clean": dataset.clean,
+        }
+
+
+def synthetic(plan: Plan, name: str) -> list[Path]:
+    """The shards of a dataset's back-translated pairs."""
+    dataset = look_up(name, plan.experiment.datasets, "dataset", "target")
+    if (text := dataset.monolingual) is None:
+        return []
+    shards = [Path(paths.synthetic(name, shard)) for shard in range(text.shards)]
+    if shards[0] in plan.makers:
+        return shards
+    with naming(f"datasets.{name}.monolingual"):
+        downloads(plan, monolingual_files(dataset))
+    decoding = plan.registry.runs[text.run].decode
+    reward_models(plan, filter(None, [decoding.reward]))
+    for shard, place in enumerate(shards):
+        request = BacktranslateRequest(
+            settings=dataset,
+            shard=shard,
+            model=model(plan, plan.registry.trained(text.run), REVERSE_SEED),
+            decode=decoding,
+            subwords=subwords(plan, name),
+            tokenized=[tokenize(plan, name, split) for split in dataset.splits],
+        )
+        plan.add(request, {"dataset": name, "shard": shard}, str(place))
+    if not all(plan.makers[place].finished for place in shards):
+        with naming(f"datasets.{name}.monolingual"):
+            check_monolingual(dataset)  # now, and not after the reverse run has trained
+    return shards
+
+
+def reward_models(plan: Plan, rewards: Iterable[RewardSettings]) -> None:
+    """Plan the models that these rewards run."""
+    for leaf in leaves(rewards):
+        if leaf.run:
+            model(plan, leaf.run, REVERSE_SEED)
+        elif (start := leaf.scoring_model) and not start.folder:
+            fetch_model(plan, start, for_reward=True)
+
+
+class TrainRequest(Request):
+    step = "train"
+    outputs = ("model",)
+    fills_folder = True
+    operational = Request.operational | {"in_sweep", "trial"}
+
+    settings: Run = Field(description="an entry of `runs`")
+    train: Split
+    valid: Split
+    synthetic: list[Path] = Field(default=[], description="back-translations")
+    synthetic_ratio: float = Field(default=1.0, description="to each real pair")
+    seed: int = 1
+    subwords: Path | None = Field(
+        default=None, description="the data's codec; with --init, if borrowed"
+    )
+    init: Path | None = Field(
+        default=None, description="fine-tune this model or transformers folder"
+    )
+    match: Path | None = Field(
+        default=None, description="spend as much compute as this model folder did"
+    )
+    in_sweep: bool = Field(default=False, description="record divergence, and exit with 0")
+    trial: list[Decoding] | None = None  # time a few steps and these searches, and train nothing
+
+    @classmethod
+    def from_options(cls, options: Entry) -> Self:
+        init, own_subwords = options.get("init"), bool(options.get("subwords"))
+        if not init and not own_subwords:
+            raise UserError("give --subwords to pretrain, or --init to fine-tune.")
+        case = situation(init and str(init), moves=bool(init) and own_subwords)
+        entry = options.get("settings", {})
+        run = Presets().resolve(entry, "settings", finetuning=bool(init), situation=case)
+        return parse(cls, options | {"settings": run}, "")
+
+    @property
+    def rule(self) -> str:
+        return "finetune" if self.init else "pretrain"
+
+    def meaning(self) -> Entry:
+        settings = given(self.settings, exclude=unused_by_training(self.settings))
+        settings["select"] = metric_meaning(self.settings.select)
+        return super().meaning() | {"settings": settings}
+
+
+def _train(plan: Plan, name: str, seed: int) -> TrainRequest:
+    experiment, run = plan.experiment, plan.registry.runs[name]
+    data, start = experiment.data_of(name), None
+    if run.init:
+        start = model(plan, plan.registry.trained(run.init), seed)
+    elif run.pretrained:
+        with naming(f"runs.{name}.pretrained"):
+            start = fetch_model(plan, Start(pretrained=run.pretrained, revision=run.revision))
+    text = None if start else experiment.datasets[data].monolingual
+    matched = run.match_compute and plan.registry.trained(run.match_compute)
+    reward_models(plan, run.rewards)
+    return TrainRequest(
+        settings=run,
+        train=binarize(plan, data, "train"),
+        valid=binarize(plan, data, "valid"),
+        synthetic=synthetic(plan, data) if text else [],
+        synthetic_ratio=text.ratio if text else 1.0,
+        seed=seed,
+        subwords=subwords(plan, data) if data != run.dataset or not start else None,
+        init=start,
+        match=model(plan, matched, seed) if matched else None,
+        in_sweep=any(name in points for points in plan.registry.sweeps.values()),
+        trial=None if plan.trials is None else plan.trials.get(name, []),
+    )
+
+
+class ChooseRequest(Request):
+    step = "choose"
+    outputs = ("model",)
+
+    settings: dict[str, Any] = Field(description="each point's values, by its run's name")
+    seed: int = 1
+
+    def meaning(self) -> Entry:
+        points = [
+            (x, values, Path(paths.model(x, self.seed))) for x, values in self.settings.items()
+        ]
+        return {"points": points}
+
+
+class CopyModelRequest(Request):
+    step = "copy_model"
+    outputs = ("model",)
+
+    settings: Decoding = Field(default=Decoding(), description="a run's `decode`")
+    model: Path = Field(description="a model folder")
+    tuned: Path | None = Field(
+        default=None, description="from tune_decoding, in place of the settings"
+    )
+
+
+def _decoding(plan: Plan, name: str, seed: int) -> Decoding:
+    """The run's `decode`. Of lists in it, the validation set's choice, once that is made."""
+    tuning = Path(evaluation_paths.tuning(name, seed))
+    if job := plan.makers.get(tuning):
+        tuning = job.folder.folder / job.request.outputs[0]
+    chosen = Decoding(**read_json(tuning)[0]["decode"]) if tuning.exists() else None
+    is_offered = chosen in plan.registry.decodings.get(name, [])
+    return chosen if chosen and is_offered else plan.registry.runs[name].decode
+
+
+def _refuse_diverged(plan: Plan, name: str, place: Path) -> None:
+    """A sweep keeps a point that diverged, and its settings may since have been given alone."""
+    folder = plan.makers[place].folder
+    diverged = folder.finished and read_note(folder.model / "provenance.json").get("diverged")
+    if diverged and not plan.registry.runs[name].is_finetuning:
+        raise UserError(
+            f"runs.{name}: training diverged by step {diverged['step']}: {diverged['cause']}. "
+            "Lower `lr` or set `clip`."
+        )
+
+
+def model(plan: Plan, name: str, seed: int) -> Path:
+    """A run's model folder: trained, chosen from a sweep's, or another run's."""
+    if (path := Path(paths.model(name, seed))) in plan.makers:
+        return path
+    run: Run = look_up(name, plan.registry.runs, "run", "target")
+    names: dict[str, object] = {"run": name, "seed": seed}
+    place = Place(path, "model", decoding=partial(_decoding, plan, name, seed))
+    check_run(plan.experiment, name)
+    if run.reuse:
+        return plan.add(CopyModelRequest(model=model(plan, run.reuse, seed)), names, place)
+    if points := plan.registry.sweeps.get(name):
+        for point in points:
+            model(plan, point, seed)
+        return plan.add(ChooseRequest(settings=points, seed=seed), names, place)
+    beside = {"training.log": LOG, BOARD: BOARD, CHECKPOINTS: CHECKPOINTS, TRIAL_FILE: TRIAL_FILE}
+    others = (Place(path.with_name(x), stored, live=True) for x, stored in beside.items())
+    request = _train(plan, name, seed)
+    plan.add(request, names, place, *others)
+    if not request.in_sweep:
+        _refuse_diverged(plan, name, path)
+    return path

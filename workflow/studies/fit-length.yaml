@@ -1,0 +1,35 @@
+# The adapted t5-small, trained to fit the source's length.
+
+studies:
+  fit-length:
+    runs: [chat-t5-lora, chat-fit-length, chat-fitting-mle, chat-reranked]
+    controls: {chat-fit-length: [chat-fitting-mle, chat-reranked]}
+    metrics: [length, chrf]
+    names:
+      chat-t5-lora: Adapted t5-small
+      chat-fit-length: GRPO on chrF and length
+      chat-fitting-mle: MLE on the references that fit
+      chat-reranked: Beam 5, reranked by length
+
+runs:
+  chat-fit-length:
+    init: chat-t5-lora
+    objective:
+      name: grpo
+      reward: {name: sum, parts: {meaning: chrf, fit: {name: length, safe: true}}}
+      epsilon: 0.02
+    lora: 16
+    lr: 1.0e-3
+    steps: 120
+    batch_sentences: 12
+    sort_batches: 4
+    max_length: 24
+    valid_sentences: 200
+    validate_every: 40
+    guard_points: 8  # of BLEU: a shorter translation cannot match its reference as well
+  chat-fitting-mle:
+    {like: chat-fit-length, dataset: chat-fitting, objective: mle, lr: 2.0e-3, select: length}
+  chat-reranked: {reuse: chat-t5-lora, decode: {beam: 5, rerank: length}}
+
+datasets:
+  chat-fitting: {like: chat, clean: {fit_length: true}}
