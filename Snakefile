@@ -38,8 +38,8 @@ for target in pipeline.studies + pipeline.runs:
             pipeline.target(target),
 
 
-rule published:
-    """Any published path, as a target. It is no output, since Snakemake deletes those."""
+rule _path:
+    """Any published path, as a target. It is no output, since Snakemake would delete that."""
     input:
         pipeline.published,
     log:

@@ -12,6 +12,7 @@ import pytest
 import minrisk
 from in_process import run, to_do, trained
 from minrisk.commands import clean
+from minrisk.errors import UserError
 from minrisk.storage import read_json
 
 V2 = Path(__file__).with_name("v2")
@@ -81,6 +82,13 @@ def test_a_typo_in_the_first_run_after_the_upgrade_loses_nothing(earlier):
     edit("config.yaml", "steps: 15\n", "steps: 150\n")
     assert trained("start") == []
     assert read_json(Path("results/runs/start/seed-1/model/provenance.json"))["steps"] == 150
+
+
+def test_nothing_is_cleaned_while_an_earlier_study_is_unaccounted_for(earlier):
+    run("start")
+    edit("config.yaml", "toy: {runs", "other: {runs")
+    with pytest.raises(UserError, match="ran the study toy here"):
+        clean.main(Namespace(yes=True, configfile=[]))
 
 
 def test_a_checkpoint_of_another_reward_is_not_resumed(earlier):

@@ -191,6 +191,16 @@ def test_a_users_files_among_the_results_are_never_lost(finished):
     assert run() == [] and len(MODEL.with_name("news.txt").read_text().splitlines()) == 3
 
 
+def test_weights_that_are_overwritten_through_their_hard_link_are_not_trusted(fresh):
+    run()
+    weights = MODEL / "model.safetensors"
+    before = weights.read_bytes()
+    weights.write_bytes(b"another model's")
+    assert trained() == ["mrt"] and weights.read_bytes() == before
+    (kept,) = Path("results/store/displaced").rglob("model.safetensors")
+    assert kept.read_bytes() == b"another model's"
+
+
 def test_a_second_export_keeps_the_users_files(finished):
     to_ctranslate2(MODEL, folder := Path("export"), "float32")
     for name in (".git/HEAD", "README.md"):

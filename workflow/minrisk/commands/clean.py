@@ -36,6 +36,15 @@ def _plans(configfiles: list[Path]) -> Iterator[Plan]:
             if _has_results(plan, study):  # else its files have never been here
                 raise
     yield plan
+    for study in (x.parent for x in Path().glob(f"{paths.study_folder('*')}/runs.json")):
+        if (
+            study.name not in plan.experiment.config.studies
+            and not (BEGUN / f"{study.name}.json").exists()
+        ):
+            raise UserError(
+                f"minrisk 0.1.0 ran the study {study.name} here, and the config lacks it. Name its "
+                f"file with --configfile, or give it up by deleting {study}."
+            )
     for note in sorted(BEGUN.glob("*.json")):
         begun = read_note(note)
         files = list(map(Path, begun["configfiles"]))
@@ -77,7 +86,9 @@ def _unneeded_published(plans: list[Plan]) -> dict[Path, str]:
         for entry in sorted(set(folder.glob("[!.]*")) - places):
             if entry in above:
                 yield from unneeded(entry)
-            elif any(map(publisher.is_stored, files_in(entry))):
+            elif not entry.name.endswith(".sha256.json") and any(
+                map(publisher.is_stored, files_in(entry))
+            ):
                 yield entry
 
     return {x: "published" for name in PUBLISHED for x in unneeded(Path(paths.RESULTS, name))}

@@ -128,7 +128,7 @@ class Plan:
             return job
         if takes and not any(need.inherits for need in needs):
             key = request.key()
-            same = [take for take in takes if take.key == key]
+            same = [take for take in takes if take.key == key and not take.is_damaged]
             useful = [x for x in same if x.finished or x.has_checkpoints or x.is_claimed()]
             job.folder = (useful or same or [fresh])[-1]
         elif not takes:

@@ -55,7 +55,7 @@ class StoredJob:
             return True
         equal = [x for x in job_folders(folder.rule) if x.key == key and x.folder != folder.folder]
         earlier = takeover.Takeover()
-        if finished := [other for other in equal if other.finished]:
+        if finished := [other for other in equal if other.finished and not other.is_damaged]:
             for name in (*request.output_names, LOG, USAGE, BOARD):
                 folder.take_from(finished[-1].folder / name, name)
             folder.update(finished[-1].status())

@@ -9,7 +9,7 @@ from minrisk.config import paths
 from minrisk.config.base import Entry
 from minrisk.jobs import takeover
 from minrisk.jobs.plan import Job, Plan
-from minrisk.orchestration.claims import claim, turn
+from minrisk.orchestration.claims import claim, live_claims, turn
 from minrisk.orchestration.tasks import Task
 from minrisk.storage import PARTIAL, remove, write_json
 from minrisk.store.digests import save_digests
@@ -32,10 +32,12 @@ def take_over_results(plan: Plan) -> None:
             job.folder.finish(job.request.output_names)
 
 
-def _remove_leftovers() -> None:
+def _remove_leftovers(plan: Plan) -> None:
     """What killed jobs and runs left half-written."""
+    own = {str(job.folder.folder) for job in plan.jobs.values()}
+    others = {folder for other in live_claims() for folder in other["to_do"]} - own
     for folder in job_folders():
-        if not folder.is_claimed():
+        if str(folder.folder) not in others and not folder.is_claimed():
             if folder.finished:
                 folder.discard_checkpoints()
             folder.remove_partial_files()
@@ -68,17 +70,17 @@ class Session:
     def __init__(self, plan: Plan, layers: Entry) -> None:
         """It claims the plan, and publishes what is finished. `layers` says what the config was."""
         self.plan, self.tasks, self._layers = plan, list[Task](), layers
-        self._claim, self._publisher = claim(plan), Publisher()
+        self._claim, self._displaced = claim(plan), dict[Path, Path]()
         self._closing, self._watcher = Event(), Thread(target=self._watch, daemon=True)
         with turn():
             take_over_results(plan)
-            _remove_leftovers()
+            _remove_leftovers(plan)
         self._publish(list(plan.jobs.values()))
         self._note_targets()
 
     @property
     def warnings(self) -> list[str]:
-        moved = self._publisher.displaced.items()
+        moved = self._displaced.items()
         return [f"{old} was not as minrisk wrote it, and has moved to {new}" for old, new in moved]
 
     def _note_targets(self) -> None:
@@ -100,7 +102,7 @@ class Session:
             self._watcher.start()
 
     def _publish(self, jobs: list[Job]) -> None:
-        publisher = self._publisher
+        publisher = Publisher(self._displaced)
         with turn():
             for job in (job for job in jobs if job.folder.finished):
                 for place in job.places.values():
@@ -119,7 +121,7 @@ class Session:
                 self._publish([job])
             elif task.state in ("running", "failed"):
                 for place in (place for place in job.places.values() if place.live):
-                    self._publisher.show_live(job.folder, place)
+                    Publisher(self._displaced).show_live(job.folder, place)
 
     def _watch(self) -> None:
         while not self._closing.is_set():

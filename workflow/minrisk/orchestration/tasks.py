@@ -27,9 +27,13 @@ class Task:
         """Take its state from its folder."""
         folder = self.job.folder
         said = folder.status().get("state")
-        if (folder.finished and said in ("done", "reused")) or said in ("queued", "failed"):
+        if folder.finished and said in ("done", "reused"):
             self.state = said
-        elif said in ("running", "done") and self.state != "stopped":
+        elif self.state == "stopped":
+            return
+        elif said in ("queued", "failed"):
+            self.state = said
+        elif said in ("running", "done"):
             # A local job that is running without its lock was killed. Slurm reports its own.
             alive = not self.local or folder.is_claimed() or folder.finished
             self.state = "running" if alive else "failed"

@@ -31,7 +31,7 @@ RULES = (
     *("all", "download", "tokenize", "learn_subwords", "binarize", "pretrain", "finetune"),
     *("backtranslate", "choose", "decode", "try_beams", "score", "table"),
     *("fetch_model", "borrow_subwords", "tune_decoding", "copy_model", "score_metrics"),
-    *("import_outside", "try_styles", "published"),
+    *("import_outside", "try_styles", "_path"),
 )
 
 

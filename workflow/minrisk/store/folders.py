@@ -23,7 +23,7 @@ from minrisk.storage import (
     stamp,
     write_json,
 )
-from minrisk.store.digests import digest_of
+from minrisk.store.digests import digest_of, file_digest
 
 REQUEST, RECORD, LOG, USAGE = "request.json", "record.json", "job.log", "usage.json"
 BOARD, CHECKPOINTS = "tensorboard", "checkpoints"
@@ -66,6 +66,19 @@ class JobFolder(RunState):
         return "files" in self.record
 
     @property
+    def is_damaged(self) -> bool:
+        """Whether a file of its result is gone, or was written to through a published hard link."""
+
+        def is_changed(name: str, time: int) -> bool:
+            if not (file := self.folder / name).exists():
+                return True
+            return (
+                file.stat().st_mtime_ns != time and file_digest(file) != self.record["files"][name]
+            )
+
+        return any(is_changed(*each) for each in self.record.get("times", {}).items())
+
+    @property
     def has_checkpoints(self) -> bool:
         return any(self.checkpoints.glob("step-*"))
 
@@ -84,7 +97,8 @@ class JobFolder(RunState):
 
         result = hashes(outputs)
         digest = digest_of({k: x for k, x in result.items() if Path(k).name != paths.SWEEP})
-        finished = {"digest": digest, "files": result | hashes([LOG, USAGE, BOARD])}
+        times = {name: (self.folder / name).stat().st_mtime_ns for name in result}
+        finished = {"digest": digest, "files": result | hashes([LOG, USAGE, BOARD]), "times": times}
         write_json(self.folder / RECORD, self.record | finished)
         self.update({"state": "reused" if reused else "done"})
         self.discard_checkpoints()
@@ -104,7 +118,8 @@ class JobFolder(RunState):
                 link_tree(source, scratch)
 
     def remove_partial_files(self) -> None:
-        for scratch in sorted(self.folder.rglob(f".*{PARTIAL}")):
+        depth = "" if self.finished else "**/"  # a result is whole
+        for scratch in sorted(self.folder.glob(f"{depth}.*{PARTIAL}")):
             remove(scratch)
 
 

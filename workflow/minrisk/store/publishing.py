@@ -9,6 +9,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,26 +65,28 @@ def _holds(file: Path, source: Path | bytes) -> bool:
 
 
 class Publisher:
-    def __init__(self) -> None:
-        self.displaced: dict[Path, Path] = {}  # where each of a user's files has moved to
-        self._stored: set[str] = set()  # the hash of every file that a finished job has left
+    """It goes by the store as it first finds it, so make a new one once more jobs have finished."""
+
+    def __init__(self, displaced: dict[Path, Path] | None = None) -> None:
+        """`displaced` gains the place to which each of a user's files has moved."""
+        self._displaced = {} if displaced is None else displaced
+
+    @cached_property
+    def _stored(self) -> set[str]:
+        """The hash of every file that a finished job has left."""
+        return {x for folder in job_folders() for x in folder.record.get("files", {}).values()}
 
     def is_stored(self, file: Path) -> bool:
         """Whether deleting a published file would lose nothing."""
         if file.is_symlink() or file.name == MODEL_MANIFEST:
             return True
         earlier = EARLIER / file.relative_to(paths.RESULTS)
-        if earlier.is_file() and _holds(file, earlier):
-            return True
-        if (digest := file_digest(file)) not in self._stored:
-            records = (folder.record for folder in job_folders())
-            self._stored = {x for record in records for x in record.get("files", {}).values()}
-        return digest in self._stored
+        return _holds(earlier, file) or file_digest(file) in self._stored
 
     def _displace(self, file: Path) -> None:
         kept = DISPLACED / time.strftime("%Y-%m-%d-%H%M%S") / file.relative_to(paths.RESULTS)
         link(file, kept)
-        self.displaced[file] = kept
+        self._displaced[file] = kept
 
     def withdraw(self, path: Path) -> None:
         """Delete what the store holds of a published file or folder."""
