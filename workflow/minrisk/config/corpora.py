@@ -15,9 +15,8 @@ from minrisk.config.base import Entry, Name, Settings
 # Where YAML 1.1 was read or written on the way, Norwegian's code `no` arrives as false.
 Language = Annotated[Name, BeforeValidator(lambda code: "no" if code is False else code)]
 TableFormat = Literal["tsv", "csv", "jsonl", "parquet", "xlsx"]
-Format = Literal[
-    "text", TableFormat, "tmx", "gettext", "opus", "iwslt", "flores", "bible", "treebank", "chat"
-]
+PublishedFormat = Literal["iwslt", "flores", "bible", "treebank", "chat"]
+Format = Literal["text", TableFormat, "tmx", "xliff", "gettext", "opus", PublishedFormat]
 
 COMPRESSIONS = ("", ".gz", ".bz2", ".xz")
 _FORMAT_OF_ENDING = {
@@ -27,6 +26,7 @@ _FORMAT_OF_ENDING = {
     ".parquet": "parquet",
     **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
     ".tmx": "tmx",
+    **dict.fromkeys((".xliff", ".xlf", ".sdlxliff", ".mqxliff"), "xliff"),
     ".po": "gettext",
     ".mo": "gettext",
     ".zip": "opus",
@@ -109,6 +109,7 @@ class Corpus(Settings):
     plurals: bool = True
     optional: bool = False
     source_only: bool = False
+    check_languages: bool = True
 
     @model_validator(mode="wrap")
     @classmethod

@@ -82,3 +82,8 @@ def closest_codes(wanted: str, found: Iterable[str], other: str = "") -> list[st
     """
     fits = {code: _fit(wanted, code) for code in found if _fit(wanted, code) > _fit(other, code)}
     return [code for code, fit in fits.items() if fit == max(fits.values())]
+
+
+def script_of(code: str) -> str | None:
+    """The one that the code names, or that its language is mostly written in."""
+    return _likely(_written(code)).script

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from minrisk.config.corpora import COMPRESSIONS, Corpus, ending
 from minrisk.data.archives import aligned_members
+from minrisk.data.language_check import checked
 from minrisk.data.lines import Pair, read_aligned, read_lines
 from minrisk.errors import UserError
 
@@ -18,16 +19,22 @@ def _file_of(language: str, files: list[Path]) -> Path:
     return found[0]
 
 
+def _source_first(files: list[Path], languages: Pair, corpus: Corpus) -> list[Path]:
+    if corpus.prefix or corpus.sides:
+        return files
+    if corpus.languages:
+        return [files[corpus.languages.index(code)] for code in languages]
+    if len(files) != 2:
+        raise UserError(f"{files[0]}: aligned text is two files. For another kind, set `format`.")
+    return [_file_of(code, files) for code in languages]
+
+
 def read_text(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:
     if corpus.source_only:
         return read_sources(files, languages, corpus)
-    if corpus.prefix or corpus.sides:
-        return read_aligned(*files)
-    if corpus.languages:
-        return read_aligned(*(files[corpus.languages.index(code)] for code in languages))
-    if len(files) != 2:
-        raise UserError(f"{files[0]}: aligned text is two files. For another kind, set `format`.")
-    return read_aligned(_file_of(languages[0], files), _file_of(languages[1], files))
+    source, target = _source_first(files, languages, corpus)
+    pairs, name = read_aligned(source, target), f"{source}, {target}"
+    return checked(pairs, name, languages, corpus, "Swap the two files")
 
 
 def read_sources(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:
@@ -42,7 +49,8 @@ def read_sources(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator
 def read_opus(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:
     """OPUS's Moses zips, which hold CORPUS.xx-yy.xx and CORPUS.xx-yy.yy."""
     for file in files:
-        yield from aligned_members(file, f"*.{languages[0]}", f"*.{languages[1]}")
+        pairs = aligned_members(file, f"*.{languages[0]}", f"*.{languages[1]}")
+        yield from checked(pairs, file, languages, corpus, "Swap the names of its two files")
 
 
 def read_flores(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:

@@ -1,0 +1,124 @@
+"""Whether a corpus's two sides are in the languages that it is read as.
+
+py3langid judges many lines of a side as one text, which it gets right where it would miss a short
+line. The two sides are compared with each other, so one language that it knows is enough.
+"""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+from babel.core import get_global
+
+from minrisk.config.corpora import Corpus
+from minrisk.config.languages import base_language, language_name, script_of
+from minrisk.data.lines import Pair
+from minrisk.errors import UserError
+
+log = logging.getLogger(__name__)
+
+SAMPLE_PAIRS = 500
+SAMPLE_CHARACTERS = 200  # of each line
+CERTAIN = 0.8  # as a probability, and as a `Verdict.order`
+FEWEST_BYTES = 1000  # of a side, before it is said to be in a third language
+_NO_LANGUAGE = "zxx"
+# A text in one of these may well be taken for another.
+_ALIKE = ("bs hr sr", "id ms", "no nb nn", "zh yue wuu", "ar ary arz", "en pcm", "he hbo", "el grc")
+
+
+class Verdict(NamedTuple):
+    found: Pair = (_NO_LANGUAGE, _NO_LANGUAGE)  # each side's likeliest language
+    order: float = 0  # from 2, if both sides are surely as given, to -2, if surely swapped
+    foreign: bool = False  # one side is surely as given, and the other surely is not
+
+    def describe(self, languages: Pair) -> str:
+        found, given = (
+            [f"{language_name(code)} ({code})" for code in pair] for pair in (self.found, languages)
+        )
+        return (
+            f"its source side looks like {found[0]} and its target side like {found[1]}, but the "
+            f"dataset is {given[0]} to {given[1]}"
+        )
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier  # it takes a second to load
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+
+
+@cache
+def _label(code: str) -> str:
+    """One for all codes of a language, such as `iw` and `he`."""
+    base = base_language(code)
+    label = base_language(get_global("language_aliases").get(base, base))
+    return "no" if label == "nb" else label
+
+
+def _probabilities(text: str) -> dict[str, float]:
+    totals: dict[str, Any] = Counter()
+    for code, probability in _identifier().rank(text):
+        totals[_label(code)] += probability
+    return totals
+
+
+def _likeliest(probabilities: dict[str, float]) -> str:
+    return max(probabilities, key=probabilities.__getitem__)
+
+
+def _is_foreign(probabilities: dict[str, float], code: str) -> bool:
+    """Never for a language that py3langid lacks, or for text that may be romanised."""
+    found, label = _likeliest(probabilities), _label(code)
+    alike = next((x for x in map(str.split, _ALIKE) if label in x), [label])
+    if label not in probabilities or found == _NO_LANGUAGE or script_of(code) != script_of(label):
+        return False
+    if script_of(found) == "Latn" != script_of(label):
+        return False
+    return probabilities[found] > CERTAIN and sum(probabilities[x] for x in alike) < 0.001
+
+
+def _shortened(pair: Pair) -> Pair:
+    return pair[0][:SAMPLE_CHARACTERS], pair[1][:SAMPLE_CHARACTERS]
+
+
+def judge(pairs: Iterable[Pair], languages: Pair) -> Verdict:
+    telling = [x for x in dict.fromkeys(map(_shortened, pairs)) if all(x) and x[0] != x[1]]
+    if not telling:
+        return Verdict()
+    texts = [" ".join(side) for side in zip(*telling, strict=True)]
+    (first, second), (source, target) = map(_probabilities, texts), map(_label, languages)
+    foreign = min(len(text.encode()) for text in texts) >= FEWEST_BYTES and (
+        (first[source] > CERTAIN and _is_foreign(second, languages[1]))
+        or (second[target] > CERTAIN and _is_foreign(first, languages[0]))
+    )
+    order = first[source] - second[source] + second[target] - first[target]
+    return Verdict((_likeliest(first), _likeliest(second)), order, foreign)
+
+
+@cache
+def warn_once(message: str) -> None:
+    """A corpus is read several times."""
+    log.warning(message)
+
+
+def checked(
+    pairs: Iterable[Pair], name: object, languages: Pair, corpus: Corpus, remedy: str
+) -> Iterator[Pair]:
+    """The same pairs, unless the first of them show that the sides are swapped."""
+    pairs, sample = iter(pairs), []
+    for pair in islice(pairs, SAMPLE_PAIRS if corpus.check_languages else 0):
+        sample.append(_shortened(pair))
+        yield pair
+    verdict = judge(sample, languages)
+    if verdict.order < -CERTAIN:
+        raise UserError(
+            f"{name}: {verdict.describe(languages)}. {remedy}. If it is right as it is, give the "
+            "corpus `check_languages: false`."
+        )
+    if verdict.foreign:
+        warn_once(f"{name}: {verdict.describe(languages)}.")
+    yield from pairs
