@@ -103,7 +103,7 @@ def test_settings_overrule_what_a_tsv_looks_like():
         (PLAIN.encode("utf-16"), {}, "a.tsv, line 1: not UTF-8"),
         (PLAIN.encode("cp1252"), {}, "a.tsv, line 1: not UTF-8"),
         (PLAIN.replace("\n", "\r"), {}, "a.tsv: its lines end in CR alone"),
-        (PLAIN, {"name": "en-de.tsv"}, r"its name puts en first.*columns: \[en, de\]"),
+        (PLAIN, {"name": "en-de.tsv"}, r"its name puts en first.*give `columns`"),
         (PLAIN, {"columns": ["de", "fr"]}, "`columns` must name both de and en"),
         (PLAIN + '"a" b\tc\n', {"quoted": True}, "a.tsv, line 3: its quotation marks"),
         ("By:\tme\nen\tde\n" + PLAIN, {}, "a.tsv, line 2: this looks like a header"),
@@ -178,12 +178,17 @@ def test_a_tmx_gives_the_variety_that_was_asked_for(wanted, codes, chosen):
         ('Zwei<ph x="1"/>junge', "Zwei junge"),
         ("Ende.<ept>&lt;/p></ept><bpt>&lt;p></bpt>Neu", "Ende. Neu"),
         ("<hi>Zwei<it>\\line</it></hi><!-- x -->junge", "Zwei junge"),
-        ("<bpt>&lt;b></bpt>Z<ept>&lt;/b></ept>wei<ph>{1}</ph>!", "Zwei!"),
+        ("<bpt>&lt;b></bpt>Z<ept>&lt;/b></ept>wei<ph>&lt;img src=a/></ph>!", "Zwei!"),
+        ("Hallo <ph>{name}</ph>, du hast <ph>%d</ph>", "Hallo {name}, du hast %d"),
+        ('<ph>&lt;xliff:g id="n">%1$s&lt;/xliff:g></ph>-mal', "%1$s-mal"),
+        ("Salz <ph>&amp;amp;</ph> Pfeffer<ut>{\\i}</ut>", "Salz & Pfeffer"),
+        ('aus.<x ctype="lb"/>Warte', "aus. Warte"),
+        ('aus)<ph type="x-br"/>(Warte', "aus) (Warte"),
         ("Zwei<ph>&amp;shy;</ph>fel", "Zweifel"),
         ("两个<ph>&lt;br/&gt;</ph>男人", "两个男人"),
     ],
 )
-def test_an_inline_code_parts_words_only_where_a_reader_would(segment, text):
+def test_an_inline_code_leaves_what_a_reader_would_see(segment, text):
     assert read(tmx_of({"de": segment, "en": "x"})) == [(text, "x")]
 
 
@@ -235,6 +240,42 @@ def test_a_catalogue_gives_its_finished_messages_and_their_plurals():
 
 
 @pytest.mark.parametrize(
+    ("declared", "saved", "text"),
+    [
+        ("ISO-8859-1", "latin-1", "grün"),
+        ("KOI8-R", "koi8-r", "зелёный"),
+        ("Shift_JIS", "shift-jis", "表"),  # its second byte is a backslash
+        ("ISO-8859-1", "utf-8", "grün"),
+    ],
+)
+def test_a_catalogue_is_read_in_its_encoding(declared, saved, text):
+    header = f'msgid ""\nmsgstr "Content-Type: text/plain; charset={declared}\\n"\n\n'
+    content = f'{header}msgid "green"\nmsgstr "{text}"\n'.encode(saved)
+    Path("a.po.gz").write_bytes(gzip.compress(content))
+    assert read("a.po.gz", "xx") == [(text, "green")]
+
+
+def catalogue(ids):
+    texts = ("Fenster schließen", "Datei öffnen", "Abbrechen")
+    entries = (f'msgid "{x}"\nmsgstr "{y}"\n\n' for x, y in zip(ids, texts, strict=True))
+    Path("a.po").write_text("".join(entries), encoding="utf-8")
+    return "a.po"
+
+
+@pytest.mark.parametrize(
+    "ids", ["window.close file.open cancel", "CLOSE_IT OPEN_IT x", "closeIt open-it x", "1 2 3"]
+)
+def test_a_catalogue_of_keys_is_refused(ids):
+    with pytest.raises(UserError, match=f"ids are keys, such as '{ids.split()[0]}'"):
+        read(catalogue(ids.split()))
+    assert len(read({"files": "a.po", "check_languages": False})) == 3
+
+
+def test_short_messages_are_not_taken_for_keys():
+    assert len(read(catalogue(["E-mail", "Open...", "Yes/No"]))) == 3
+
+
+@pytest.mark.parametrize(
     ("name", "content", "message"),
     [
         ("a.po", b'msgid "a"\nmsgstr "b"\n\nwhat\n', r"a\.po: Syntax error.*line 4"),
@@ -243,6 +284,7 @@ def test_a_catalogue_gives_its_finished_messages_and_their_plurals():
         ("a.po", b'msgid "a"\nmsgstr "b"\n\nmsgid "c"\n', r"a\.po, line 4: the file is cut off"),
         ("a.po", PO.replace("n==0 ? 0", "n/0 ? 0").encode(), r"a\.po, line 4: the rule plural=n/0"),
         ("a.po", PO.replace("n==0 ? 0", "n=! ? 0").encode(), r"a\.po, line 4: the rule plural="),
+        ("a.po", PO.encode("cp1252", "ignore"), r"a\.po, line 9: not UTF-8"),
         ("a.xls", b"", r"Save a\.xls as \.xlsx"),
         ("a.po", b"", r"a\.po: no de-en pairs"),
         ("a.mo", b"<html>", r"a\.mo is not a whole \.mo file"),

@@ -1,5 +1,6 @@
 """Corpora with columns: the right two are read, or `columns` is asked for."""
 
+import csv
 import datetime
 import gzip
 import json
@@ -100,10 +101,86 @@ def test_other_columns_after_the_pair_are_skipped(end):
     assert read(tsv(*([*pair, end.format(n)] for n, pair in enumerate(PAIRS)))) == PAIRS
 
 
-def test_files_that_were_joined_lose_their_headers_and_keep_their_languages():
-    rows = [("de", "en"), *PAIRS * 3, ("\ufeffDE", "en"), *PAIRS, ("English", "German"), *SWAPPED]
-    assert read(tsv(*rows, ("de", "en"), *PAIRS)) == PAIRS * 6
+def test_files_that_were_joined_lose_their_headers():
+    rows = [("de", "en"), *PAIRS * 3, ("\ufeffDE", "en"), *PAIRS, ("German", "English"), *PAIRS]
+    assert read(tsv(*rows)) == PAIRS * 5
     assert read(tsv(*[("source", "target"), *PAIRS] * 2)) == PAIRS * 2
+
+
+@pytest.mark.parametrize("settings", [{}, {"columns": ["de", "en"]}])
+@pytest.mark.parametrize("header", [[], [("de", "en")], [("Deutsch", "English")]])
+@pytest.mark.parametrize("before", [1, 3])
+def test_a_pair_of_language_names_swaps_nothing(header, before, settings):
+    name = tsv(*header, *PAIRS * before, ("English", "Deutsch"), *PAIRS)
+    assert read(name, **settings) == PAIRS * (before + 1)
+
+
+def test_joined_files_in_different_orders_are_refused():
+    with pytest.raises(UserError, match="below line 16: its source side looks like English"):
+        read(tsv(*PAIRS * 3, ("English", "German"), *SWAPPED))
+    rows = [("source", "target"), ("ka", "lo"), ("target", "source"), ("lo", "ka")]
+    with pytest.raises(UserError, match="below line 3: the header has recurred in another order"):
+        read(tsv(*rows), "xx", "yy")
+
+
+EDITED = [
+    "The dog is sleeping.",
+    'Yes, please; "with pleasure"!',
+    "We are heading home now.",
+    "It is raining once again.",
+    "Where is the train station?",
+]
+
+
+@pytest.mark.parametrize(
+    "header", ["de en en_postedited", "source target post_edit", "de en en_v2", "de en better"]
+)
+@pytest.mark.parametrize("edited", [EDITED, ["", "", "", "", EDITED[4]]], ids=["all", "one"])
+def test_a_second_translation_is_asked_about(header, edited):
+    names = header.split()
+    name = tsv(names, *((*pair, edit) for pair, edit in zip(PAIRS, edited, strict=True)))
+    with pytest.raises(UserError, match=f"column '{names[2]}' may also hold.*give `columns`"):
+        read(name)
+    assert [x for _, x in read(name, columns={"de": 1, "en": names[2]}, header=True)] == edited
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        *((heading, EDITED) for heading in ("comment", "English notes", "en-GB", "mt")),
+        ("reviewed", ["yes", "no", "yes", "yes", "no"]),
+        ("en_url", [f"https://example.org/en/{n}" for n in range(5)]),
+        (
+            "fr",
+            ["Le chien dort.", "Oui, merci !", "Nous rentrons.", "Il pleut.", "Où est la gare ?"],
+        ),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_a_column_that_is_no_second_translation_is_skipped(heading, cells):
+    rows = ((*pair, cell) for pair, cell in zip(PAIRS, cells, strict=True))
+    assert read(tsv(("de", "en", heading), *rows)) == PAIRS
+
+
+@pytest.mark.parametrize("write", [repr, json.dumps])
+@pytest.mark.parametrize("start", [[], [""], ["", "id"]])
+def test_a_record_in_one_cell_gives_its_pair(write, start):
+    with Path("a.csv").open("w", encoding="utf-8", newline="") as file:
+        rows = ([*[n] * len(start), write(x["translation"])] for n, x in enumerate(NESTED))
+        csv.writer(file).writerows([[*start, "translation"], *rows])
+    assert read("a.csv") == PAIRS
+    with pytest.raises(UserError, match=r"give `columns`|too few columns"):
+        read("a.csv", source="fr")
+
+
+@pytest.mark.parametrize("header", [[], [["de", "en"]]])
+@pytest.mark.parametrize("numbered", [False, True])
+def test_an_empty_column_is_named(header, numbered):
+    rows = [[str(n)] * numbered + [german, ""] for n, (german, _) in enumerate(PAIRS)]
+    name = tsv(*(["id"] * numbered + x for x in header), *rows)
+    with pytest.raises(UserError, match=r"its en column is empty in every row.*source_only"):
+        read(name)
+    assert read(name, source_only=True) == [(german, german) for german, _ in PAIRS]
 
 
 def test_roles_are_not_trusted_against_language_codes():
@@ -185,6 +262,29 @@ def test_a_workbook_gives_what_its_cells_show():
     assert read(workbook(about=[["By", "me"]], pairs=rows)) == PAIRS + shown
 
 
+MOMENT = datetime.datetime(2024, 1, 5, 14, 7, 9)
+SHOWN = [
+    *((1 / 3, "0.0%", "33.3%"), (1067, "00000", "01067"), (1234.5, "#,##0.00", "1,234.50")),
+    *((2.5, "0", "3"), (1.005, "0.00", "1.01"), (0.5, "#.##", ".5"), (-3, '0 "kg"', "-3 kg")),
+    *((-5, "#,##0_);[Red](#,##0)", "(5)"), (9.9, "#,##0.00\\ [$€-407]", "9.90 €")),
+    *((1000001, "000-0000", "100-0001"), (0.1 + 0.2, "General", "0.3"), (7, "@", "7")),
+    *((MOMENT, "dd\\.mm\\.yyyy", "05.01.2024"), (MOMENT, "h:mm AM/PM", "2:07 PM")),
+    *((MOMENT, "[$-409]mmmm d, yyyy;@", "January 5, 2024"), (MOMENT, "mm:ss", "07:09")),
+    *((0.5, "# ?/?", ""), (MOMENT, "[$-407]d. mmmm", ""), (12345, "0.00E+00", "")),
+]
+
+
+def test_numbers_and_dates_are_as_shown_or_left_out_and_counted(caplog):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active.append(["de", "en"])
+    for value, number_format, _ in SHOWN:
+        book.active.append(["Wert", value])
+        book.active.cell(book.active.max_row, 2).number_format = number_format
+    book.save("formats.xlsx")
+    assert read("formats.xlsx") == [("Wert" * bool(text), text) for _, _, text in SHOWN]
+    assert "number format is not known: 3 of its rows" in caplog.text
+
+
 def test_a_workbook_that_leaves_a_doubt_is_named():
     name = workbook(train=PAIRS, test=[*PAIRS[:2], ("#N/A", "x")])
     with pytest.raises(UserError, match="the sheets train, test could each be meant"):
@@ -233,3 +333,5 @@ def test_a_column_of_numbers_is_not_taken_for_a_language():
         read(tsv(("No.", "Setning", "English"), *rows), source="no")
     with pytest.raises(UserError, match="fewer than two of its columns hold words"):
         read(tsv(*((n, german, "0.5") for n, german, _ in rows)))
+    with pytest.raises(UserError, match="one of its two columns holds numbers"):
+        read(tsv(*((n, german) for n, german, _ in rows)))

@@ -6,13 +6,14 @@ import lzma
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
-from minrisk.data.lines import Pair, align, decode_lines
+from minrisk.data.lines import MAX_LINE_BYTES, Pair, align, decode_lines
 from minrisk.errors import UserError
 
 ZIP_ENDINGS = (".zip", ".whl")
@@ -20,6 +21,7 @@ TAR_ENDINGS = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 MAX_UNPACKED_GB = 200
 MAX_IN_MEMORY_GB = 2  # lines of a zip are streamed; all else is read whole
 
+_UNPACK = "If that is right, unpack it yourself and name the files."
 _DAMAGE = (
     *(tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile),
     *(zlib.error, lzma.LZMAError, EOFError),
@@ -44,12 +46,20 @@ def _reading(label: object) -> Iterator[None]:
         raise UserError(f"{label} is not a whole archive: {cause}.") from None
 
 
-def _limit(size: int, gigabytes: float, label: object) -> None:
+def _limit(size: int, gigabytes: float, label: object, advice: str = _UNPACK) -> None:
     if size > gigabytes * 1e9:
-        raise UserError(
-            f"{label} unpacks to over the limit of {gigabytes} GB. If that is right, unpack it "
-            "yourself and name the files."
-        )
+        raise UserError(f"{label} unpacks to over the limit of {gigabytes} GB. {advice}")
+
+
+def scan(stream: IO[bytes], label: object, is_within_cell: Callable[[bytes], bool]) -> None:
+    """Before a document is parsed in memory, checks in little of it that it is not too large."""
+    for number, block in enumerate(iter(partial(stream.read, MAX_LINE_BYTES), b"")):
+        _limit(number * MAX_LINE_BYTES, MAX_IN_MEMORY_GB, label, "Split it into smaller files.")
+        if len(block) == MAX_LINE_BYTES and is_within_cell(block):
+            raise UserError(
+                f"{label}: a cell is over the limit of {MAX_LINE_BYTES:,} bytes. "
+                "Give one sentence a cell."
+            )
 
 
 def _listing(path: Path) -> Iterator[_Member]:

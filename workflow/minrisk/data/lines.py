@@ -42,7 +42,9 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
             raise UserError(f"{path} is damaged or not what its name says: {error}") from None
 
 
-def _decoded(stream: IO[bytes], name: object, limited: bool = True) -> Iterator[str]:
+def _decoded(
+    stream: IO[bytes], name: object, limited: bool = True, encoding: str = "UTF-8"
+) -> Iterator[str]:
     read = partial(stream.readline, MAX_LINE_BYTES + 1 if limited else -1)
     for number, raw in enumerate(iter(read, b""), 1):
         if number == 1 and not raw.endswith(b"\n") and raw.count(b"\r") > 1:
@@ -55,9 +57,9 @@ def _decoded(stream: IO[bytes], name: object, limited: bool = True) -> Iterator[
         try:
             if b"\0" in raw:  # UTF-16 without a byte order mark would otherwise pass
                 raise ValueError
-            yield raw.decode("utf-8")
-        except ValueError:
-            cause = "not UTF-8 text, as it holds NUL bytes" if b"\0" in raw else "not UTF-8"
+            yield raw.decode(encoding)
+        except (ValueError, LookupError):
+            cause = f"not {encoding}" + " text, as it holds NUL bytes" * (b"\0" in raw)
             raise UserError(f"{name}, line {number}: {cause}. Save it as UTF-8.") from None
 
 
@@ -71,10 +73,10 @@ def read_lines(path: Path) -> Iterator[str]:
         yield from decode_lines(stream, path)
 
 
-def read_raw_lines(path: Path, limited: bool = True) -> Iterator[str]:
+def read_raw_lines(path: Path, limited: bool = True, encoding: str = "UTF-8") -> Iterator[str]:
     """For a parser: lines keep their tabs and spaces, and hold nothing that it could split at."""
     with opened(path) as stream:
-        for line in _decoded(stream, path, limited):
+        for line in _decoded(stream, path, limited, encoding):
             yield _BREAKS.sub(" ", line.lstrip("\ufeff").rstrip("\r\n"))
 
 

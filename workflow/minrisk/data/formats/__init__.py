@@ -17,6 +17,7 @@ from minrisk.data.formats import (
     tmx,
     treebank,
     workbook,
+    xliff,
 )
 from minrisk.data.lines import Pair
 from minrisk.errors import UserError
@@ -29,6 +30,7 @@ READERS: dict[str, Callable[[list[Path], Pair, Corpus], Iterator[Pair]]] = {
     "parquet": records.read,
     "xlsx": workbook.read,
     "tmx": tmx.read,
+    "xliff": xliff.read,
     "opus": aligned.read_opus,
     "flores": aligned.read_flores,
     "gettext": gettext.read,
@@ -51,9 +53,14 @@ def read_corpus(corpus: Corpus, dataset: Dataset) -> Iterator[Pair]:
     pairs = READERS[corpus.format](files, dataset.codes, corpus)
     if corpus.source_only:
         pairs = ((source, source) for source, _ in pairs)
-    first = next(pairs, None)
-    if first is None:
-        names = ", ".join(map(str, files))
+    count = sources = targets = 0
+    for pair in pairs:
+        count, sources, targets = count + 1, sources or len(pair[0]), targets or len(pair[1])
+        yield pair
+    names = ", ".join(map(str, files))
+    if not count:
         raise UserError(f"{names}: no {dataset.source}-{dataset.target} pairs found.")
-    yield first
-    yield from pairs
+    if not (sources and targets) and corpus.format != "text":
+        empty = dataset.target if sources else dataset.source
+        advice = " For text that is not translated yet, set `source_only: true`." * bool(sources)
+        raise UserError(f"{names}: its {empty} column is empty in every row.{advice}")

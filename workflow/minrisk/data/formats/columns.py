@@ -1,130 +1,98 @@
-"""Which two columns of a table hold the pair. In doubt, it asks for `columns`."""
+"""Which two columns of a table hold the pair. Its first rows decide, or `columns` is asked for."""
 
 import re
-from collections import Counter
 from pathlib import Path
-from typing import NamedTuple
+from statistics import mean, mode
 
 from minrisk.config.corpora import Corpus
-from minrisk.config.languages import base_language
 from minrisk.data.formats import headings
+from minrisk.data.formats.headings import by_language, by_role
+from minrisk.data.formats.rows import Row, shown
+from minrisk.data.language_check import CERTAIN, judge
 from minrisk.data.lines import Pair
 from minrisk.errors import UserError, suggestion
 
-SAMPLE_ROWS = 200
 TITLE_ROWS = 10
 _NUMBER = re.compile(r"[-+#]?[\d.,]+")
 _IDENTIFIER = re.compile(r"[!-~]*(\d|_|\w[/:@.]+\w)[!-~]*")  # or an address, or a file's name
+_TERSE = re.compile(r"(?!.{25})(\S+ ){0,2}\S*(?<![.!?\u3002])")  # as a heading is
 
 
-class Row(NamedTuple):
-    place: str  # such as "line 3"
-    cells: list[str]  # normalised
+def _is_numeric(cells: list[str]) -> bool:
+    return any(cells) and all(map(_NUMBER.fullmatch, filter(None, cells)))
 
 
-class Layout(NamedTuple):
-    columns: tuple[int, int]  # the source's and the target's
-    header: bool
-    width: int
+def _size(cells: list[str]) -> float:
+    return mean([len(cell.encode()) for cell in cells if cell] or [0])
 
 
-def is_header(cells: list[str], languages: Pair) -> bool:
-    return bool(headings.by_language(cells, languages) or headings.by_role(cells))
+class Layout:
+    """A table's `header`, if it has one, its `width`, and the `columns` of the pair."""
 
-
-def shown(cells: list[str]) -> str:
-    return " | ".join(cell if len(cell) <= 60 else f"{cell[:57]}..." for cell in cells)
-
-
-def _is_label(cells: list[str], most_distinct: int) -> bool:
-    """Whether a column holds ids, dates, addresses or categories."""
-    filled, text = [cell for cell in cells if cell], "".join(cells)
-    distinct = len(set(filled))
-    return (
-        2 * len(filled) <= len(cells)
-        or all(map(_IDENTIFIER.fullmatch, filled))
-        or 2 * sum(map(str.isdigit, text)) > sum(map(str.isalpha, text))
-        or distinct == 1 < most_distinct
-        or 4 * distinct <= most_distinct
-    )
-
-
-def _is_credit(cells: list[str]) -> bool:
-    """As Tatoeba's third column is: one opening, then numbers."""
-    numbered = all(re.search(r"\d", cell) for cell in cells)
-    return numbered and len({cell[:4] for cell in cells}) == 1 < len(cells)
-
-
-def _has_code_columns(rows: list[Row], languages: Pair) -> bool:
-    """Whether the rows name their own languages, so that one which does so is no header."""
-    naming = {tuple(x.cells) for x in rows if headings.may_name_both(x.cells, languages)}
-    naming = {x for x in naming if len(x) > 3 and headings.by_language(list(x), languages)}
-    return len(naming) > 1 and 2 * len(naming) > len({tuple(row.cells) for row in rows})
-
-
-class Sample:
-    """The first rows of a table, and which of its columns they show to be the pair."""
-
-    def __init__(self, path: Path, sample: list[Row], languages: Pair, corpus: Corpus) -> None:
+    def __init__(self, path: Path, rows: list[Row], languages: Pair, corpus: Corpus) -> None:
         self.path, self.languages, self.corpus = path, languages, corpus
         self.named = corpus.format in ("jsonl", "parquet")  # their first row is always a header
-        self.has_codes = _has_code_columns(sample, languages)
-        self.rows = sample if self.named or corpus.header is False else self._below_title(sample)
-        self.first = self.rows[0].cells
+        self.rows = rows = rows if self.named or corpus.header is False else self._untitled(rows)
+        self.first, width = rows[0].cells, mode(len(row.cells) for row in rows)
+        headed = (self.named or self._has_header(width)) if corpus.header is None else corpus.header
+        self.header, self.body = (self.first, rows[1:]) if headed else ([], rows)
+        self.width = max(len(self.header) or width, len(corpus.columns))
+        self.cells = [[row.cell(n) for row in self.body] for n in range(self.width)]
+        self.columns = self._given() if corpus.columns else self._guessed()
 
-    def _headed(self, cells: list[str]) -> bool:
-        if isinstance(given := self.corpus.columns, dict):
-            names = {given[code].casefold() for code in self.languages}
-            if not all(map(str.isdecimal, names)) and names <= set(map(str.casefold, cells)):
-                return True
-        return bool(self.by_language(cells) or headings.by_role(cells))
+    def _doubt(self, reason: str) -> UserError:
+        labels = ", ".join(["other"] * (len(self.first) - 2) + list(self.languages))
+        header = ", and `header: true` or `false` for whether the first row is a header"
+        return UserError(
+            f"{self.path}: {reason}, so give `columns`. Name each column in order, as in "
+            f"{{files: {self.path}, columns: [{labels}]}}{'' if self.named else header}. Its first "
+            f"row is: {'; the next is: '.join(shown(row.cells) for row in self.rows[:2])}"
+        )
 
-    def by_language(self, cells: list[str]) -> tuple[int, int] | None:
-        return None if self.has_codes else headings.by_language(cells, self.languages)
+    def _is_header(self, cells: list[str], rows: list[Row]) -> bool:
+        """Where most rows name the languages, they do so in columns of language codes."""
+        given = self.corpus.columns
+        names = [given[code].casefold() for code in self.languages if isinstance(given, dict)]
+        if not all(map(str.isdecimal, names)) and set(names) <= set(map(str.casefold, cells)):
+            return True
+        others = [x.cells for x in rows[:TITLE_ROWS] if x.cells != cells and len(cells) > 3]
+        coded = 2 * sum(bool(by_language(x, self.languages)) for x in others) > len(others)
+        return bool(by_role(cells) or (by_language(cells, self.languages) and not coded))
 
-    def _below_title(self, rows: list[Row]) -> list[Row]:
+    def _untitled(self, rows: list[Row]) -> list[Row]:
         """A sheet may have a title above its header. No row that could be a pair is lost."""
-        for number, row in enumerate(rows[:TITLE_ROWS]):
-            if self._headed(row.cells):
-                if any(sum(map(bool, above.cells)) > 1 for above in rows[:number]):
-                    raise UserError(
-                        f"{self.path}, {row.place}: this looks like a header, but rows stand above "
-                        "it. Remove them, or if it is a pair, set `header: false`."
-                    )
-                return rows[number:]
-        return rows
+        headers = (n for n, row in enumerate(rows[:TITLE_ROWS]) if self._is_header(row.cells, rows))
+        above = [list(filter(None, row.cells)) for row in rows[: next(headers, 0)]]
+        if not (pairs := [(cells[-2], cells[-1]) for cells in above if len(cells) > 1]):
+            return rows[len(above) :]
+        if abs(judge(pairs, self.languages).order) > 2 * CERTAIN:
+            return rows
+        raise UserError(
+            f"{self.path}, {rows[len(above)].place}: this looks like a header, but rows stand "
+            "above it. Remove them, or if it is a pair, set `header: false`."
+        )
 
-    def _column(self, place: int, start: int = 0) -> list[str]:
-        return ["".join(row.cells[place : place + 1]) for row in self.rows[start:]]
-
-    def _doubt(self, reason: str, maybe_header: bool = False) -> UserError:
-        source, target = self.languages
-        labels = ", ".join(["other"] * (len(self.first) - 2) + [source, target])
-        rows = f"Its first row is: {shown(self.first)}"
-        if (self.named or maybe_header) and len(self.rows) > 1:
-            rows += f"; the next is: {shown(self.rows[1].cells)}"
-        advice = f"Name each column in order, as in {{files: {self.path}, columns: [{labels}]}}."
-        if maybe_header and not self.named:
-            advice += " Add `header: true` if that row is a header, or `header: false` if not."
-        return UserError(f"{self.path}: {reason}, so give `columns`. {advice} {rows}")
+    def _has_header(self, width: int) -> bool:
+        hints = [headings.hints_at_header(row.cells, self.languages) for row in self.rows[:2]]
+        columns = ([row.cell(n) for row in self.rows] for n in range(width if width > 2 else 0))
+        above_numbers = any(x and not _is_numeric([x]) and _is_numeric(y) for x, *y in columns)
+        return hints[0] > any(hints[1:]) or above_numbers or self._is_header(self.first, self.rows)
 
     def _given(self) -> tuple[int, int]:
-        if isinstance(given := self.corpus.columns, list):
-            source, target = map(given.index, self.languages)
-            relabelled = self.corpus.format == "tsv" and len(given) == len(self.first)
-            headed = self.corpus.header is not False and self.by_language(self.first)
-            if headed and headed != (source, target) and not relabelled:
-                raise UserError(
-                    f"{self.path}: `columns` labels each column in order, and the headings differ: "
-                    f"{shown(self.first)}. Remove it, or give each language its column's number."
-                )
-        else:
-            source, target = (self._place(given[code]) for code in self.languages)
-        if source == target or max(source, target) >= max(len(row.cells) for row in self.rows):
+        given = self.corpus.columns
+        source, target = (
+            given.index(x) if isinstance(given, list) else self._place(given[x])
+            for x in self.languages
+        )
+        relabelled = self.corpus.format == "tsv" and len(given) == len(self.first)
+        headed = by_language(self.header, self.languages)
+        if isinstance(given, list) and headed not in (None, (source, target)) and not relabelled:
             raise UserError(
-                f"{self.path}: `columns` must name two of its columns. Its first row is: "
-                f"{shown(self.first)}"
+                f"{self.path}: `columns` labels each column in order, and the headings differ: "
+                f"{shown(self.first)}. Remove it, or give each language its column's number."
             )
+        if source == target or max(source, target) >= max(len(row.cells) for row in self.rows):
+            raise UserError(f"{self.path}: `columns` must name two of: {shown(self.first)}")
         return source, target
 
     def _place(self, name: str) -> int:
@@ -137,75 +105,62 @@ class Sample:
             raise UserError(f"{self.path}: {len(places)} columns are headed '{name}'. {hint}")
         return places[0]
 
-    def _stands_out(self, texts: list[int]) -> bool:
-        """Whether the first row alone is of a few words, with no full stop."""
-        terse = [
-            all(len(x.split()) <= 3 and len(x) < 25 and x[-1:] not in ".!?\u3002" for x in cells)
-            for cells in zip(*map(self._column, texts), strict=True)
-        ]
-        return len(terse) > 5 and terse[0] and not any(terse[1:])
-
-    def _check_order(self, texts: list[int]) -> None:
-        """The file's name, or columns of language codes, may say that the target comes first."""
-        source, target = self.languages
-        if f".{target}.{source}." in f".{re.sub('[-_]', '.', self.path.name)}.":
-            raise UserError(
-                f"{self.path}: its name puts {target} first, but the source is {source}. Say what "
-                f"the columns hold, as in {{files: {self.path}, columns: [{target}, {source}]}}. "
-                f"Its first row is: {shown(self.first)}"
+    def _guessed(self) -> tuple[int, int]:
+        if not (pair := by_language(self.header, self.languages)):
+            if self.width > 2 and not headings.codes_agree(self.cells, self.languages):
+                raise self._doubt(f"its language codes do not all put {self.languages[0]} first")
+            pair = by_role(self.header) or self._first_two()
+        if len(self.body) > 2 and sum(_is_numeric(self.cells[n]) for n in pair) == 1:
+            raise self._doubt(
+                "a column with a language's heading holds numbers"
+                if self.header
+                else "one of its two columns holds numbers"
             )
-        pair = set(map(base_language, self.languages))
-        codes = (set(map(base_language, self._column(place, 1))) for place in texts)
-        leading = next((x for x in codes if x and x <= pair), None)
-        if len(texts) > 2 and leading and leading != {base_language(source)}:
-            raise self._doubt(f"its language codes do not all put {source} first", True)
+        for place in range(self.width):
+            if place not in pair and self._is_rival(place, pair):
+                name = f"'{self.header[place]}'" if self.header else place + 1
+                raise self._doubt(f"its column {name} may also hold one of the languages")
+        return pair
 
-    def _first_two(self, texts: list[int], start: int) -> tuple[int, int]:
-        """Without headings, the pair is the first two columns, unless another could be in it."""
-        if len(texts) < 2 < len(self.first):
+    def _is_label(self, place: int) -> bool:
+        """Whether a column holds ids, dates, credits, addresses or categories."""
+        filled = list(filter(None, self.cells[place]))
+        most = min(len(filled), max(len(set(cells)) for cells in self.cells))
+        coded = all(re.search(r"\d", cell) or _IDENTIFIER.fullmatch(cell) for cell in filled)
+        return coded or len(set(filled)) <= max(most // 4, most > 1)
+
+    def _is_rival(self, place: int, pair: tuple[int, int]) -> bool:
+        """Whether a further column may be the one that is meant, as a post-edit may."""
+        own, source, target = (self.cells[n] for n in (place, *pair))
+        if own in (source, target) or 0 < 2 * _size(own) < min(_size(source), _size(target)):
+            return False
+        if not headings.is_header(self.header, self.languages):
+            return not self._is_label(place)
+        if (said := headings.is_version(self.header[place], self.languages)) is not None:
+            return said and not (any(own) and all(map(_IDENTIFIER.fullmatch, filter(None, own))))
+        found = judge(zip(own, target, strict=True), self.languages).found
+        return not self._is_label(place) and found[0] == found[1]
+
+    def _first_two(self) -> tuple[int, int]:
+        """Without telling headings, the pair is the first two columns that are not numbers."""
+        texts = [n for n, cells in enumerate(self.cells) if any(cells) and not _is_numeric(cells)]
+        if len(texts) == 1 and texts[0] + 1 < self.width and not any(self.cells[texts[0] + 1]):
+            texts.append(texts[0] + 1)  # an untranslated side
+        if len(texts) < 2 < self.width:
             raise self._doubt("fewer than two of its columns hold words")
-        if len(texts) < 2:
-            return 0, 1
-        columns = [self._column(place, start) for place in texts]
-        most, sizes = max(len(set(x)) for x in columns), [len("".join(x).encode()) for x in columns]
-        if len(texts) > 2 and any(_is_label(cells, most) for cells in columns[:2]):
+        source, target, *others = texts if len(texts) > 1 else (0, 1)
+        terse = [all(_TERSE.fullmatch(row.cell(n)) for n in texts) for row in self.rows]
+        unsure = self.header or (len(terse) > 5 and terse[0] and not any(terse[1:]))
+        hinted = headings.hints_at_header(self.header, self.languages)
+        if hinted or (unsure and self.corpus.header is None):
+            raise self._doubt("its first row does not say which column is which")
+        if others and (self._is_label(source) or self._is_label(target)):
             raise self._doubt("its first two columns do not both look like sentences")
-        for cells, size in zip(columns[2:], sizes[2:], strict=True):
-            if 2 * size > min(sizes[:2]) and not _is_label(cells, most) and not _is_credit(cells):
-                raise self._doubt("more than two of its columns look like sentences")
-        return texts[0], texts[1]
-
-    def _numeric(self, width: int) -> list[int]:
-        """The columns with only numbers, or nothing, below the first row."""
-        places = range(width if width > 2 and len(self.rows) > 1 else 0)
-        return [n for n in places if all(map(_NUMBER.fullmatch, filter(None, self._column(n, 1))))]
-
-    def _heads_numbers(self, numeric: list[int]) -> bool:
-        """Whether the first row has a word above a column of numbers."""
-        columns = (self._column(place) for place in numeric)
-        return any(top and not _NUMBER.fullmatch(top) and any(rest) for top, *rest in columns)
-
-    def _hints_at_header(self) -> bool:
-        hints = [headings.hints_at_header(row.cells, self.languages) for row in self.rows[:2]]
-        return hints[0] and not any(hints[1:])
-
-    def layout(self) -> Layout:
-        corpus, first, hinted = self.corpus, self.first, self._hints_at_header()
-        width = Counter(len(row.cells) for row in self.rows).most_common(1)[0][0]
-        numeric = self._numeric(width)
-        texts = [place for place in range(width) if place not in numeric]
-        found = self.named or self._headed(first) or self._heads_numbers(numeric)
-        header = found or hinted if corpus.header is None else corpus.header
-        width = len(first) if header else width
-        if corpus.columns:
-            return Layout(self._given(), header, max(width, len(corpus.columns)))
-        if header and (columns := self.by_language(first)):
-            if self._heads_numbers([x for x in columns if x in numeric]) and len(texts) > 1:
-                raise self._doubt("a column with a language's heading holds numbers", True)
-            return Layout(columns, header, width)
-        columns = headings.by_role(first) if header else None
-        unsure = corpus.header is None and (header or self._stands_out(texts))
-        if width > 1 and not columns and (unsure or (header and hinted)):
-            raise self._doubt("its first row does not say which column is which", True)
-        self._check_order(texts)
-        return Layout(columns or self._first_two(texts, header), header, width)
+        verdict = judge(((x.cell(source), x.cell(target)) for x in self.body), self.languages)
+        if verdict.foreign and self.corpus.check_languages:
+            raise self._doubt(verdict.describe(self.languages))
+        name = "." + re.sub("[-_]", ".", self.path.name)
+        shown_by_text = abs(verdict.order) > CERTAIN and len(self.body) > 2
+        if ".{1}.{0}.".format(*self.languages) in name and not shown_by_text:
+            raise self._doubt(f"its name puts {self.languages[1]} first")
+        return source, target

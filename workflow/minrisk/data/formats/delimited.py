@@ -11,7 +11,7 @@ from typing import Any
 
 from minrisk.config.corpora import Corpus
 from minrisk.data.formats import table
-from minrisk.data.formats.columns import SAMPLE_ROWS, TITLE_ROWS, Row, is_header, shown
+from minrisk.data.formats.rows import SAMPLE_ROWS, Row, bounded, shown
 from minrisk.data.lines import MAX_LINE_BYTES, Pair, normalize, read_raw_lines
 from minrisk.errors import UserError
 
@@ -71,23 +71,22 @@ def _is_quoted(path: Path) -> bool:
     return not (spans_lines and len(widths) > 1) and (escaped or not bare)
 
 
-def _evidence(path: Path, delimiter: str, quoted: bool, languages: Pair) -> tuple[bool, int]:
-    """For a delimiter: whether it gives a header, and how many of the first rows it cuts alike."""
-    rows: list[list[str]] = []
+def _evidence(path: Path, delimiter: str, quoted: bool) -> int:
+    """How many of the first rows a delimiter cuts alike."""
+    widths = Counter[int]()
     with suppress(csv.Error):
-        rows.extend(x.cells for x in islice(_rows(path, delimiter, quoted), SAMPLE_ROWS))
-    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-    headed = any(is_header(cells, languages) for cells in rows[:TITLE_ROWS])
-    return headed, max(widths.values(), default=0)
+        for row in islice(bounded(path, _rows(path, delimiter, quoted)), SAMPLE_ROWS):
+            widths[len(row.cells)] += len(row.cells) > 1
+    return max(widths.values(), default=0)
 
 
-def _delimiter(path: Path, quoted: bool, languages: Pair) -> str:
+def _delimiter(path: Path, quoted: bool) -> str:
     first = next(read_raw_lines(path), "")
     if declared := _DECLARATION.fullmatch(first):
         return declared[1]
-    evidence = {sign: _evidence(path, sign, quoted, languages) for sign in DELIMITERS}
+    evidence = {sign: _evidence(path, sign, quoted) for sign in DELIMITERS}
     best = [sign for sign in DELIMITERS if evidence[sign] == max(evidence.values())]
-    if len(best) > 1 and any(evidence[best[0]]):
+    if len(best) > 1 and evidence[best[0]]:
         raise UserError(
             f"{path}: either {best[0]!r} or {best[1]!r} could part its columns. Say which, as in "
             f'{{files: {path}, delimiter: "{best[0]}"}}. Its first row is: {shown([first])}'
@@ -98,7 +97,7 @@ def _delimiter(path: Path, quoted: bool, languages: Pair) -> str:
 def _pairs(path: Path, languages: Pair, corpus: Corpus) -> Iterator[Pair]:
     delimiter = "\t"
     if corpus.format == "csv":
-        delimiter = corpus.delimiter or _delimiter(path, corpus.quoted is not False, languages)
+        delimiter = corpus.delimiter or _delimiter(path, corpus.quoted is not False)
     quoted = (delimiter != "\t" or _is_quoted(path)) if corpus.quoted is None else corpus.quoted
     return table.pairs(path, _rows(path, delimiter, quoted), languages, corpus, delimiter)
 

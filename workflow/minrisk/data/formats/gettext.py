@@ -1,6 +1,5 @@
 """gettext catalogues: .po, .mo, or the .mo files in an archive. Their message ids are English."""
 
-import logging
 import re
 import struct
 from collections.abc import Iterator
@@ -13,12 +12,14 @@ import polib
 from minrisk.config.corpora import Corpus, ending
 from minrisk.config.languages import base_language, closest_codes
 from minrisk.data.archives import read_members
-from minrisk.data.lines import Pair, normalize, opened, read_raw_lines
+from minrisk.data.language_check import checked, warn_once
+from minrisk.data.lines import MAX_LINE_BYTES, Pair, normalize, opened, read_raw_lines
 from minrisk.errors import UserError
 
-log = logging.getLogger(__name__)
-
 _WHOLE_STRING = re.compile(r'(msg[a-z_]+(\[\d+\])?\s*)?"([^"\\]|\\.)*"')
+# Such as window.close, close_window, CLOSE-WINDOW, closeWindow and 1001.
+_KEY = re.compile(r"\w+([.:/_-]+\w+)+|[a-z]+([A-Z][a-z\d]*)+|[A-Za-z]*\d+", re.ASCII)
+_COMPOUND = re.compile(r"[A-Z][a-z]*([-/][A-Za-z][a-z]*)+")  # such as E-mail and Yes/No
 
 
 def _compiled(name: object, content: bytes) -> Any:
@@ -43,8 +44,18 @@ def _check_whole(path: Path, lines: list[str]) -> None:
         raise UserError(f"{path}, line {unanswered}: the file is cut off before this msgstr.")
 
 
+def _lines(path: Path) -> list[str]:
+    """Editors save UTF-8 under an older header, so the declared encoding comes second."""
+    try:
+        return list(read_raw_lines(path))
+    except UserError:
+        with opened(path) as stream:
+            declared = polib.detect_encoding(stream.read(MAX_LINE_BYTES))
+        return list(read_raw_lines(path, encoding=declared.upper()))
+
+
 def _written(path: Path) -> tuple[str, Any]:
-    lines = list(read_raw_lines(path))
+    lines = _lines(path)
     _check_whole(path, lines)
     header = next((n for n, line in enumerate(lines, 1) if "Plural-Forms" in line), 1)
     try:
@@ -89,17 +100,35 @@ def _messages(catalogue: Any, place: str, plurals: bool) -> Iterator[Pair]:
             yield entry.msgid_plural, entry.msgstr_plural.get(many, "")
 
 
+def _check_ids(path: Path, messages: list[Pair]) -> None:
+    """Some projects keep their English in a catalogue of its own, like any other language."""
+    translated = [x for x in messages if x[0] != x[1]]
+    keys = [x for x, _ in translated if _KEY.fullmatch(x) and not _COMPOUND.fullmatch(x)]
+    if 2 * len(keys) > len(translated):
+        raise UserError(
+            f"{path}: its message ids are keys, such as '{keys[0]}', and not English text. Join it "
+            "by key with the English catalogue into a table. If the ids are the text, give the "
+            "corpus `check_languages: false`."
+        )
+
+
+def _pairs(path: Path, languages: Pair, corpus: Corpus) -> Iterator[Pair]:
+    english_first = base_language(languages[0]) == "en"
+    language, messages = languages[english_first], []
+    for place, catalogue in _catalogues(path, language):
+        declared = catalogue.metadata.get("Language") or language
+        if not closest_codes(language, [declared]):
+            warn_once(f"{path} says that its language is {declared}, not {language}")
+        finished = filter(all, _messages(catalogue, place, corpus.plurals))
+        messages += [(normalize(english), normalize(other)) for english, other in finished]
+    if corpus.check_languages:
+        _check_ids(path, messages)
+    pairs = (pair if english_first else (pair[1], pair[0]) for pair in messages)
+    return checked(pairs, path, languages, corpus, "Its message ids must be the English side")
+
+
 def read(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:
     """Each distinct message with its finished translation."""
     if "en" not in map(base_language, languages):
         raise UserError(f"{files[0]}: gettext catalogues need `en` as source or target.")
-    english_first = base_language(languages[0]) == "en"
-    language, pairs = languages[english_first], {}
-    for file in files:
-        for place, catalogue in _catalogues(file, language):
-            declared = catalogue.metadata.get("Language") or language
-            if not closest_codes(language, [declared]):
-                log.warning("%s says that its language is %s, not %s", file, declared, language)
-            for english, other in filter(all, _messages(catalogue, place, corpus.plurals)):
-                pairs[normalize(english), normalize(other)] = True
-    return (pair if english_first else (pair[1], pair[0]) for pair in pairs)
+    return iter(dict.fromkeys(pair for path in files for pair in _pairs(path, languages, corpus)))

@@ -3,19 +3,31 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain, count, islice
+from functools import partial
+from itertools import chain, count, islice, tee
 from pathlib import Path
 from typing import Any
 
 from minrisk.config.corpora import Corpus, ending
+from minrisk.data.archives import scan
 from minrisk.data.formats import table
-from minrisk.data.formats.columns import SAMPLE_ROWS, Row
-from minrisk.data.lines import Pair, normalize, opened, read_raw_lines
+from minrisk.data.formats.rows import (
+    FEW_HUGE_ROWS,
+    HUGE_ROW,
+    SAMPLE_ROWS,
+    NotText,
+    Row,
+    bounded,
+    too_large,
+)
+from minrisk.data.lines import MAX_LINE_BYTES, Pair, normalize, opened, read_raw_lines
 from minrisk.errors import UserError
 
 Records = Iterator[tuple[str, Any]]  # each with its place in the file
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_SCALARS = re.compile(rb"null|true|false|NaN|[-+\d.eE,\s\[\]]+")  # a list of them has no strings
+_BATCH_ROWS = 32  # of Parquet, where a small file can repeat a huge cell in every row
 
 
 def _parsed(text: str, path: Path, line: int) -> Any:
@@ -38,10 +50,16 @@ def _null(constant: str) -> None:
 def _is_one_document(path: Path) -> bool:
     """A file is JSON lines if its first line is a whole record, and others follow."""
     with opened(path) as stream:
-        lines = [line.strip() for line in islice(filter(bytes.strip, stream), 2)]
-    if not lines or not (ending(path.name) == ".json" or b"[" in lines[0][:4]):  # after any BOM
+        starts = iter(partial(stream.readline, MAX_LINE_BYTES), b"")
+        lines = list(islice(filter(bytes.strip, starts), 2))
+    if not lines or not (ending(path.name) == ".json" or b"[" in lines[0].strip()[:4]):  # or a BOM
         return False
-    return len(lines) == 1 or not lines[0].endswith((b"}", b"]"))
+    whole = lines[0].endswith(b"\n") and lines[0].strip().endswith((b"}", b"]"))
+    return len(lines) == 1 or not whole
+
+
+def _is_within_string(block: bytes) -> bool:
+    return b'"' not in block and (b"," not in block or len(_SCALARS.sub(b"", block)) > 10)
 
 
 def _listed(content: Any) -> list[Any]:
@@ -62,9 +80,30 @@ def _json_records(path: Path) -> Records:
             if line.strip():
                 yield f"line {number}", _parsed(line, path, number)
         return
+    with opened(path) as stream:
+        scan(stream, path, _is_within_string)
     content = _parsed("\n".join(read_raw_lines(path, limited=False)), path, 1)
     for number, record in enumerate(_listed(content), 1):
         yield f"record {number}", record
+
+
+def _light_columns(path: Path, file: Any) -> list[str]:
+    """All but those of sounds or images. Huge text is refused before any of it is unpacked."""
+    groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
+    light = []
+    for place, column in enumerate(file.schema):
+        size = sum(group.column(place).total_uncompressed_size for group in groups)
+        if size <= HUGE_ROW * max(file.metadata.num_rows, FEW_HUGE_ROWS):
+            light.append(column.path)
+        elif column.logical_type.type == "STRING":
+            raise too_large(path)
+    return light
+
+
+def _unbatched(path: Path, batch: Any) -> list[Any]:
+    if batch.nbytes > _BATCH_ROWS * MAX_LINE_BYTES:
+        raise too_large(path)
+    return batch.to_pylist()
 
 
 def _parquet_records(path: Path) -> Records:
@@ -74,8 +113,10 @@ def _parquet_records(path: Path) -> Records:
         raise UserError(f'{path}: Parquet needs: pip install "minrisk[tables]"') from None
     with opened(path) as stream:
         try:
-            batches = parquet.ParquetFile(stream).iter_batches(batch_size=10_000)
-            records = chain.from_iterable(batch.to_pylist() for batch in batches)
+            file = parquet.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
+            columns = _light_columns(path, file)
+            batches = file.iter_batches(_BATCH_ROWS, columns=columns, use_threads=False)
+            records = chain.from_iterable(map(partial(_unbatched, path), batches))
             yield from zip(map("row {}".format, count(1)), records, strict=False)
         except (ArrowException, UnicodeError) as error:
             raise UserError(f"{path} is not a whole Parquet file: {error}") from None
@@ -85,11 +126,11 @@ def _cell(value: Any) -> str:
     if isinstance(value, bytes):  # older writers store text so
         value = value.decode(errors="surrogateescape")
     if isinstance(value, list):
-        return table.NotText("a list stands where a sentence should")
+        return NotText("a list stands where a sentence should")
     if value is None or value != value:  # or NaN
         return ""
     if _SURROGATE.search(text := str(value)):
-        return table.NotText("its text is not UTF-8")
+        return NotText("its text is not UTF-8")
     return normalize(text)
 
 
@@ -109,12 +150,14 @@ def _absent(name: str, fields: dict[str, str]) -> str:
     """A field is empty if the record that would hold it is null, and otherwise a fault."""
     if fields.get(name.rpartition(".")[0]) == "":
         return ""
-    return table.NotText(f"it has no field '{name}'")
+    return NotText(f"it has no field '{name}'")
 
 
 def _rows(path: Path, records: Records) -> Iterator[Row]:
     """The fields' names, then each record."""
-    flat = ((place, dict(_fields(record))) for place, record in records)
+    flat, copy = tee((place, dict(_fields(record))) for place, record in records)
+    guard = bounded(path, (Row(place, list(fields.values())) for place, fields in copy))
+    flat = (record for record, _ in zip(flat, guard, strict=True))
     if not (sample := list(islice(flat, SAMPLE_ROWS))):
         return
     names = list(dict.fromkeys(name for _, fields in sample for name in fields))

@@ -1,65 +1,67 @@
 """From a table's rows to pairs, for every format with columns."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, groupby, islice
+from operator import itemgetter
 from pathlib import Path
 
 from minrisk.config.corpora import Corpus
-from minrisk.data.formats import headings
-from minrisk.data.formats.columns import SAMPLE_ROWS, Layout, Row, Sample
+from minrisk.data.formats import headings, packed
+from minrisk.data.formats.columns import Layout
+from minrisk.data.formats.rows import SAMPLE_ROWS, NotText, Row, bounded
+from minrisk.data.language_check import CERTAIN, checked, judge
 from minrisk.data.lines import Pair
 from minrisk.errors import UserError
 
 
-class NotText(str):
-    """A cell that holds no sentence. Its value says what is wrong with it."""
+def _parts(
+    layout: Layout, rows: Iterable[Row], delimiter: str | None
+) -> Iterator[tuple[Row | None, Pair]]:
+    """Each pair, after the last row before it that could head a file that was joined on."""
+    path, (source, target), above = layout.path, layout.columns, None
+    header = sorted(map(str.casefold, filter(None, layout.header)))
+    may_recur = not layout.named and layout.corpus.header is not False
+    for row in rows:
+        pair = row.cell(source), row.cell(target)
+        if may_recur and max(map(len, row.cells)) <= headings.LONGEST_HEADING:
+            repeated = sorted(map(str.casefold, filter(None, row.cells))) == header
+            if repeated or headings.by_language(list(pair), layout.languages):
+                above = row
+                continue
+        if delimiter:
+            row.check_width(path, max(source, target) + 1, layout.width, delimiter)
+        if isinstance(pair[0], NotText) or isinstance(pair[1], NotText):
+            raise UserError(f"{path}, {row.place}: {pair[not isinstance(pair[0], NotText)]}.")
+        yield above, pair
 
 
-def _text(path: Path, row: Row, place: int) -> str:
-    cell = row.cells[place] if place < len(row.cells) else ""
-    if isinstance(cell, NotText):
-        raise UserError(f"{path}, {row.place}: {cell}.")
-    return cell
-
-
-def _check_width(path: Path, row: Row, layout: Layout, delimiter: str) -> None:
-    name = {"\t": "tab", ",": "comma", ";": "semicolon"}.get(delimiter, f"'{delimiter}'")
-    if len(row.cells) <= max(layout.columns):
-        raise UserError(
-            f"{path}, {row.place}: too few columns ({len(row.cells)}). Put a {name}, and no other "
-            "sign, between a sentence and its translation."
-        )
-    if any(row.cells[layout.width :]):
-        raise UserError(
-            f"{path}, {row.place}: {len(row.cells)} columns, where {layout.width} are expected. "
-            f"Remove the stray {name}, quote its cell, or name every column in `columns`."
-        )
+def _checked(layout: Layout, above: Row | None, pairs: Iterator[Pair]) -> Iterator[Pair]:
+    """The columns never change. Below the header in another order, the text must show as much."""
+    path, languages = layout.path, layout.languages
+    if not above:
+        source, target = (place + 1 for place in layout.columns)
+        swapped = f"{{{languages[0]}: {target}, {languages[1]}: {source}}}"
+        remedy = f"Say what the columns hold, as in {{files: {path}, columns: {swapped}}}"
+        return checked(pairs, path, languages, layout.corpus, remedy)
+    name, remedy = f"{path}, below {above.place}", "Make those rows a file of their own"
+    first, again = ([x.casefold() for x in cells if x] for cells in (layout.header, above.cells))
+    if first != again and sorted(first) == sorted(again):
+        sample = list(islice(pairs, SAMPLE_ROWS))
+        if len(first) > 2 or judge(sample, languages).order < 1 - CERTAIN:
+            raise UserError(f"{name}: the header has recurred in another order. {remedy}.")
+        pairs = chain(sample, pairs)
+    return checked(pairs, name, languages, layout.corpus, remedy)
 
 
 def pairs(
     path: Path, rows: Iterable[Row], languages: Pair, corpus: Corpus, delimiter: str | None = None
 ) -> Iterator[Pair]:
     """Where a `delimiter` parts the cells, a row of another width has a stray or missing one."""
-    rows = iter(rows)
+    rows = packed.unpacked(bounded(path, rows), languages)
     if not (sample := list(islice(rows, SAMPLE_ROWS))):
         return
-    top = Sample(path, sample, languages, corpus)
     if delimiter and max(len(row.cells) for row in sample) < 2:
-        _check_width(path, sample[0], Layout((0, 1), False, 2), delimiter)
-    layout = top.layout()
-    header = [cell.casefold() for cell in top.first if cell] if layout.header else None
-    first_layout = layout
-    may_recur = not top.named and corpus.header is not False
-    for row in chain(top.rows[layout.header :], rows):
-        if may_recur and max(map(len, row.cells)) <= headings.LONGEST_HEADING:
-            # Files that were joined end to end each bring their header, in their own order.
-            if [cell.casefold() for cell in row.cells if cell] == header:
-                layout = first_layout
-                continue
-            named = headings.may_name_both(row.cells, languages)
-            if named and (columns := top.by_language(row.cells)):
-                layout = Layout(columns, True, len(row.cells))
-                continue
-        if delimiter:
-            _check_width(path, row, layout, delimiter)
-        yield _text(path, row, layout.columns[0]), _text(path, row, layout.columns[1])
+        sample[0].check_width(path, 2, 2, delimiter)
+    layout = Layout(path, sample, languages, corpus)
+    for above, part in groupby(_parts(layout, chain(layout.body, rows), delimiter), itemgetter(0)):
+        yield from _checked(layout, above, map(itemgetter(1), part))

@@ -7,17 +7,28 @@ import zlib
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from minrisk.config.base import look_up
 from minrisk.config.corpora import Corpus
+from minrisk.data.archives import scan
 from minrisk.data.formats import table
-from minrisk.data.formats.columns import TITLE_ROWS, Row, is_header
+from minrisk.data.formats.columns import TITLE_ROWS
+from minrisk.data.formats.headings import is_header
+from minrisk.data.formats.number_formats import formatted
+from minrisk.data.formats.rows import NotText, Row
+from minrisk.data.language_check import warn_once
 from minrisk.data.lines import Pair, normalize, opened
 from minrisk.errors import UserError
 
+
+class _Unshown(str):
+    """A value whose number format is not known."""
+
+
 # XML parsers raise a SyntaxError, and openpyxl a KeyError for a part that the zip lacks.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, SyntaxError, KeyError, ValueError)
+UNSHOWN = _Unshown("0")  # a number, so that its column is still seen to hold numbers
 
 
 def _cell(computed: Any, typed: Any) -> str:
@@ -28,15 +39,12 @@ def _cell(computed: Any, typed: Any) -> str:
     if value is None and typed.data_type == "f" and computed.data_type != "str":
         value = typed.value
     if computed.data_type == "e":
-        return table.NotText(f"the cell {computed.coordinate} holds the error {value}")
+        return NotText(f"the cell {computed.coordinate} holds the error {value}")
     if isinstance(value, bool):
         return str(value).upper()
-    if isinstance(value, int | float):
-        percent = computed.number_format.endswith("%")
-        return f"{100 * value:.15g}%" if percent else f"{value:.15g}"
-    if isinstance(value, datetime.datetime | datetime.time):
-        text = str(value).removesuffix(" 00:00:00")
-        return text if "ss" in computed.number_format else text.removesuffix(":00")
+    if isinstance(value, int | float | datetime.date | datetime.time | datetime.timedelta):
+        text = formatted(value, computed.number_format)
+        return UNSHOWN if text is None else normalize(text)
     return "" if value is None else normalize(unescape(str(value)))
 
 
@@ -71,6 +79,28 @@ def _sheet(path: Path, books: list[Any], languages: Pair, corpus: Corpus) -> str
     return fitting[0]
 
 
+def _check_size(path: Path, stream: IO[bytes]) -> None:
+    with zipfile.ZipFile(stream) as zipped:
+        for name in zipped.namelist():
+            if name.endswith(".xml"):
+                with zipped.open(name) as part:
+                    scan(part, path, lambda block: b"<" not in block)
+
+
+def _shown_only(path: Path, pairs: Iterator[Pair]) -> Iterator[Pair]:
+    """A row that is left out stays as an empty pair, so that a test set keeps its lines."""
+    left_out = 0
+    for pair in pairs:
+        unshown = any(cell is UNSHOWN for cell in pair)
+        left_out += unshown
+        yield ("", "") if unshown else pair
+    if left_out:
+        warn_once(
+            f"{path}: left out, as a cell's number format is not known: {left_out:,} of its rows. "
+            "To keep them, save the sheet as CSV."
+        )
+
+
 def _pairs(path: Path, languages: Pair, corpus: Corpus) -> Iterator[Pair]:
     try:
         from openpyxl import load_workbook
@@ -79,9 +109,10 @@ def _pairs(path: Path, languages: Pair, corpus: Corpus) -> Iterator[Pair]:
     warnings.filterwarnings("ignore", module="openpyxl")  # of styles and extensions that it skips
     with opened(path) as stream:
         try:
+            _check_size(path, stream)
             books = [load_workbook(stream, read_only=True, data_only=x) for x in (True, False)]
             rows = _rows(books, _sheet(path, books, languages, corpus))
-            yield from table.pairs(path, rows, languages, corpus)
+            yield from _shown_only(path, table.pairs(path, rows, languages, corpus))
         except _DAMAGE as error:
             raise UserError(
                 f"{path} is not a whole XLSX workbook, or has a password: {error}."
