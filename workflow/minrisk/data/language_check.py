@@ -70,13 +70,13 @@ def _likeliest(probabilities: dict[str, float]) -> str:
     return max(probabilities, key=probabilities.__getitem__)
 
 
-def _is_foreign(probabilities: dict[str, float], code: str) -> bool:
+def _is_foreign(text: str, probabilities: dict[str, float], code: str) -> bool:
     """Never for a language that py3langid lacks, or for text that may be romanised."""
     found, label = _likeliest(probabilities), _label(code)
     alike = next((x for x in map(str.split, _ALIKE) if label in x), [label])
     if label not in probabilities or found == _NO_LANGUAGE or script_of(code) != script_of(label):
         return False
-    if script_of(found) == "Latn" != script_of(label):
+    if script_of(label) != "Latn" and 2 * sum(map(str.isascii, text)) > len(text):
         return False
     return probabilities[found] > CERTAIN and sum(probabilities[x] for x in alike) < 0.001
 
@@ -92,8 +92,8 @@ def judge(pairs: Iterable[Pair], languages: Pair) -> Verdict:
     texts = [" ".join(side) for side in zip(*telling, strict=True)]
     (first, second), (source, target) = map(_probabilities, texts), map(_label, languages)
     foreign = min(len(text.encode()) for text in texts) >= FEWEST_BYTES and (
-        (first[source] > CERTAIN and _is_foreign(second, languages[1]))
-        or (second[target] > CERTAIN and _is_foreign(first, languages[0]))
+        (first[source] > CERTAIN and _is_foreign(texts[1], second, languages[1]))
+        or (second[target] > CERTAIN and _is_foreign(texts[0], first, languages[0]))
     )
     order = first[source] - second[source] + second[target] - first[target]
     return Verdict((_likeliest(first), _likeliest(second)), order, foreign)

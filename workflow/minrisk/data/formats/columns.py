@@ -154,9 +154,9 @@ class Layout:
         hinted = headings.hints_at_header(self.header, self.languages)
         if hinted or (unsure and self.corpus.header is None):
             raise self._doubt("its first row does not say which column is which")
-        if others and (self._is_label(source) or self._is_label(target)):
-            raise self._doubt("its first two columns do not both look like sentences")
         verdict = judge(((x.cell(source), x.cell(target)) for x in self.body), self.languages)
+        if others and verdict.order < 2 * CERTAIN and any(map(self._is_label, (source, target))):
+            raise self._doubt("its first two columns do not both look like sentences")
         if verdict.foreign and self.corpus.check_languages:
             raise self._doubt(verdict.describe(self.languages))
         name = "." + re.sub("[-_]", ".", self.path.name)
