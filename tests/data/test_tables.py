@@ -65,6 +65,7 @@ def test_headings_tell_varieties_apart():
     "header",
     [
         *("English|Übersetzung", "Inglise|Saksa", "Spalte 1|Spalte 2", "col1|col2"),
+        "Text A|tgt",
         "What the English says|What the German says",
     ],
 )
@@ -148,6 +149,7 @@ def test_a_second_translation_is_asked_about(header, edited):
     ("heading", "cells"),
     [
         *((heading, EDITED) for heading in ("comment", "English notes", "en-GB", "mt")),
+        ("remark", ["Ask the client about this one.", "", "", "Checked with the author.", ""]),
         ("reviewed", ["yes", "no", "yes", "yes", "no"]),
         ("en_url", [f"https://example.org/en/{n}" for n in range(5)]),
         (
@@ -270,6 +272,7 @@ SHOWN = [
     *((1000001, "000-0000", "100-0001"), (0.1 + 0.2, "General", "0.3"), (7, "@", "7")),
     *((MOMENT, "dd\\.mm\\.yyyy", "05.01.2024"), (MOMENT, "h:mm AM/PM", "2:07 PM")),
     *((MOMENT, "[$-409]mmmm d, yyyy;@", "January 5, 2024"), (MOMENT, "mm:ss", "07:09")),
+    *((MOMENT, "mm-dd-yy", "2024-01-05"), (-0.001, "0.0", "0.0")),
     *((0.5, "# ?/?", ""), (MOMENT, "[$-407]d. mmmm", ""), (12345, "0.00E+00", "")),
 ]
 
@@ -304,6 +307,7 @@ def test_a_workbook_that_leaves_a_doubt_is_named():
         ("a.csv", "de,en\nja, bitte,yes\n", "line 2: 3 columns, where 2 .* stray comma"),
         ("a.csv", 'de,en\nja,yes\n"nein,no\n', "line 3: its quotation marks"),
         ("a.csv", "ja, bitte;yes\n", "either ',' or ';' could part its columns"),
+        ("a.csv", "ja\nnein\ndoch\nso,so\n", "line 1: too few columns"),
         ("a.csv", "ja\nnein\n", "line 1: too few columns"),
         ("a.csv", "de;en\ngrün;green\n".encode("cp1252"), "line 2: not UTF-8"),
         ("a.jsonl", '{"de": "ja", "en": "yes"}\n{"de": "ne', "line 2: not valid JSON"),

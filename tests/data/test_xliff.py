@@ -1,5 +1,6 @@
 """XLIFF 1.2 and 2.0 give their finished segments, with placeholders and without formatting."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -81,10 +82,11 @@ def test_a_file_without_a_target_language_is_taken_to_be_in_the_other():
         (OLD.replace("de-DE", "es"), "no unit has both en and de. It holds en to fr, en-US to es"),
         ("<html/>", "It holds no units"),
         (NEW.replace("target>", "note>"), "each translation is missing.*source_only"),
+        (re.sub("<source>.*?</source>", "<source>a.b</source>", NEW), "keys, such as 'a.b'"),
         (NEW[:-20], "not well-formed XML"),
         (NEW.replace('"en" trgLang="de"', '"de" trgLang="en"'), "source side looks like German"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_faulty_file_is_named(content, message):
     with pytest.raises(UserError, match=rf"a\.xliff.*{message}"):

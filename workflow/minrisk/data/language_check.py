@@ -4,7 +4,6 @@ py3langid judges many lines of a side as one text, which it gets right where it 
 line. The two sides are compared with each other, so one language that it knows is enough.
 """
 
-import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -16,9 +15,8 @@ from babel.core import get_global
 from minrisk.config.corpora import Corpus
 from minrisk.config.languages import base_language, language_name, script_of
 from minrisk.data.lines import Pair
+from minrisk.data.notices import warn_once
 from minrisk.errors import UserError
-
-log = logging.getLogger(__name__)
 
 SAMPLE_PAIRS = 500
 SAMPLE_CHARACTERS = 200  # of each line
@@ -97,12 +95,6 @@ def judge(pairs: Iterable[Pair], languages: Pair) -> Verdict:
     )
     order = first[source] - second[source] + second[target] - first[target]
     return Verdict((_likeliest(first), _likeliest(second)), order, foreign)
-
-
-@cache
-def warn_once(message: str) -> None:
-    """A corpus is read several times."""
-    log.warning(message)
 
 
 def checked(

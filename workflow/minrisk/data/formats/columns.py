@@ -1,6 +1,7 @@
 """Which two columns of a table hold the pair. Its first rows decide, or `columns` is asked for."""
 
 import re
+from difflib import SequenceMatcher
 from pathlib import Path
 from statistics import mean, mode
 
@@ -15,7 +16,7 @@ from minrisk.errors import UserError, suggestion
 TITLE_ROWS = 10
 _NUMBER = re.compile(r"[-+#]?[\d.,]+")
 _IDENTIFIER = re.compile(r"[!-~]*(\d|_|\w[/:@.]+\w)[!-~]*")  # or an address, or a file's name
-_TERSE = re.compile(r"(?!.{25})(\S+ ){0,2}\S*(?<![.!?\u3002])")  # as a heading is
+_TERSE = re.compile(r"(?!.{25})(\S+ ){0,2}\S+(?<![.!?\u3002])")  # as a heading is
 
 
 def _is_numeric(cells: list[str]) -> bool:
@@ -37,7 +38,7 @@ class Layout:
         headed = (self.named or self._has_header(width)) if corpus.header is None else corpus.header
         self.header, self.body = (self.first, rows[1:]) if headed else ([], rows)
         self.width = max(len(self.header) or width, len(corpus.columns))
-        self.cells = [[row.cell(n) for row in self.body] for n in range(self.width)]
+        self.cells = [[row.cell(n) for row in self.body] for n in range(max(self.width, 2))]
         self.columns = self._given() if corpus.columns else self._guessed()
 
     def _doubt(self, reason: str) -> UserError:
@@ -134,12 +135,14 @@ class Layout:
         own, source, target = (self.cells[n] for n in (place, *pair))
         if own in (source, target) or 0 < 2 * _size(own) < min(_size(source), _size(target)):
             return False
-        if not headings.is_header(self.header, self.languages):
-            return not self._is_label(place)
-        if (said := headings.is_version(self.header[place], self.languages)) is not None:
+        headed = by_language(self.header, self.languages) or by_role(self.header)
+        if headed and (said := headings.is_version(self.header[place], self.languages)) is not None:
             return said and not (any(own) and all(map(_IDENTIFIER.fullmatch, filter(None, own))))
-        found = judge(zip(own, target, strict=True), self.languages).found
-        return not self._is_label(place) and found[0] == found[1]
+        both = [(x[:200], y[:200]) for x, y in zip(own, target, strict=True) if x]
+        if self._is_label(place) or (not headed and 2 * len(both) > len(own)):
+            return not self._is_label(place)
+        alike = mean(SequenceMatcher(None, x, y, False).ratio() for x, y in both[:20]) > 0.5
+        return alike and len(set(judge(both, self.languages).found)) == 1
 
     def _first_two(self) -> tuple[int, int]:
         """Without telling headings, the pair is the first two columns that are not numbers."""
@@ -149,13 +152,14 @@ class Layout:
         if len(texts) < 2 < self.width:
             raise self._doubt("fewer than two of its columns hold words")
         source, target, *others = texts if len(texts) > 1 else (0, 1)
+        verdict = judge(((x.cell(source), x.cell(target)) for x in self.body), self.languages)
+        sure = verdict.order > 2 * CERTAIN
         terse = [all(_TERSE.fullmatch(row.cell(n)) for n in texts) for row in self.rows]
         unsure = self.header or (len(terse) > 5 and terse[0] and not any(terse[1:]))
         hinted = headings.hints_at_header(self.header, self.languages)
-        if hinted or (unsure and self.corpus.header is None):
+        if (hinted and not sure) or (unsure and self.corpus.header is None):
             raise self._doubt("its first row does not say which column is which")
-        verdict = judge(((x.cell(source), x.cell(target)) for x in self.body), self.languages)
-        if others and verdict.order < 2 * CERTAIN and any(map(self._is_label, (source, target))):
+        if others and not sure and any(map(self._is_label, (source, target))):
             raise self._doubt("its first two columns do not both look like sentences")
         if verdict.foreign and self.corpus.check_languages:
             raise self._doubt(verdict.describe(self.languages))

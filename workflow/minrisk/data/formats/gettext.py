@@ -12,14 +12,13 @@ import polib
 from minrisk.config.corpora import Corpus, ending
 from minrisk.config.languages import base_language, closest_codes
 from minrisk.data.archives import read_members
-from minrisk.data.language_check import checked, warn_once
+from minrisk.data.formats.keys import refuse_keys
+from minrisk.data.language_check import checked
 from minrisk.data.lines import MAX_LINE_BYTES, Pair, normalize, opened, read_raw_lines
+from minrisk.data.notices import warn_once
 from minrisk.errors import UserError
 
 _WHOLE_STRING = re.compile(r'(msg[a-z_]+(\[\d+\])?\s*)?"([^"\\]|\\.)*"')
-# Such as window.close, close_window, CLOSE-WINDOW, closeWindow and 1001.
-_KEY = re.compile(r"\w+([.:/_-]+\w+)+|[a-z]+([A-Z][a-z\d]*)+|[A-Za-z]*\d+", re.ASCII)
-_COMPOUND = re.compile(r"[A-Z][a-z]*([-/][A-Za-z][a-z]*)+")  # such as E-mail and Yes/No
 
 
 def _compiled(name: object, content: bytes) -> Any:
@@ -100,18 +99,6 @@ def _messages(catalogue: Any, place: str, plurals: bool) -> Iterator[Pair]:
             yield entry.msgid_plural, entry.msgstr_plural.get(many, "")
 
 
-def _check_ids(path: Path, messages: list[Pair]) -> None:
-    """Some projects keep their English in a catalogue of its own, like any other language."""
-    translated = [x for x in messages if x[0] != x[1]]
-    keys = [x for x, _ in translated if _KEY.fullmatch(x) and not _COMPOUND.fullmatch(x)]
-    if 2 * len(keys) > len(translated):
-        raise UserError(
-            f"{path}: its message ids are keys, such as '{keys[0]}', and not English text. Join it "
-            "by key with the English catalogue into a table. If the ids are the text, give the "
-            "corpus `check_languages: false`."
-        )
-
-
 def _pairs(path: Path, languages: Pair, corpus: Corpus) -> Iterator[Pair]:
     english_first = base_language(languages[0]) == "en"
     language, messages = languages[english_first], []
@@ -122,7 +109,7 @@ def _pairs(path: Path, languages: Pair, corpus: Corpus) -> Iterator[Pair]:
         finished = filter(all, _messages(catalogue, place, corpus.plurals))
         messages += [(normalize(english), normalize(other)) for english, other in finished]
     if corpus.check_languages:
-        _check_ids(path, messages)
+        refuse_keys(path, messages)
     pairs = (pair if english_first else (pair[1], pair[0]) for pair in messages)
     return checked(pairs, path, languages, corpus, "Its message ids must be the English side")
 

@@ -80,10 +80,6 @@ def by_role(cells: list[str]) -> tuple[int, int] | None:
     return (source[0], target[0]) if len(source) == len(target) == 1 else None
 
 
-def is_header(cells: list[str], languages: Pair) -> bool:
-    return bool(by_language(cells, languages) or by_role(cells))
-
-
 def hints_at_header(cells: list[str], languages: Pair) -> bool:
     """Whether the row reads like headings, even if they do not say which column is which."""
     short = [x for x in cells if 0 < len(_words(x).split()) <= 5 and x[-1] not in ".!?\u3002"]
@@ -91,8 +87,9 @@ def hints_at_header(cells: list[str], languages: Pair) -> bool:
     source, target = ({x for x in short if _mention(*y).search(_words(x))} for y in orders)
     named = len(source | target) == 1 and any(_code_in(x, *y) for x in short for y in orders)
     words = (set(_words(cell).split()) for cell in short)
-    generic = [x for x in words if x <= _FILLERS | {"a", "b"} and x.intersection(_NEUTRAL)]
-    return bool(source and target and source != target) or named or len(generic) > 1
+    generic = [x for x in words if x <= _FILLERS | {"a", "b"}]
+    plain = len(generic) > 1 and any(x.intersection(_NEUTRAL) for x in generic)
+    return bool(source and target and source != target) or named or plain
 
 
 def is_version(heading: str, languages: Pair) -> bool | None:

@@ -13,7 +13,8 @@ _COLOUR = re.compile(r"\[(black|blue|cyan|green|magenta|red|white|yellow|color ?
 _TOKEN = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*\]|general|am/pm|([ymdhs])\1*|[#0][#0,.]*|.', re.I)
 _DIGITS = re.compile(r"[#,]*[0,]*[#0](\.0*#*)?")
 _ENGLISH = re.compile(r"\[\$-(en-\w+|0?[0-9a-f]?[048c]09)\]", re.I)
-_SYSTEM_DATES = ("mm-dd-yy", "m/d/yy h:mm")  # built in, and shown as each computer is set to
+# Two built-in formats are shown as each computer is set to.
+_SYSTEM_DATES = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
 _DATE_FIELDS = {
     **{"yy": "yy", "yyyy": "yyyy", "m": "M", "mm": "MM", "mmm": "MMM", "mmmm": "MMMM"},
     **{"d": "d", "dd": "dd", "ddd": "EEE", "dddd": "EEEE"},
@@ -51,8 +52,8 @@ def _number(value: float, sections: list[list[str]]) -> str | None:
         texts, shown = ["".join(next(figures) for _ in x) if y is None else y for x, y in parts], ""
     else:
         return None
-    sign = "-" * (value < 0 and len(sections) == 1)
-    return sign + "".join(shown if text is None else text for text in texts)
+    whole = "".join(shown if text is None else text for text in texts)
+    return "-" + whole if value < 0 and len(sections) == 1 and re.search("[1-9]", whole) else whole
 
 
 def _moment(value: datetime.date | datetime.time, tokens: list[str]) -> str | None:
@@ -72,13 +73,15 @@ def _moment(value: datetime.date | datetime.time, tokens: list[str]) -> str | No
 
 def formatted(value: Value, number_format: str) -> str | None:
     """None for a format that is not known here, such as a fraction or a month in German."""
+    pattern = _SYSTEM_DATES.get(number_format, number_format)
     sections: list[list[str]] = [[]]
-    for token in (match[0] for match in _TOKEN.finditer(number_format)):
-        sections.append([]) if token == ";" else sections[-1].append(token)
+    for token in (match[0] for match in _TOKEN.finditer(pattern)):
+        if token == ";":
+            sections.append([])
+        else:
+            sections[-1].append(token)
     if isinstance(value, datetime.timedelta):
         return None
     if isinstance(value, int | float):
         return _number(value, [x for x in sections if "@" not in x] or [["@"]])
-    if number_format in _SYSTEM_DATES or number_format == "General":
-        return str(value).removesuffix(" 00:00:00").removesuffix(":00")
     return _moment(value, sections[0])

@@ -14,11 +14,11 @@ from minrisk.config.corpora import Corpus
 from minrisk.data.archives import scan
 from minrisk.data.formats import table
 from minrisk.data.formats.columns import TITLE_ROWS
-from minrisk.data.formats.headings import is_header
+from minrisk.data.formats.headings import by_language, by_role
 from minrisk.data.formats.number_formats import formatted
 from minrisk.data.formats.rows import NotText, Row
-from minrisk.data.language_check import warn_once
 from minrisk.data.lines import Pair, normalize, opened
+from minrisk.data.notices import warn_once
 from minrisk.errors import UserError
 
 
@@ -68,7 +68,7 @@ def _sheet(path: Path, books: list[Any], languages: Pair, corpus: Corpus) -> str
     names = [sheet.title for sheet in books[0].worksheets if sheet.sheet_state == "visible"]
     tops = {name: list(islice(_rows(books, name), TITLE_ROWS)) for name in names}
     filled = [name for name in names if any(len(row.cells) > 1 for row in tops[name])]
-    headed = [x for x in filled if any(is_header(row.cells, languages) for row in tops[x])]
+    headed = [x for x in filled if any(by_language(y, languages) or by_role(y) for _, y in tops[x])]
     if not (fitting := headed or filled):
         raise UserError(f"{path}: no sheet has two columns.")
     if len(fitting) > 1:

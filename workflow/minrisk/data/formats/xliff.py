@@ -8,9 +8,11 @@ from typing import Any
 
 from minrisk.config.corpora import Corpus
 from minrisk.config.languages import closest_codes
+from minrisk.data.formats.keys import refuse_keys
 from minrisk.data.formats.markup import LANGUAGE, elements, plain_text
-from minrisk.data.language_check import checked, warn_once
+from minrisk.data.language_check import SAMPLE_PAIRS, checked
 from minrisk.data.lines import Pair
+from minrisk.data.notices import warn_once
 from minrisk.errors import UserError
 
 _ATTRIBUTES = {"source": ("source-language", "srcLang"), "target": ("target-language", "trgLang")}
@@ -62,21 +64,24 @@ def _segments(unit: Any) -> Iterator[Pair]:
                 yield first, second
 
 
-def _pairs(path: Path, languages: Pair, source_only: bool) -> Iterator[Pair]:
-    directions, counts = set[Pair](), Counter[bool]()
+def _pairs(path: Path, languages: Pair, corpus: Corpus) -> Iterator[Pair]:
+    directions, counts, sample = set[Pair](), Counter[bool](), list[Pair]()
     for unit in elements(path, "trans-unit", "unit"):
         directions.add(declared := (_language(unit, "source"), _language(unit, "target")))
         step = _step(declared, languages)
         is_header = unit.get("restype") == "x-gettext-domain-header"
         if not step or is_header or _inherited(unit, "translate") == "no":
             continue
-        for source, target in (pair[::step] for pair in _segments(unit)):
-            counts[wanted := bool(source and (target or source_only))] += 1
+        for segment in _segments(unit):
+            sample += [segment] * (len(sample) < SAMPLE_PAIRS and corpus.check_languages)
+            source, target = segment[::step]
+            counts[wanted := bool(source and (target or corpus.source_only))] += 1
             if wanted:
                 yield source, target
     if not any(_step(declared, languages) for declared in directions):
         held = ", ".join(sorted(f"{x or '?'} to {y or '?'}" for x, y in directions)) or "no units"
         raise UserError(f"{path}: no unit has both {' and '.join(languages)}. It holds {held}.")
+    refuse_keys(path, sample)
     if counts[False] and not counts[True]:
         raise UserError(
             f"{path}: each translation is missing, or its `state` says that it is unfinished. For "
@@ -89,5 +94,5 @@ def _pairs(path: Path, languages: Pair, source_only: bool) -> Iterator[Pair]:
 def read(files: list[Path], languages: Pair, corpus: Corpus) -> Iterator[Pair]:
     """The finished segments, whichever way round they were translated."""
     for path in files:
-        pairs = _pairs(path, languages, corpus.source_only)
+        pairs = _pairs(path, languages, corpus)
         yield from checked(pairs, path, languages, corpus, "Mend the languages that it declares")
