@@ -145,6 +145,11 @@ def test_a_second_translation_is_asked_about(header, edited):
     assert [x for _, x in read(name, columns={"de": 1, "en": names[2]}, header=True)] == edited
 
 
+def test_a_post_edit_is_asked_about_though_its_first_rows_change_nothing():
+    with pytest.raises(UserError, match="column 'post_edit' may also hold"):
+        read(tsv(("source", "target", "post_edit"), *((*pair, pair[1]) for pair in PAIRS)))
+
+
 @pytest.mark.parametrize(
     ("heading", "cells"),
     [
@@ -337,5 +342,5 @@ def test_a_column_of_numbers_is_not_taken_for_a_language():
         read(tsv(("No.", "Setning", "English"), *rows), source="no")
     with pytest.raises(UserError, match="fewer than two of its columns hold words"):
         read(tsv(*((n, german, "0.5") for n, german, _ in rows)))
-    with pytest.raises(UserError, match="one of its two columns holds numbers"):
+    with pytest.raises(UserError, match="one side holds numbers"):
         read(tsv(*((n, german) for n, german, _ in rows)))

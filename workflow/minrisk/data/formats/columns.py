@@ -112,11 +112,8 @@ class Layout:
                 raise self._doubt(f"its language codes do not all put {self.languages[0]} first")
             pair = by_role(self.header) or self._first_two()
         if len(self.body) > 2 and sum(_is_numeric(self.cells[n]) for n in pair) == 1:
-            raise self._doubt(
-                "a column with a language's heading holds numbers"
-                if self.header
-                else "one of its two columns holds numbers"
-            )
+            which = "a column with a language's heading" if self.header else "one side"
+            raise self._doubt(f"{which} holds numbers")
         for place in range(self.width):
             if place not in pair and self._is_rival(place, pair):
                 name = f"'{self.header[place]}'" if self.header else place + 1
@@ -133,16 +130,17 @@ class Layout:
     def _is_rival(self, place: int, pair: tuple[int, int]) -> bool:
         """Whether a further column may be the one that is meant, as a post-edit may."""
         own, source, target = (self.cells[n] for n in (place, *pair))
-        if own in (source, target) or 0 < 2 * _size(own) < min(_size(source), _size(target)):
+        if 0 < 2 * _size(own) < min(_size(source), _size(target)):
             return False
         headed = by_language(self.header, self.languages) or by_role(self.header)
         if headed and (said := headings.is_version(self.header[place], self.languages)) is not None:
             return said and not (any(own) and all(map(_IDENTIFIER.fullmatch, filter(None, own))))
         both = [(x[:200], y[:200]) for x, y in zip(own, target, strict=True) if x]
-        if self._is_label(place) or (not headed and 2 * len(both) > len(own)):
-            return not self._is_label(place)
+        if own in (source, target) or self._is_label(place):
+            return False
         alike = mean(SequenceMatcher(None, x, y, False).ratio() for x, y in both[:20]) > 0.5
-        return alike and len(set(judge(both, self.languages).found)) == 1
+        same_language = len(set(judge(both, self.languages).found)) == 1
+        return (alike and same_language) or (not headed and 2 * len(both) > len(own))
 
     def _first_two(self) -> tuple[int, int]:
         """Without telling headings, the pair is the first two columns that are not numbers."""
