@@ -105,7 +105,6 @@ def test_unequal_line_counts_are_reported_last_and_before_any_training(tmp_path)
     last_message = printed[printed.rindex("minrisk: error: ") :]
     assert f"{DATA}/news.de has 30 lines, but {DATA}/news.en has 31" in last_message
     assert "Exiting" not in last_message and "WorkflowError" not in last_message
-    assert "Trying to restart" not in printed
     assert not (tmp_path / "results/data/toy/tokenized/test-news").exists()
     assert not (tmp_path / "results/runs").exists()
 

@@ -49,6 +49,7 @@ def tokenized_with(split: Path, asked: Text) -> tuple[Text, int]:
 
     Version 1 stored neither.
     """
-    stored = read_json(split / "counts.json")
+    counts = split / "counts.json"
+    stored = read_json(counts) if counts.exists() else {"defaults": LATEST}
     defaults = stored.get("defaults", FIRST)
     return resolved_text(Text.model_validate(stored.get("text", asked)), defaults), defaults

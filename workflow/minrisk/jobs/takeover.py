@@ -9,12 +9,13 @@ from ast import literal_eval
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from safetensors import SafetensorError, safe_open
 
 from minrisk.config import paths
 from minrisk.config.base import Entry
+from minrisk.config.corpora import TableFormat
 from minrisk.config.datasets import Dataset
 from minrisk.config.files import expanded
 from minrisk.config.runs import Training
@@ -34,6 +35,8 @@ RESULTS, RECORDS = paths.STORE.parent, ".records"
 RAW_SOURCES = "raw-source.txt"
 # The same split may lack the first, and the same model may be chosen from other points.
 INCIDENTAL = (RAW_SOURCES, paths.SWEEP)
+# Their readers may give other pairs now. Where they do not, the later jobs are still taken over.
+READ_ANEW = (*get_args(TableFormat), "tmx")
 
 
 def keep_earlier_results() -> None:
@@ -65,6 +68,8 @@ def _split_settings(dataset: Dataset, split: str) -> Entry:
 
 
 def _is_same_split(request: data.TokenizeRequest, output: Path, recorded: Entry) -> bool:
+    if any(corpus.format in READ_ANEW for corpus in request.settings.corpora(request.split)):
+        return False
     now = _split_settings(request.settings, request.split)
     tokenizer = read_note(output / "counts.json").get("text", {}).get("tokenizer")
     if request.settings.tokenizer == tokenizer:  # spelt out, where the record has the default

@@ -66,7 +66,7 @@ def step(module: str, rule: str = "") -> str:
 
 def _stamp(job: Job) -> Path:
     names = (f"{key}-{x}" if key in ("seed", "shard") else x for key, x in job.names.items())
-    return job.folder.folder / STAMPS / ",".join(names)[:200]
+    return job.folder.folder / STAMPS / "+".join(names)[:200]
 
 
 def _cluster_cores() -> int | None:
@@ -170,7 +170,7 @@ class Pipeline:
 
     def split_threads(self, wildcards: Wildcards) -> int:
         """Only the training text is large enough to share out, and `valid` may be cut from it."""
-        return 8 if wildcards.name.endswith((",train", ",valid")) else 1
+        return 8 if wildcards.name.endswith(("+train", "+valid")) else 1
 
     # The handlers
 
