@@ -91,6 +91,14 @@ def test_nothing_is_cleaned_while_an_earlier_study_is_unaccounted_for(earlier):
         clean.main(Namespace(yes=True, configfile=[]))
 
 
+def test_the_records_are_not_believed_once_other_results_are_published(earlier):
+    edit("config.yaml", "size: 40", "size: 41")
+    run("results/data/toy/subwords")
+    shutil.rmtree("results/store")
+    edit("config.yaml", "size: 41", "size: 40")
+    assert "learn_subwords toy" in to_do()
+
+
 def test_a_checkpoint_of_another_reward_is_not_resumed(earlier):
     edit("reward.py", "&", "|")
     run("half", kill="step-000000020.safetensors")

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 from types import SimpleNamespace
 
@@ -147,6 +148,20 @@ def test_a_killed_runs_job_is_cancelled_once_its_settings_have_changed(folder):
     studies.call(folder, command(SPLIT))
     states = subprocess.check_output(["squeue", "--noheader", "--states=pending"], text=True)
     assert (len(submitted(folder)), states) == (2, "")
+
+
+def test_ctrl_c_cancels_the_jobs_in_the_queue(folder):
+    wrap(folder, "sbatch", 'exec COMMAND --hold "$@"')
+    workflow = subprocess.Popen(command(SPLIT), cwd=folder)
+    studies.wait_for(lambda: queued("tokenize"), workflow)
+    workflow.send_signal(signal.SIGINT)
+    assert workflow.wait(60) == 130 and not queued("tokenize")
+
+
+def test_a_slurm_that_does_not_answer_is_not_waited_for(folder):
+    wrap(folder, "squeue", "echo 'Unable to contact slurm controller' >&2; exit 1")
+    assert "Unable to contact" in studies.call(folder, command(SPLIT), status=1).stderr
+    assert not submitted(folder)
 
 
 def test_snakemakes_own_slurm_plugin_runs_a_job_too(folder):

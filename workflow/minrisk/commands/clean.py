@@ -12,7 +12,7 @@ from minrisk.jobs.plan import Plan
 from minrisk.jobs.takeover import RECORDS
 from minrisk.jobs.targets import plan_target, plan_targets
 from minrisk.orchestration.claims import live_claims, refuse, turn
-from minrisk.orchestration.session import BEGUN, PUBLISHED, take_over_results
+from minrisk.orchestration.session import BEGUN, take_over_results
 from minrisk.planning.experiment import load_experiment
 from minrisk.planning.layers import layered_config
 from minrisk.storage import files_in, read_note, remove
@@ -91,7 +91,7 @@ def _unneeded_published(plans: list[Plan]) -> dict[Path, str]:
             ):
                 yield entry
 
-    return {x: "published" for name in PUBLISHED for x in unneeded(Path(paths.RESULTS, name))}
+    return {x: "published" for name in paths.PUBLISHED for x in unneeded(Path(paths.RESULTS, name))}
 
 
 def _megabytes(path: Path, counted: set[int]) -> float:

@@ -40,7 +40,8 @@ def main(arguments: Namespace) -> None:
     experiment = load_experiment(layered_config(arguments.configfile))
     begun = {file.stem: read_note(file)["rows"] for file in sorted(BEGUN.glob("*.json"))}
     given = [name for path in arguments.configfile for name in read_config(path).get("studies", {})]
-    names = arguments.studies or given or list(begun)
+    here = [name for name in experiment.config.studies if Path(paths.study_folder(name)).exists()]
+    names = arguments.studies or given or list(dict.fromkeys([*begun, *here]))
     if not names:
         print("No study has been started in this folder. To see one anyway: minrisk status STUDY")
     for name in names:

@@ -6,6 +6,7 @@ from pathlib import Path
 # `minrisk doctor` sends its trial runs elsewhere, and a job sees only its own inputs here.
 RESULTS = os.environ.get("MINRISK_RESULTS", "results")
 STORE = Path(RESULTS, "store")
+PUBLISHED = ("downloads", "pretrained", "data", "runs", "studies", "logs")  # beside the store
 SWEEP = "sweep.json"  # in the model folder of a swept run
 
 

@@ -32,6 +32,7 @@ from minrisk.store.publishing import EARLIER
 from minrisk.store.user_code import module_file
 
 RESULTS, RECORDS = paths.STORE.parent, ".records"
+TAKEN_OVER = RESULTS / RECORDS / "taken-over"  # from then on, they are not about what is published
 RAW_SOURCES = "raw-source.txt"
 # The same split may lack the first, and the same model may be chosen from other points.
 INCIDENTAL = (RAW_SOURCES, paths.SWEEP)
@@ -39,13 +40,18 @@ INCIDENTAL = (RAW_SOURCES, paths.SWEEP)
 READ_ANEW = (*get_args(TableFormat), "tmx")
 
 
+def _awaits_takeover() -> bool:
+    return (RESULTS / RECORDS).is_dir() and not TAKEN_OVER.exists() and not paths.STORE.exists()
+
+
 def keep_earlier_results() -> None:
     """Make the store. It begins with hard links to all that `results` holds."""
-    if (RESULTS / RECORDS).is_dir() and not paths.STORE.exists():
+    if _awaits_takeover():
         with staged(paths.STORE) as store:
-            for name in (RECORDS, "downloads", "pretrained", "data", "runs", "studies", "logs"):
+            for name in (RECORDS, *paths.PUBLISHED):
                 if (RESULTS / name).exists():
                     link_tree(RESULTS / name, store / EARLIER.name / name)
+        TAKEN_OVER.touch()
 
 
 def _digest(path: Path, without: tuple[str, ...] = ()) -> str:
@@ -143,7 +149,7 @@ def _was_unlisted(request: Request, file: Path) -> bool:
 
 class Takeover:
     def __init__(self) -> None:
-        self._root = EARLIER if paths.STORE.exists() else RESULTS
+        self._root = RESULTS if _awaits_takeover() else EARLIER
         records = filter(None, map(read_note, sorted((self._root / RECORDS).glob("*.json"))))
         self._records = {self._found(record["outputs"][0]): record for record in records}
 

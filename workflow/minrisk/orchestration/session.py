@@ -17,7 +17,6 @@ from minrisk.store.folders import job_folders
 from minrisk.store.publishing import Publisher
 
 SECONDS_BETWEEN_LOOKS = 0.25
-PUBLISHED = ("downloads", "pretrained", "data", "runs", "studies", "logs")  # under results/
 BEGUN = paths.STORE / "begun"  # a note for each target, for `minrisk status` and `minrisk clean`
 
 
@@ -41,7 +40,7 @@ def _remove_leftovers(plan: Plan) -> None:
             if folder.finished:
                 folder.discard_checkpoints()
             folder.remove_partial_files()
-    for name in PUBLISHED:
+    for name in paths.PUBLISHED:
         for scratch in sorted(Path(paths.RESULTS, name).rglob(f".*{PARTIAL}")):
             remove(scratch)
 

@@ -1,5 +1,6 @@
 """A whole config: every entry checked, and every name that one entry gives of another."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,7 @@ from minrisk.config.presets import Presets
 from minrisk.config.runs import Run
 from minrisk.config.starts import Start
 from minrisk.config.studies import Study
+from minrisk.config.yaml_text import HOME
 from minrisk.errors import UserError
 from minrisk.planning.inheritance import whole_dataset
 from minrisk.planning.registry import Registry
@@ -27,11 +29,10 @@ from minrisk.planning.studies import Design, design
 from minrisk.planning.vocabularies import SharedVocabulary, shared_vocabulary_of
 
 # A study is a target by its name, so it cannot share one with a rule.
-RULES = (
-    *("all", "download", "tokenize", "learn_subwords", "binarize", "pretrain", "finetune"),
-    *("backtranslate", "choose", "decode", "try_beams", "score", "table"),
-    *("fetch_model", "borrow_subwords", "tune_decoding", "copy_model", "score_metrics"),
-    *("import_outside", "try_styles", "_path"),
+RULES = tuple(
+    name
+    for file in [HOME / "Snakefile", *sorted(HOME.glob("workflow/rules/*.smk"))]
+    for name in re.findall(r"^rule (\w+):", file.read_text(encoding="utf-8"), re.MULTILINE)
 )
 
 

@@ -24,8 +24,8 @@ SECONDS_TO_LEAVE = 60  # for a cancelled job to save
 class Executor(RemoteExecutor):  # type: ignore[misc]
     def __post_init__(self) -> None:
         self._submissions: dict[Any, Submission] = {}  # by Snakemake's job or group
-        self._changed = self._answered = time.monotonic()
-        self._queried = 0.0
+        self._changed = self._queried = 0.0
+        self._answered: float | None = None
 
     def run_job(self, job: Any) -> None:
         """It is submitted by `check_active_jobs`, which also takes the profile's `retries` on."""
@@ -55,9 +55,9 @@ class Executor(RemoteExecutor):  # type: ignore[misc]
         try:
             listings = self._list_jobs({submission.queue for _, submission in active})
         except SlurmError as error:
-            listings, silent = None, time.monotonic() - self._answered > SECONDS_OF_SILENCE
-            for _, submission in active:
-                if silent or not any(x.number for x in self._submissions.values()):
+            listings, answered = None, self._answered
+            if answered is None or time.monotonic() - answered > SECONDS_OF_SILENCE:
+                for _, submission in active:
                     submission.refuse(str(error))
         for info, submission in active:
             if listings is not None and not submission.failed:

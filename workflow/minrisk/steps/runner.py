@@ -24,6 +24,7 @@ from minrisk.store.folders import USAGE
 R = TypeVar("R", bound=Request)
 
 INPUTS = f".inputs{PARTIAL}"
+OWNER_VARIABLE = "MINRISK_JOB"  # tells the processes under torchrun that their job has begun
 PASSING_FAULTS = (errno.ESTALE, errno.EIO)  # of a shared file system
 
 
@@ -68,7 +69,7 @@ def _seeing_only_inputs(job: StoredJob, threads: int, is_owner: bool) -> Iterato
 
 def run_job(step: Callable[[Any], None], job: StoredJob, threads: int) -> None:
     folder = job.folder
-    if "RANK" in os.environ:  # under torchrun, which the job's own process has started
+    if os.environ.get(OWNER_VARIABLE) == str(folder.folder):
         log_to_file(folder.journal)
         with _seeing_only_inputs(job, threads, is_owner=False) as request:
             return step(request)
@@ -76,7 +77,7 @@ def run_job(step: Callable[[Any], None], job: StoredJob, threads: int) -> None:
         if not job.start():
             return
         log_to_file(folder.journal)
-        started = time.monotonic()
+        started, os.environ[OWNER_VARIABLE] = time.monotonic(), str(folder.folder)
         with _seeing_only_inputs(job, threads, is_owner=True) as request:
             step(request)
         if request.step != "train":  # that has read its files long ago
