@@ -10,13 +10,22 @@ from matplotlib.figure import Figure
 from peers import Peers
 from workload import Workload
 
-from by_hand import step
 from minrisk.config.presets import Presets
 from minrisk.data.batching import Batches
 from minrisk.data.binary import BinarySplit
 from minrisk.data.codec import Codec
+from minrisk.jobs.data import (
+    BinarizeRequest,
+    BorrowSubwordsRequest,
+    FetchModelRequest,
+    TokenizeRequest,
+)
 from minrisk.planning.experiment import load_experiment
 from minrisk.planning.layers import layered_config
+from minrisk.steps.binarize import binarize
+from minrisk.steps.borrow_subwords import borrow_subwords
+from minrisk.steps.fetch_model import fetch_model
+from minrisk.steps.tokenize import tokenize
 
 SAMPLES, LONGEST_SAMPLE, RANK, RATE = 6, 40, 16, 5e-4
 DIRECTION = {"source": "en", "target": "de"}
@@ -39,13 +48,17 @@ def _prepare(match: Match, folder: Path, threads: int, mirror: Path | None) -> N
     """Fetch the model, and binarise Multi30k English-German in its pieces."""
     model, codec, words = folder / "model", folder / "codec", folder / "tokenized/train"
     start = {"pretrained": match.model}
-    step("fetch_model", settings=start, mirror=mirror, for_reward=False, output=model)
-    step("borrow_subwords", settings={"text": DIRECTION}, lender=model, output=codec)
+    fetch_model(FetchModelRequest(settings=start, mirror=mirror and str(mirror), output=model))
+    borrow_subwords(BorrowSubwordsRequest(settings={"text": DIRECTION}, lender=model, output=codec))
     dataset = load_experiment(layered_config()).datasets["multi30k-en-de"]
     settings = dataset.model_dump(include={"source", "target", "train"}, exclude_defaults=True)
-    common = {"settings": settings, "threads": threads}
-    step("tokenize", **common, split="train", for_subwords=codec, output=words)
-    step("binarize", **common, tokenized=words, subwords=codec, output=folder / "train")
+    common = {"threads": threads}
+    tokenize(
+        TokenizeRequest(
+            **common, settings=settings, split="train", for_subwords=codec, output=words
+        )
+    )
+    binarize(BinarizeRequest(**common, tokenized=words, subwords=codec, output=folder / "train"))
 
 
 def _task(match: Match, folder: Path, workload: Workload) -> dict[str, Any]:

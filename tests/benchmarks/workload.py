@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from by_hand import step
 from minrisk.config import paths
 from minrisk.config.decoding import Decoding
 from minrisk.config.presets import Presets
@@ -15,8 +14,12 @@ from minrisk.data.binary import BinarySplit
 from minrisk.data.codec import Codec
 from minrisk.data.downloads import fetch
 from minrisk.data.sequences import Sequences, slices_within_budget
+from minrisk.jobs.data import BinarizeRequest, LearnSubwordsRequest, TokenizeRequest
 from minrisk.planning.experiment import load_experiment
 from minrisk.planning.layers import layered_config
+from minrisk.steps.binarize import binarize
+from minrisk.steps.learn_subwords import learn_subwords
+from minrisk.steps.tokenize import tokenize
 
 TRANSFORMER = {"name": "transformer-tiny", "width": 256, "feed_forward": 1024}
 LSTM = {"kind": "lstm", "layers": 2, "embedding": 256, "hidden": 512, "dropout": 0.2}
@@ -46,13 +49,17 @@ class Workload:
                 if not (file := Path(paths.download(name))).exists():
                     fetch(experiment.config.downloads[name], file, mirror)
         settings = dataset.model_dump(exclude_defaults=True) | {"subwords": {"size": 8000}}
-        common = {"settings": settings, "threads": self.threads, "subwords": Path("subwords")}
+        common, codec = {"settings": settings, "threads": self.threads}, Path("subwords")
         for folder, split in SPLITS.items():
             words = Path("tokenized", folder)
-            step("tokenize", **common, split=split, output=words)
+            tokenize(TokenizeRequest(**common, split=split, output=words))
             if split == "train":
-                step("learn_subwords", **common, tokenized=words, output=Path("subwords"))
-            step("binarize", **common, tokenized=words, output=Path(folder))
+                learn_subwords(LearnSubwordsRequest(**common, tokenized=words, output=codec))
+            binarize(
+                BinarizeRequest(
+                    tokenized=words, subwords=codec, threads=self.threads, output=Path(folder)
+                )
+            )
 
     def split(self, name: str) -> BinarySplit:
         return BinarySplit(Path(name), Codec(Path("subwords")))

@@ -25,6 +25,17 @@ def _has_results(plan: Plan, study: str) -> bool:
     return any(any(Path().glob(x)) for x in (paths.study_folder(study), *runs))
 
 
+def _refuse_unknown_earlier_studies(plan: Plan) -> None:
+    """minrisk 0.1.0 noted which studies it ran, but not with which config."""
+    known = {*plan.experiment.config.studies, *(note.stem for note in BEGUN.glob("*.json"))}
+    for note in Path().glob(f"{paths.study_folder('*')}/runs.json"):
+        if note.parent.name not in known:
+            raise UserError(
+                f"minrisk 0.1.0 ran the study {note.parent.name} here, and the config lacks it. "
+                f"Name its file with --configfile, or give it up by deleting {note.parent}."
+            )
+
+
 def _plans(configfiles: list[Path]) -> Iterator[Plan]:
     """Of every study of the config, and of each target that was begun with another config."""
     plan = plan_targets(load_experiment(layered_config(configfiles)))
@@ -36,15 +47,7 @@ def _plans(configfiles: list[Path]) -> Iterator[Plan]:
             if _has_results(plan, study):  # else its files have never been here
                 raise
     yield plan
-    for study in (x.parent for x in Path().glob(f"{paths.study_folder('*')}/runs.json")):
-        if (
-            study.name not in plan.experiment.config.studies
-            and not (BEGUN / f"{study.name}.json").exists()
-        ):
-            raise UserError(
-                f"minrisk 0.1.0 ran the study {study.name} here, and the config lacks it. Name its "
-                f"file with --configfile, or give it up by deleting {study}."
-            )
+    _refuse_unknown_earlier_studies(plan)
     for note in sorted(BEGUN.glob("*.json")):
         begun = read_note(note)
         files = list(map(Path, begun["configfiles"]))
