@@ -97,8 +97,10 @@ def _fail(job: StoredJob | None, cause: str, may_pass: bool) -> None:
 def run_step(step: Callable[[R], None], kind: type[R], description: str | None) -> None:
     parser = step_parser(description, kind)
     options, job = vars(parser.parse_args()), None
-    if not options.keys() & {"job", "output"}:
-        parser.error("give --output, or --job")
+    required = [name for name, field in kind.model_fields.items() if field.is_required()]
+    missing = [f"--{name}" for name in ("output", *required) if name not in (*options, "settings")]
+    if missing and "job" not in options:
+        parser.error(f"give {', '.join(missing)}")
     options.setdefault("threads", default_threads())
     if os.environ.get("RANK", "0") != "0":  # under torchrun, the first process speaks for all
         logging.disable(logging.WARNING)
