@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +13,12 @@ from minrisk.errors import suggestion
 
 SOURCE = "{source}"
 _PLACEHOLDERS = ("source", "source_language", "target_language")
+_BRACES = re.compile(r"\{(?:(\{\w+\})|(\w+))\}")  # {{text}}, or a {placeholder}
+
+
+def filled(prompt: str, values: Mapping[str, str]) -> str:
+    """Any other brace, as in a JSON example, is text already."""
+    return _BRACES.sub(lambda found: found[1] or values[found[2]], prompt)
 
 
 class LanguageTokens(Settings):
@@ -22,10 +29,14 @@ class LanguageTokens(Settings):
 def _checked_prompt(entry: Any) -> Any:
     if not isinstance(entry, str):
         return LanguageTokens.model_validate(entry)
-    for name in re.findall(r"\{(\w+)\}", entry):
+    names = [name for escaped, name in _BRACES.findall(entry) if not escaped]
+    for name in names:
         if name not in _PLACEHOLDERS:
-            raise ValueError(f"unknown placeholder {{{name}}}. {suggestion(name, _PLACEHOLDERS)}")
-    if entry.count(SOURCE) > 1:
+            hint = suggestion(name, _PLACEHOLDERS)
+            raise ValueError(
+                f"unknown placeholder {{{name}}}. {hint} For the text itself, write {{{{{name}}}}}."
+            )
+    if names.count("source") > 1:
         raise ValueError(f"{SOURCE} may stand only once.")
     return entry
 

@@ -27,6 +27,11 @@ class Study(Settings):
     def _one_is_a_list(cls, entry: object) -> object:
         return [entry] if isinstance(entry, str | dict) else entry
 
+    @field_validator("note", "cost", mode="before")
+    @classmethod
+    def _may_be_left_empty(cls, entry: object) -> object:
+        return "" if entry is None else entry
+
     @model_validator(mode="after")
     def _one_metric_a_column(self) -> Self:
         columns: dict[str, Metric] = {}

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from minrisk.config.datasets import Text
-from minrisk.config.starts import SOURCE, LanguageTokens, Prompt
+from minrisk.config.starts import SOURCE, LanguageTokens, Prompt, filled
 from minrisk.data.pretrained.frame import Frame
 from minrisk.data.pretrained.language_tokens import (
     canonical,
@@ -18,7 +18,7 @@ from minrisk.errors import UserError, suggestion
 
 INSTRUCTION = "Translate from {source_language} to {target_language}:\n{source}"
 T5_PREFIX = "translate {source_language} to {target_language}: "
-_ANSWER = "@answer@"
+_SOURCE, _ANSWER = "@source@", "@answer@"
 
 
 class Framing:
@@ -44,10 +44,10 @@ class Framing:
                 template += "\n"
         if not ends:
             raise UserError(f"{self.name} names no end token, so its translations would never end.")
-        head, _, tail = template.partition(SOURCE)
+        head, _, tail = template.partition(_SOURCE)
         before, after = opening + self._ids(head.removesuffix(" ")), self._ids(tail) + closing
         return Frame(
-            prompt=template,
+            prompt=head + SOURCE + tail,
             before=before,
             after=after,
             space_before=head.endswith(" "),
@@ -73,11 +73,9 @@ class Framing:
         return whole[:start], whole[start + len(bare) :]
 
     def _filled(self, template: str) -> str:
-        for side in ("source", "target"):
-            template = template.replace(
-                f"{{{side}_language}}", english_name(getattr(self.text, side))
-            )
-        return template if SOURCE in template else template + SOURCE
+        names = {f"{x}_language": english_name(getattr(self.text, x)) for x in ("source", "target")}
+        template = filled(template, names | {"source": _SOURCE})
+        return template if _SOURCE in template else template + _SOURCE
 
     def _lacks(self, what: str, known: list[str], remedy: str) -> UserError:
         shown = ", ".join(known[:8]) + (f" and {len(known) - 8} more" if len(known) > 8 else "")
@@ -120,7 +118,8 @@ class Framing:
         pair = canonical(self.text.source), canonical(self.text.target)
         if prefixes and pair not in prefixes:
             known = [" to ".join(map(english_name, each)) for each in prefixes]
-            remedy = f"To teach it, give a `prompt`, such as '{self._filled(T5_PREFIX)}'."
+            example = self._filled(T5_PREFIX).replace(_SOURCE, SOURCE)
+            remedy = f"To teach it, give a `prompt`, such as '{example}'."
             raise self._lacks(self._direction(), known, remedy)
         return prefixes.get(pair, T5_PREFIX)
 
