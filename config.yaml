@@ -76,8 +76,7 @@ runs:
     init: demo-mle
     objective:
       name: grpo
-      reward: {name: sum, parts: {meaning: gleu, fit: {name: length, safe: true, weight: 2}}}
-      epsilon: 0.02
+      reward: {name: sum, parts: {meaning: gleu, fit: {name: length, weight: 2}}}
     steps: 100
     batch_tokens: 256
     sort_batches: 4

@@ -16,12 +16,14 @@ from minrisk.errors import UserError
 from minrisk.storage import read_json
 
 V2 = Path(__file__).with_name("v2")
+BY_BLEU = "select: bleu"
 MODELS = {"start": "start", "lora.lr-0.01": "lora.lr-1e-2", "lora.lr-0.001": "lora.lr-1e-3"}
 
 
 @pytest.fixture
 def earlier(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(V2, tmp_path / "study"))
+    edit("config.yaml", "samples: 2}", f"samples: 2, kl: 0}}, {BY_BLEU}")  # that release's defaults
 
 
 def contents(folder):
@@ -99,8 +101,9 @@ def test_the_records_are_not_believed_once_other_results_are_published(earlier):
     assert "learn_subwords toy" in to_do()
 
 
-def test_a_checkpoint_of_another_reward_is_not_resumed(earlier):
-    edit("reward.py", "&", "|")
+@pytest.mark.parametrize("change", [("reward.py", "&", "|"), ("config.yaml", f"{BY_BLEU},", "")])
+def test_a_checkpoint_of_another_reward_or_selection_is_not_resumed(earlier, change):
+    edit(*change)
     run("half", kill="step-000000020.safetensors")
     (log,) = (x for x in Path("results/store/finetune").glob("*/job.log") if "/60" in x.read_text())
     assert "step 1/60" in log.read_text() and "resuming" not in log.read_text()

@@ -180,3 +180,29 @@ def test_a_checkpoint_that_the_guard_rejected_is_flagged_with_its_signs():
     text = page(report_of(write_study("{}", {}, {("toy-mrt", 1): {"rejected": rejected}})))
     assert "gamed its reward (1 of 1)" in text
     assert "rejected steps 8, 9. At step 9, 9% of its translations copy the source." in text
+
+
+@pytest.mark.parametrize(
+    ("reward", "flag", "why"),
+    [
+        (0.6, "gamed its reward", "gamed its reward"),
+        (0.2, "got worse", "got worse while its reward fell from 0.4 to 0.2"),
+        (0.4, "got worse", "got worse while its reward stayed at 0.4"),
+    ],
+)
+def test_only_a_reward_that_rose_was_gamed(reward, flag, why):
+    rejected = [{"step": 10, "signs": ["50% of its translations are empty"]}]
+    request = write_study("{}", {}, {("toy-mrt", 1): {"rejected": rejected}})
+    curves = read_json(path := Path(paths.run_folder("toy-mrt", 1), "model/curves.json"))
+    valid = [x | {"reward": reward if x["step"] else 0.4} for x in curves["valid"]]
+    write_json(path, curves | {"valid": valid})
+    text = page(report_of(request))
+    assert f"{flag} (1 of 1)" in text and f"toy-mrt {why}" in text
+    assert ("gamed" in text) == (reward > 0.4)
+
+
+def test_the_table_says_how_many_lines_had_something_to_keep(monkeypatch):
+    monkeypatch.setattr("made_up.SOURCES", ["Nr. 7", *["Satz"] * 119])
+    report = report_of(write_study("studies: {toy: {metrics: [keeps], note: }}", {}))
+    assert "| 0.00 (n = 1) |" in page(report)
+    assert [x.difference.metric for x in gains_by_length(report.results)].count("keeps") == 1

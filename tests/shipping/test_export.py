@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 
@@ -84,3 +85,13 @@ def test_refusals(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
     with pytest.raises(TypeError, match="a list of sentences"):
         minrisk.load(V1 / "lstm").translate("eins")
+
+
+@pytest.mark.parametrize("search", [{"length_penalty": "gnmt"}, {"mbr": True}, {"rerank": "keeps"}])
+def test_a_search_that_the_export_lacks_is_given_up_only_on_request(tmp_path, search):
+    folder = replace(ModelFolder.load(V1 / "transformer"), decoding=Decoding(split=False, **search))
+    folder.save(tmp_path / "model", {}, {})
+    with pytest.raises(minrisk.UserError, match="Add --plain-search"):
+        to_ctranslate2(tmp_path / "model", tmp_path / "out", "float32")
+    to_ctranslate2(tmp_path / "model", tmp_path / "out", "float32", plain_search=True)
+    assert Exported(tmp_path / "out").decoding == Decoding(split=False)

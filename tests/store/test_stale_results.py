@@ -43,6 +43,7 @@ CHANGES = {
     "cleaning": ("datasets: {toy: {clean: {max_length: 5}}}", {"tokenize": 1, **SUBWORDS}),
     "casing": ("datasets: {toy: {lowercase: true}}", {"tokenize": 3, **SUBWORDS}),
 }
+OWN_METRIC = "score_metrics toy, mle, seed 1, news"
 REWARD = "from {} import value\n\ndef score(hypotheses, sources):\n    return value(hypotheses)\n"
 
 
@@ -92,10 +93,10 @@ def test_a_moved_run_does_not_stand_for_other_settings(finished):
 @pytest.mark.parametrize(
     ("changes", "first"),
     [
-        ("runs: {mrt: {objective: {reward: 'own:score'}}}", "finetune mrt, seed 1"),
-        ("runs: {mrt: {select: 'own:score'}}", "finetune mrt, seed 1"),
-        ("runs: {mrt: {decode: {beam: 2, rerank: 'own:score'}}}", "decode mrt, seed 1, news"),
-        ("studies: {toy: {metrics: ['own:score']}}", "score_metrics toy, mle, seed 1, news"),
+        ("runs: {mrt: {objective: {reward: 'own:score'}}}", [OWN_METRIC, "finetune mrt, seed 1"]),
+        ("runs: {mrt: {select: 'own:score'}}", ["finetune mrt, seed 1"]),
+        ("runs: {mrt: {decode: {beam: 2, rerank: 'own:score'}}}", ["decode mrt, seed 1, news"]),
+        ("studies: {toy: {metrics: ['own:score']}}", [OWN_METRIC]),
     ],
 )
 def test_a_module_that_a_users_function_imports_counts(fresh, monkeypatch, changes, first):
@@ -105,7 +106,8 @@ def test_a_module_that_a_users_function_imports_counts(fresh, monkeypatch, chang
     Path("helpers/lengths.py").write_text("def value(lines):\n    from .deep import SIGN\n")
     Path("helpers/deep.py").write_text("SIGN = 1\n")
     configure(changes)
-    assert changed_by(lambda: Path("helpers/deep.py").write_text("SIGN = -1\n"))[0] == first
+    changed = changed_by(lambda: Path("helpers/deep.py").write_text("SIGN = -1\n"))
+    assert changed[: len(first)] == first
     assert changed_by(lambda: Path("helpers/unused.py").write_text("SIGN = 1\n")) == []
 
 

@@ -30,7 +30,11 @@ runs:
     paper: {scale: words, bleu: 38.37}
   best-de-mrt: {init: best-de, objective: shen, paper: {scale: words}}
   best-ne-reverse:
-    {dataset: flores-en-ne, model: transformer-flores, objective: rdrop, average: 10}
+    dataset: flores-en-ne
+    model: transformer-flores
+    objective: rdrop
+    average: 10
+    decode: {split: null}  # the default, where the paper's preset has `false`
   best-ne:
     like: best-ne-reverse
     dataset: flores-ne-en-bt

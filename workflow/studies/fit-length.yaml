@@ -16,8 +16,7 @@ runs:
     init: chat-t5-lora
     objective:
       name: grpo
-      reward: {name: sum, parts: {meaning: chrf, fit: {name: length, safe: true}}}
-      epsilon: 0.02
+      reward: {name: sum, parts: {meaning: chrf, fit: length}}
     lora: 16
     lr: 1.0e-3
     steps: 120

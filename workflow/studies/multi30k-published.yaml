@@ -17,6 +17,7 @@ runs:
     select: loss
     validate_every: 50  # about an epoch
     average: 10
+    decode: {split: false}
     paper: {scale: words, bleu: 41.02}
 
 datasets:

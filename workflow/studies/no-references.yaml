@@ -17,7 +17,7 @@ runs:
   chat-similarity:
     init: chat-t5
     dataset: chat-sources
-    objective: {name: grpo, reward: similarity, kl: 0.05, epsilon: 0.02}
+    objective: {name: grpo, reward: similarity}
     lora: 16
     lr: 7.0e-4
     steps: 40

@@ -49,7 +49,7 @@ runs:
     steps: 400
     select: loss
     valid_sentences: 300
-    decode: {alpha: 1.2}
+    decode: {alpha: 1.2, split: false}
   small-ne-transformer-mrt:
     {like: ne-transformer-mrt, init: small-ne-transformer, objective: small-thesis-mrt}
   small-ne-transformer-shen:
@@ -82,6 +82,7 @@ models:
       lr: 4.0e-3
       select: loss
       valid_sentences: 1000
+      decode: {split: false}
   small-bilstm:
     name: bilstm
     layers: 1

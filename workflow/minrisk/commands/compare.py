@@ -63,6 +63,8 @@ def main(arguments: Namespace) -> None:
     outputs, text = read_outputs(paths, arguments)
     groups = [slice(first, first + seeds) for first in range(0, len(paths), seeds)]
     scorers = {x: build_scorer(x, text) for x in [*metrics, *["bleu"] * bool(text.references)]}
+    for scorer in (x for x in scorers.values() if x.counted_lines == 0):
+        raise UserError(f"there is nothing to compare by {scorer.key}: {scorer.signature}.")
     measured = {
         x: [Measured.of(lines, scorer) for lines in outputs] for x, scorer in scorers.items()
     }

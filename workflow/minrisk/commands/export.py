@@ -12,11 +12,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("output", type=Path, metavar="OUT_DIR")
     parser.add_argument("--format", choices=("ctranslate2", "transformers"), default="ctranslate2")
     parser.add_argument("--precision", choices=("float32", "int8"), default="float32")
+    parser.add_argument(
+        "--plain-search",
+        action="store_true",
+        help="give up the run's gnmt penalty, MBR or reranking",
+    )
 
 
 def main(arguments: Namespace) -> None:
     if arguments.format == "ctranslate2":
-        to_ctranslate2(arguments.model, arguments.output, arguments.precision)
+        to_ctranslate2(
+            arguments.model, arguments.output, arguments.precision, arguments.plain_search
+        )
         print(f"wrote {arguments.output}, in {arguments.precision}")
     elif arguments.precision != "float32":
         raise UserError("`--precision int8` is for CTranslate2. transformers gets float32.")

@@ -22,7 +22,9 @@ def main(arguments: Namespace) -> None:
     scores = corpus.score(lines, text.references, text.bleu_tokenizer) if text.references else {}
     keys = dict.fromkeys([*(("bleu", "chrf") if scores else ()), *map(metric_key, metrics)])
     for scorer in [build_scorer(x, text) for x in metrics if metric_key(x) not in scores]:
-        scores[scorer.key] = Measured.of(lines, scorer).score
+        scores[scorer.key] = None if scorer.counted_lines == 0 else Measured.of(lines, scorer).score
+        if scorer.counted_lines is not None:
+            scores[f"{scorer.key}_lines"] = scorer.counted_lines
         if scorer.signature:
             scores[f"{scorer.key}_signature"] = scorer.signature
     if arguments.json:
@@ -31,4 +33,5 @@ def main(arguments: Namespace) -> None:
     width = max(len(metric_title(key)) for key in keys)
     for key in keys:
         signature = scores.get(f"{key}_signature", "")
-        print(f"{metric_title(key):{width}} {shown(key, scores[key]):>6}  {signature}".rstrip())
+        score = "none" if scores[key] is None else shown(key, scores[key])
+        print(f"{metric_title(key):{width}} {score:>6}  {signature}".rstrip())

@@ -35,11 +35,17 @@ class Decoding(Settings):
     mbr: Mbr | None = None
     rerank: AnyReward | None = None
     style: NonNegativeInt = 0
+    split: bool | None = None  # by default, unless the model has learned to take such a line whole
 
     @field_validator("mbr", mode="before")
     @classmethod
     def _a_switch(cls, entry: object) -> object:
         return {} if entry is True else None if entry is False else entry
+
+    @field_validator("rerank")
+    @classmethod
+    def _is_safe(cls, reward: RewardSettings | None) -> RewardSettings | None:
+        return reward and reward.made_safe()
 
     @model_validator(mode="after")
     def _can_rerank(self) -> Self:

@@ -8,6 +8,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    field_validator,
     model_validator,
 )
 
@@ -37,6 +38,11 @@ class LikelihoodSettings(Settings):
     def use_of_references(self) -> str | None:
         """What in it needs references, as an error names that."""
         return None
+
+    @property
+    def reads_targets(self) -> bool:
+        """Whether the model itself is fed the references, and not only a reward."""
+        return self.use_of_references is not None
 
     @property
     def rewarded_by(self) -> RewardSettings | None:
@@ -110,9 +116,18 @@ class SamplingSettings(LikelihoodSettings):
 class SequenceSettings(SamplingSettings):
     reward: AnyReward = RewardSettings()
 
+    @field_validator("reward")
+    @classmethod
+    def _is_safe(cls, reward: RewardSettings) -> RewardSettings:
+        return reward.made_safe()
+
     @property
     def rewarded_by(self) -> RewardSettings:
         return self.reward
+
+    @property
+    def reads_targets(self) -> bool:
+        return bool(self.mle_weight or getattr(self, "add_reference", False))
 
     @property
     def use_of_references(self) -> str | None:
@@ -176,6 +191,10 @@ class MixerSettings(PolicyGradientSettings):
     def needs_start(self) -> bool:
         """Its curriculum begins with MLE."""
         return False
+
+    @property
+    def reads_targets(self) -> bool:
+        return True
 
     @property
     def use_of_references(self) -> str:
@@ -244,6 +263,10 @@ class SacSettings(SequenceSettings):
     critic_lr: PositiveFloat = 3e-4
     critic_steps: NonNegativeInt | None = None  # by default, half the run
     target_rate: Annotated[float, Field(gt=0, le=1)] = 0.005
+
+    @property
+    def reads_targets(self) -> bool:
+        return True
 
     @property
     def use_of_references(self) -> str:

@@ -49,6 +49,19 @@ def _finetuning_defaults(situation: Situation, entry: Entry, by_likelihood: bool
     return layers
 
 
+def _with_reward_defaults(objective: Any) -> Any:
+    """What its reward calls for, where neither its preset nor its run says otherwise."""
+    reward, defaults = objective.rewarded_by, built_in()["rewarding"]
+    if reward is None or not reward.goes_beyond_bleu:
+        return objective
+    changes = {} if any(x.is_users for x in reward.leaves()) else dict(defaults["beyond-ngrams"])
+    if not reward.needs_references:  # MRT's gradient is proportional to its alpha
+        scale = objective.alpha if objective.kind == "mrt" else 1
+        changes["kl"] = defaults["without-references"]["kl"] * scale
+    unset = {key: x for key, x in changes.items() if key not in objective.model_fields_set}
+    return objective.model_copy(update=unset)
+
+
 def _with_start_rates(entry: Entry, path: str) -> Entry:
     """A fine-tuning run's model is its start's. Its `model` can change only the dropout rates."""
     if (model := entry.get("model")) is None:
@@ -120,6 +133,7 @@ class Presets:
         checked = {what: self.check(what, part, f"{path}.{what}") for what, part in parts.items()}
         if finetuning:
             entry = _with_start_rates(entry, path)
+            checked["objective"] = _with_reward_defaults(checked["objective"])
             layers = _finetuning_defaults(situation, entry, checked["objective"].kind == "mle")
         if (reward := checked["objective"].rewarded_by) and reward.goes_beyond_bleu:
             layers.append({"select": "reward"})

@@ -33,6 +33,7 @@ models:
         weight_decay: 1.0e-4
         select: loss
         save_every: 1000
+        decode: {split: false}
       steps: 50000
       batch_tokens: 4096
       lr: 5.0e-4
@@ -52,7 +53,7 @@ models:
       batch_tokens: 4000
       accumulate: 4
       lr: 1.0e-3
-      decode: {alpha: 1.2}
+      decode: {alpha: 1.2, split: false}
 
   bilstm:
     kind: lstm
@@ -67,11 +68,12 @@ models:
         warmup: 0
         select: loss
         save_every: 1000
+        decode: {split: false}
       epochs: 30
       batch_sentences: 128
       accumulate: 2
       max_length: 100
-      decode: {length_penalty: gnmt, alpha: 1.2}
+      decode: {length_penalty: gnmt, alpha: 1.2, split: false}
   bilstm-alt-de: {name: bilstm, hidden: 1024, defaults: {max_length: 50, clip: 5.0}}
   bilstm-alt-ne: {name: bilstm, hidden: 1024, dropout: 0.4, defaults: {clip: 5.0}}
 
@@ -155,7 +157,14 @@ finetuning:
   valid_beam: 5
   save_every: 100
 
-# Laid over those, where they apply: for `all` objectives, for `mle`, or for training on `rewards`.
+# An objective's settings where it gives none of its own. A reward without references says nothing
+# of most of a translation, so `kl` holds the rest. `epsilon` is for the built-in rewards beyond
+# n-grams, which should rank translations and not accidents.
+rewarding:
+  without-references: {kl: 0.05}
+  beyond-ngrams: {epsilon: 0.02}
+
+# Laid over `finetuning`, where they apply: for `all` objectives, for `mle`, or for training on `rewards`.
 adapting:
   new-corpus:
     mle: {batch_tokens: 1024, sort_batches: 20, lr: 2.0e-3, warmup: 40, clip: 1.0}

@@ -27,6 +27,7 @@ REWARDS = {
     "sum": "minrisk.metrics.sum_reward:Sum",
 }
 NGRAM_REWARDS = ("gleu", "bleu", "chrf")
+CONSTRAINTS = ("length", "keeps", "terms")
 # The keys that only some rewards take.
 _OWNERS = {
     "ratio": ("length",),
@@ -34,7 +35,7 @@ _OWNERS = {
     "parts": ("sum",),
     "model": ("similarity", "comet", "round-trip"),
     "references": ("similarity", "comet"),
-    "safe": ("similarity", "length", "keeps", "terms"),
+    "safe": ("similarity", *CONSTRAINTS),
     "python": ("comet",),
     "run": ("round-trip",),
 }
@@ -105,6 +106,13 @@ class RewardSettings(Settings):
         if not self.parts:
             yield self
 
+    def made_safe(self) -> Self:
+        """With `safe` on for each constraint that does not say otherwise."""
+        changes: Entry = {"parts": {name: x.made_safe() for name, x in self.parts.items()}}
+        if self.name in CONSTRAINTS and self.safe is None:
+            changes["safe"] = True
+        return self.model_copy(update=changes)
+
     @property
     def is_users(self) -> bool:
         return self.name not in REWARDS
@@ -132,9 +140,8 @@ class RewardSettings(Settings):
 
     @property
     def goes_beyond_bleu(self) -> bool:
-        """Whether it asks for something that validation BLEU would not show."""
-        built_in = {x.name for x in self.leaves() if not x.is_users}
-        return bool(built_in - {*NGRAM_REWARDS, "constant"})
+        """Whether it may ask for something that validation BLEU would not show."""
+        return bool({x.name for x in self.leaves()} - {*NGRAM_REWARDS, "constant"})
 
     @property
     def scoring_model(self) -> Start | None:

@@ -92,6 +92,7 @@ class Batches:
             Batch(
                 *(self.sources.select(at), self.targets.select(at), at, self.seed, step, *totals),
                 spelled_targets=self.corpus.spelled_targets,
+                texts=self.corpus.texts,
                 has_references=self.corpus.has_references,
             )
             for at in parts

@@ -1,10 +1,12 @@
-"""A binarised split: memory-mapped ids, and for validation and test sets their raw text.
+"""A binarised split: memory-mapped ids, and its raw text if that is needed.
 
 SIDE.ids holds all sentences' ids, each with its end token, and SIDE.lengths their lengths. Both
 are raw little-endian int32. `source_only` text has no target side.
 """
 
+import logging
 import shutil
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import count, takewhile
@@ -17,11 +19,15 @@ from minrisk.config.datasets import Text
 from minrisk.data.codec import SIDES, Codec
 from minrisk.data.lines import read_own_lines
 from minrisk.data.pairs import Pairs
+from minrisk.data.pretrained.alphabet import Alphabet
+from minrisk.data.raw_text import RawText
 from minrisk.data.sequences import Sequences
 from minrisk.data.tokenizers import Tokenizer, for_raw_text
 from minrisk.data.workers import map_chunks
 from minrisk.errors import UserError
 from minrisk.storage import read_json, read_stamped, sha256, stamp, write_json, write_lines
+
+log = logging.getLogger(__name__)
 
 MANIFEST = "binary.json"
 RAW_SOURCES = "raw-source.txt"
@@ -41,6 +47,10 @@ def _encode(lines: list[str], folder: Path, digest: str, side: str) -> tuple[Seq
 
 def reference_name(number: int) -> str:
     return "reference.txt" if number == 1 else f"reference.{number}.txt"
+
+
+def _raw_name(side: str) -> str:
+    return RAW_SOURCES if side == "source" else reference_name(1)
 
 
 def _reference_files(folder: Path) -> list[Path]:
@@ -74,7 +84,7 @@ def _words(tokenized: Path, side: str, codec: Codec) -> Iterator[str]:
     used, wanted = (Tokenizer(text, getattr(text, side)) for text in texts)
     if len({(x.kind, x.text.lowercase, x.text.escape) for x in (used, wanted)}) == 1:
         return lines
-    raw = tokenized / (RAW_SOURCES if side == "source" else reference_name(1))
+    raw = tokenized / _raw_name(side)
     return map(
         wanted.tokenize, read_own_lines(raw) if raw.exists() else map(used.detokenize, lines)
     )
@@ -84,11 +94,34 @@ def _sides(manifest: Entry) -> tuple[str, ...]:
     return SIDES[:1] if manifest.get("source_only") else SIDES
 
 
+def _spelled(lines: Iterator[str], codec: Codec, warn: bool) -> Iterator[str]:
+    """References for a pretrained model, with a warning of what its tokenizer cannot write."""
+    alphabet, lacking, affected = Alphabet(codec.target, codec.text.target), Counter[str](), 0
+    for line in lines:
+        lacking.update(found := alphabet.lacking(line))
+        affected += bool(found)
+        yield alphabet.spelled(line)
+    if lacking and warn:
+        log.warning(
+            "%d references hold characters that the model's tokenizer lacks, such as %s. %s",
+            affected,
+            " ".join(x for x, _ in lacking.most_common(10)),
+            "Where the source does not have them too, it learns to write their code points."
+            if alphabet.can_spell
+            else "Where the source does not have them too, it cannot learn them.",
+        )
+
+
 def binarize(tokenized: Path, codec: Codec, folder: Path, threads: int) -> None:
     manifest = {**stamp("binary"), **read_json(tokenized / "counts.json"), "codec": codec.digest}
     for side in _sides(manifest):
         encode = partial(_encode, folder=codec.folder, digest=codec.digest, side=side)
         lines = _words(tokenized, side, codec)
+        is_training = not (tokenized / RAW_SOURCES).exists()
+        if codec.frame and is_training:  # its words are raw text
+            write_lines(folder / _raw_name(side), _words(tokenized, side, codec))
+        if codec.frame and side == "target":
+            lines = _spelled(lines, codec, warn=is_training)
         tokens, unknown, first_line, spelled = 0, 0, 0, dict[int, str]()
         with (
             (folder / f"{side}.ids").open("wb") as ids,
@@ -131,6 +164,11 @@ class BinarySplit:
             raise UserError(f"{self.folder} is damaged. Delete it, and binarize again.")
         return Sequences(np.memmap(ids, DTYPE, "r"), lengths)
 
+    def raw_text(self, folder: Path) -> RawText:
+        """From a folder that holds this split's."""
+        references = folder / reference_name(1) if self.has_references else None
+        return RawText(folder / RAW_SOURCES, references, len(self.sources))
+
     @property
     def pairs(self) -> Pairs:
         file = self.folder / SPELLED
@@ -141,6 +179,7 @@ class BinarySplit:
             self.targets,
             lines,
             spelled_targets=spelled,
+            texts=self.raw_text(self.folder) if (self.folder / RAW_SOURCES).exists() else {},
             has_references=self.has_references,
         )
 

@@ -39,6 +39,13 @@ def resolved_subwords(subwords: Subwords, text: Text, defaults: int) -> Subwords
     return subwords.model_copy(update=unset)
 
 
+def is_lossless(subwords: Subwords, text: Text) -> bool:
+    """Whether a new codec's ids spell any text exactly as it was."""
+    has_bytes = resolved_subwords(subwords, text, LATEST).byte_fallback
+    untokenized = set(resolved_text(text, LATEST).tokenizer.values()) == {"none"}
+    return bool(has_bytes and untokenized and not text.lowercase and not subwords.nfkc)
+
+
 def record(text: Text, defaults: int) -> Entry:
     """The keys of counts.json that say how a split was tokenised."""
     return {"text": text.model_dump(), "defaults": defaults}

@@ -17,9 +17,11 @@ from minrisk.errors import UserError, naming
 from minrisk.jobs.plan import Plan
 from minrisk.jobs.request import Request, given, model_digests
 from minrisk.planning.testsets import FOREIGN
+from minrisk.planning.vocabularies import situation
 from minrisk.storage import read_note
 from minrisk.store.folders import job_folders
 
+RAW_TRAIN = "train-raw"
 # A corpus refuses keys that its format does not take, even at their defaults.
 DatasetEntry = Annotated[
     Dataset,
@@ -104,6 +106,7 @@ class TokenizeRequest(Request):
         default=None, description="tokenise a test set as this dataset would"
     )
     for_subwords: Path | None = Field(default=None, description="tokenise as this codec expects")
+    with_raw: bool = Field(default=False, description="keep the training text's raw lines too")
 
     def meaning(self) -> Entry:
         dataset, split = self.settings, self.settings.splits[self.split]
@@ -166,6 +169,14 @@ def tokenize(plan: Plan, data: str, split: str) -> Path:
     return plan.add(request, {"dataset": data, "split": split}, str(place))
 
 
+def raw_training_text(plan: Plan, data: str) -> Path:
+    """The training split again, with its raw lines. Only a reward needs those."""
+    request = plan.makers[tokenize(plan, data, "train")].request
+    names: dict[str, object] = {"dataset": data, "split": RAW_TRAIN}
+    with_raw = request.model_copy(update={"with_raw": True})
+    return plan.add(with_raw, names, paths.tokenized(data, RAW_TRAIN))
+
+
 class LearnSubwordsRequest(Request):
     step = "learn_subwords"
 
@@ -215,10 +226,23 @@ class BinarizeRequest(Request):
 
     tokenized: Path
     subwords: Path
+    for_pretrained: bool = False  # such a split holds more than it did in 0.1.0
+
+
+def is_for_pretrained(plan: Plan, data: str) -> bool:
+    """Whether the text is in the subwords of a transformers model."""
+    shared = plan.experiment.shared_vocabularies.get(data)
+    if shared is None or isinstance(shared.owner, str):
+        return False
+    return situation(shared.owner.pretrained, moves=True) == "pretrained"
 
 
 def binarize(plan: Plan, data: str, split: str) -> Path:
     if (place := Path(paths.binary(data, split))) in plan.makers:
         return place
-    request = BinarizeRequest(tokenized=tokenize(plan, data, split), subwords=subwords(plan, data))
+    request = BinarizeRequest(
+        tokenized=tokenize(plan, data, split),
+        subwords=subwords(plan, data),
+        for_pretrained=is_for_pretrained(plan, data),
+    )
     return plan.add(request, {"dataset": data, "split": split}, str(place))

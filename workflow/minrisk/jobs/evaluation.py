@@ -51,6 +51,7 @@ class Trials(Settings):
 
 class TuneDecodingRequest(Request):
     step = "tune_decoding"
+    version = 2
     outputs = ("decoding.json",)
 
     settings: Trials = Field(description="{language: en, metric: bleu, decodings: [{alpha: 1}]}")
@@ -84,6 +85,7 @@ def tuning(plan: Plan, run: str, seed: int) -> Path | None:
 
 class DecodeRequest(Request):
     step = "decode"
+    version = 2
     outputs = ("translations.txt", "translations.pieces")
 
     settings: Search = Decoding()
@@ -112,6 +114,7 @@ def translations(plan: Plan, run: str, seed: int, test: str) -> Path:
 
 class TryBeamsRequest(Request):
     step = "try_beams"
+    version = 2
     outputs = ("beams.json",)
 
     settings: Search = Decoding()
@@ -137,6 +140,7 @@ def beams(plan: Plan, run: str, seed: int) -> Path:
 
 class TryStylesRequest(Request):
     step = "try_styles"
+    version = 2
     outputs = ("styles.json",)
 
     settings: Search = Decoding()
@@ -200,6 +204,7 @@ class Metrics(Settings):
 
 class ScoreMetricsRequest(Request):
     step = "score_metrics"
+    version = 2
     outputs = ("statistics.json",)
 
     settings: Metrics = Field(description="{metrics: [ter, ...]}")

@@ -86,6 +86,7 @@ def table_settings(experiment: Experiment, study: str) -> Entry:
 
 class TableJobRequest(Request):
     step = "table"
+    version = 2
     outputs = (
         *("table.tsv", "table.md", "table.tex", "paper.md", "paper.tex", "report.html"),
         *("comparisons.tsv", "sentences.tsv", "lengths.tsv", "provenance.json"),

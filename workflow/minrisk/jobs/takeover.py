@@ -81,7 +81,7 @@ def _is_same_split(request: data.TokenizeRequest, output: Path, recorded: Entry)
     if request.settings.tokenizer == tokenizer:  # spelt out, where the record has the default
         recorded["text"].setdefault("tokenizer", tokenizer)
     is_own_text = not request.for_text and "for" not in recorded
-    return is_own_text and output.name == request.split and recorded == now
+    return is_own_text and not request.with_raw and output.name == request.split and recorded == now
 
 
 def _reward_code(request: training.TrainRequest) -> str | None:
@@ -98,6 +98,8 @@ def _is_same_training(request: training.TrainRequest, origin: Entry) -> bool:
     """`origin` is a model's provenance, or a checkpoint's."""
     if "settings" not in origin or request.trial is not None:
         return False
+    if request.is_pretrained or request.raw_text or request.has_revised_reward:
+        return False  # its model saw other text, or its reward gave other numbers
     unused, code = unused_by_training(request.settings), _reward_code(request)
     then = Training.model_validate(origin["settings"]).model_dump(exclude=unused)
     return bool(
@@ -125,8 +127,8 @@ def _has_settings(request: Request, output: Path, recorded: list[str]) -> bool:
                 "text": asked.settings.text.chosen()
             }
             return "@" in folder and now == {key: settings.get(key) for key in now}
-        case data.BinarizeRequest(), "binary", _:
-            return True
+        case data.BinarizeRequest() as asked, "binary", _:
+            return not asked.for_pretrained
         case training.BacktranslateRequest() as asked, "synthetic", name:
             monolingual = asked.settings.monolingual
             same = monolingual and monolingual.chosen(exclude={"ratio"}) == settings

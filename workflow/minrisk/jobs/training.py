@@ -15,9 +15,19 @@ from minrisk.config.presets import Presets
 from minrisk.config.rewards import REVERSE_SEED, RewardSettings
 from minrisk.config.runs import Run
 from minrisk.config.starts import Start
+from minrisk.data.defaults import is_lossless
 from minrisk.data.monolingual import check_monolingual
 from minrisk.errors import UserError, naming
-from minrisk.jobs.data import DatasetEntry, binarize, downloads, fetch_model, subwords, tokenize
+from minrisk.jobs.data import (
+    DatasetEntry,
+    binarize,
+    downloads,
+    fetch_model,
+    is_for_pretrained,
+    raw_training_text,
+    subwords,
+    tokenize,
+)
 from minrisk.jobs.plan import Plan
 from minrisk.jobs.preflight import check_run
 from minrisk.jobs.request import Request, given, metric_meaning
@@ -101,6 +111,8 @@ class TrainRequest(Request):
     settings: Run = Field(description="an entry of `runs`")
     train: Split
     valid: Split
+    raw_text: Path | None = Field(None, description="the tokenised split, with its raw lines")
+    is_pretrained: bool = False  # its first start is a transformers model, which reads by sentence
     synthetic: list[Path] = Field(default=[], description="back-translations")
     synthetic_ratio: float = Field(default=1.0, description="to each real pair")
     seed: int = 1
@@ -133,7 +145,26 @@ class TrainRequest(Request):
     def meaning(self) -> Entry:
         settings = given(self.settings, exclude=unused_by_training(self.settings))
         settings["select"] = metric_meaning(self.settings.select)
-        return super().meaning() | {"settings": settings}
+        meaning = super().meaning() | {"settings": settings}
+        if self.is_pretrained and self.settings.decode.split is False:
+            meaning["split"] = False
+        return meaning | ({"reward_version": 2} if self.has_revised_reward else {})
+
+    @property
+    def has_revised_reward(self) -> bool:
+        """Whether it trains on a reward that 0.1.0 computed in another way."""
+        rewards = leaves(filter(None, [self.settings.objective.rewarded_by]))
+        return any(reward.is_safe or reward.name == "keeps" for reward in rewards)
+
+
+def _raw_text(plan: Plan, name: str) -> Path | None:
+    """For a reward that reads text, unless the model's ids spell that text exactly."""
+    reward, root = plan.registry.runs[name].objective.rewarded_by, plan.registry.root(name)
+    owner = plan.experiment.datasets[str(root.dataset)]
+    is_spelled = root.model is not None and is_lossless(owner.subwords, owner.text)
+    if reward is None or not reward.goes_beyond_bleu or is_spelled:
+        return None
+    return raw_training_text(plan, plan.experiment.data_of(name))
 
 
 def _train(plan: Plan, name: str, seed: int) -> TrainRequest:
@@ -151,6 +182,8 @@ def _train(plan: Plan, name: str, seed: int) -> TrainRequest:
         settings=run,
         train=binarize(plan, data, "train"),
         valid=binarize(plan, data, "valid"),
+        raw_text=_raw_text(plan, name),
+        is_pretrained=is_for_pretrained(plan, data),
         synthetic=synthetic(plan, data) if text else [],
         synthetic_ratio=text.ratio if text else 1.0,
         seed=seed,

@@ -26,6 +26,10 @@ class Reward(ABC):
         """If not, the caller may leave them out, and `score` then gets empty lines."""
         return False
 
+    def applies_to(self, source: str) -> bool:
+        """Whether the line gives it anything to judge. As a metric, it passes over the others."""
+        return True
+
     @abstractmethod
     def score(
         self, sources: list[str], hypotheses: list[str], references: list[str] | None

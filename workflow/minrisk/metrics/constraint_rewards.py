@@ -1,7 +1,7 @@
 """Rewards for wishes that references do not express. They read the source, and need no reference.
 
-None of them looks at meaning, so each is best summed with one that does, or held by `kl`.
-A copy of the source wins `length` and `keeps`, unless they are `safe`.
+None of them looks at meaning. A copy of the source would win `length` and `keeps`, so they are
+`safe` wherever they train a model or choose its output.
 """
 
 from collections import Counter
@@ -13,10 +13,11 @@ import regex
 from minrisk.config.rewards import RewardSettings
 from minrisk.data.cleaning import LENGTH_TOLERANCE, UNSPACED, characters
 from minrisk.data.lines import normalize, read_raw_lines
+from minrisk.data.placeholders import literals, misplaced, without_literals
 from minrisk.data.sequences import Floats
 from minrisk.errors import UserError
 from minrisk.metrics.base import SourceReward
-from minrisk.metrics.soundness import KEPT, soundnesses
+from minrisk.metrics.soundness import soundnesses
 from minrisk.storage import sha256
 
 
@@ -40,14 +41,27 @@ class Length(Constraint):
 
 
 class Keeps(Constraint):
-    """The share of the source's placeholders, tags, numbers and addresses that arrive unchanged."""
+    """The share of the source's placeholders, tags, numbers and addresses that arrive unchanged,
+    and in an order that a program can use. An invented placeholder counts as a lost one."""
+
+    def applies_to(self, source: str) -> bool:
+        return bool(literals(source) or _numbers(source))
+
+    def _share(self, source: str, hypothesis: str) -> float:
+        wanted, found, numbers = literals(source), literals(hypothesis), _numbers(source)
+        arrived = (Counter(wanted) & Counter(found)).total() - misplaced(wanted, found)
+        total = max(len(wanted), len(found)) + numbers.total()
+        return (
+            (max(arrived, 0) + (numbers & _numbers(hypothesis)).total()) / total if total else 1.0
+        )
 
     def of_sources(self, sources: list[str], hypotheses: list[str]) -> Floats:
-        shares = []
-        for source, hypothesis in zip(sources, hypotheses, strict=True):
-            wanted, found = Counter(KEPT.findall(source)), Counter(KEPT.findall(hypothesis))
-            shares.append((wanted & found).total() / wanted.total() if wanted else 1.0)
-        return np.array(shares)
+        return np.array(list(map(self._share, sources, hypotheses)))
+
+
+def _numbers(line: str) -> Counter[str]:
+    """Runs of digits, since their separators may change."""
+    return Counter(regex.findall(r"\d+", without_literals(line)))
 
 
 def read_glossary(path: Path) -> dict[str, list[str]]:
@@ -83,6 +97,9 @@ class Terms(Constraint):
     @property
     def code_hash(self) -> str:
         return sha256(self.path)
+
+    def applies_to(self, source: str) -> bool:
+        return bool(self.any_term.search(source.casefold()))
 
     def _share(self, source: str, hypothesis: str) -> float:
         """A translation counts within a longer word too, so inflections and compounds do."""

@@ -40,9 +40,10 @@ class Measured:
 
     @cached_property
     def resampled(self) -> Floats:
-        """[resamples]"""
+        """[resamples]. One without any line that counts has the whole set's score."""
         batches = np.split(_draws(len(self.statistics)), RESAMPLES // BATCH)
-        return self.scorer.scores(np.concatenate([x @ self.statistics for x in batches]))
+        scores = self.scorer.scores(np.concatenate([x @ self.statistics for x in batches]))
+        return np.nan_to_num(scores, nan=self.score)
 
     @cached_property
     def by_sentence(self) -> Floats:

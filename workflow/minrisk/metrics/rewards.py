@@ -8,11 +8,13 @@ import numpy as np
 
 from minrisk.config.rewards import REWARDS, RewardSettings
 from minrisk.data.codec import Codec
-from minrisk.data.pairs import Pairs
+from minrisk.data.pairs import Pairs, PairText
 from minrisk.data.sequences import Floats, Ints, Sequences
 from minrisk.metrics.base import Constant, Reward
 from minrisk.metrics.ngram_rewards import Chrf, NgramReward
 from minrisk.metrics.user_reward import UserReward
+
+Texts = list[PairText | None]
 
 
 def text_reward(settings: RewardSettings, language: str, device: str = "cpu") -> Reward:
@@ -34,15 +36,39 @@ class RewardOfIds:
         reward, unit = self.reward, self.settings.unit
         if isinstance(reward, Constant):
             return np.full(len(hypotheses), self.settings.scale)
+        texts = self._texts(pairs)
         if isinstance(reward, NgramReward) and (unit or reward.default_unit) == "ids":
-            ids = self._countable(hypotheses), self._countable(self._unmatchable(pairs.targets))
+            own, targets = self._of_whole_lines(hypotheses, pairs.targets, texts, source_index)
+            ids = self._countable(own), self._countable(self._unmatchable(targets))
             return self.settings.scale * reward.score_ids(*ids, source_index)
         if isinstance(reward, UserReward) and unit == "ids":
             sources, targets = (x.select(source_index) for x in (pairs.sources, pairs.targets))
             references = targets.tolist() if pairs.has_references else None
             scores = reward.score(sources.tolist(), hypotheses.tolist(), references)
             return self.settings.scale * scores
-        return self._on_text(hypotheses, pairs, source_index)
+        return self._on_text(hypotheses, pairs, texts, source_index)
+
+    def _texts(self, pairs: Pairs) -> Texts:
+        """On a native model, the n-gram rewards go by the dataset's own words."""
+        if not pairs.texts or (isinstance(self.reward, NgramReward) and not self.codec.frame):
+            return [None] * len(pairs)
+        return list(map(pairs.texts.get, pairs.lines.tolist()))
+
+    def _of_whole_lines(
+        self, hypotheses: Sequences, targets: Sequences, texts: Texts, source_index: Ints
+    ) -> tuple[Sequences, Sequences]:
+        """The hypotheses and references, encoded anew where their ids are only part of the text."""
+        if not any(text and text.target_ids for text in texts):
+            return hypotheses, targets
+        own, references = hypotheses.tolist(), targets.tolist()
+        for row, text in enumerate(texts):
+            if text and text.target_ids and text.translation:
+                references[row] = text.target_ids(text.reference or "")
+                for place in np.flatnonzero(source_index == row):
+                    ended = not set(own[place][-1:]).isdisjoint(self.codec.special_ids.ends)
+                    whole = text.target_ids(text.translation(own[place]))
+                    own[place] = whole if ended else whole[:-1]
+        return Sequences.of(own), Sequences.of(references)
 
     def _countable(self, sequences: Sequences) -> Sequences:
         if self.settings.end_token:
@@ -59,25 +85,37 @@ class RewardOfIds:
         tokens = np.where(unknown, len(self.codec.target), references.tokens)
         return Sequences(tokens, references.lengths)
 
-    def _on_text(self, hypotheses: Sequences, pairs: Pairs, source_index: Ints) -> Floats:
-        target = self.codec.target
+    def _on_text(
+        self, hypotheses: Sequences, pairs: Pairs, texts: Texts, source_index: Ints
+    ) -> Floats:
+        """Text that was not stored is decoded from the ids."""
+        target, rows = self.codec.target, source_index.tolist()
         # GLEU and BLEU count the dataset's own words. All others read detokenised text.
         counts_words = isinstance(self.reward, NgramReward) and not isinstance(self.reward, Chrf)
         view: Callable[[str], str] = str if counts_words else cache(target.tokenizer.detokenize)
-        proposed = [view(target.words(ids)) for ids in hypotheses.tolist()]
+        proposed = [
+            text.translation(ids)
+            if (text := texts[row]) and text.translation
+            else view(target.words(ids))
+            for row, ids in zip(rows, hypotheses.tolist(), strict=True)
+        ]
         sources = references = None
         if self.reward.reads_sources:
-            distinct = list(map(self.codec.source.text, pairs.sources.tolist()))
-            sources = [distinct[row] for row in source_index]
+            distinct = [
+                text.source if text else self.codec.source.text(ids)
+                for text, ids in zip(texts, pairs.sources.tolist(), strict=True)
+            ]
+            sources = [distinct[row] for row in rows]
         if pairs.has_references:
-            distinct = list(map(view, self._real_references(pairs)))
-            references = [distinct[row] for row in source_index]
+            stored = zip(texts, pairs.lines.tolist(), pairs.targets.tolist(), strict=True)
+            distinct = [
+                text.reference or "" if text else view(self._reference_words(pairs, line, ids))
+                for text, line, ids in stored
+            ]
+            references = [distinct[row] for row in rows]
         return self.reward(sources, proposed, references)
 
-    def _real_references(self, pairs: Pairs) -> list[str]:
-        """As words. Where the text of an unknown piece was not stored, it is left out."""
-        unknown, words = self.codec.special_ids.unknown, self.codec.target.words
-        return [
-            pairs.spelled_targets.get(line) or words([x for x in ids if x != unknown])
-            for line, ids in zip(pairs.lines.tolist(), pairs.targets.tolist(), strict=True)
-        ]
+    def _reference_words(self, pairs: Pairs, line: int, ids: list[int]) -> str:
+        """Where the text of an unknown piece was not stored, it is left out."""
+        known = [x for x in ids if x != self.codec.special_ids.unknown]
+        return pairs.spelled_targets.get(line) or self.codec.target.words(known)

@@ -13,7 +13,14 @@ from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 from sacrebleu.metrics.ter import TER
 
-from minrisk.config.metrics import Metric, metric_key, metric_title, needs_references, reward_of
+from minrisk.config.metrics import (
+    Metric,
+    metric_key,
+    metric_title,
+    needs_references,
+    reward_of,
+    rewards_among,
+)
 from minrisk.config.rewards import RewardSettings
 from minrisk.data.cleaning import fits_length
 from minrisk.data.sequences import Floats
@@ -22,8 +29,11 @@ from minrisk.metrics.base import Reward
 from minrisk.metrics.corpus import References, bleu_metric, without_blanks
 from minrisk.metrics.eval_set import EvalSet
 from minrisk.metrics.rewards import text_reward
+from minrisk.metrics.user_reward import UserReward
 
 SACREBLEU_METRICS = ("bleu", "chrf", "chrf++", "ter")
+# The rewards that judge only some lines, and what such a line has.
+SELECTIVE_REWARDS = {"keeps": "something to keep", "terms": "a term"}
 
 
 class Scorer(ABC):
@@ -35,14 +45,21 @@ class Scorer(ABC):
         """[sentences, statistics]"""
 
     def scores(self, totals: Floats) -> Floats:
-        """[samples, statistics] -> [samples]. By default, a sum and a count give a mean."""
-        return totals[:, 0] / totals[:, 1]
+        """[samples, statistics] -> [samples]. By default, a sum and a count give a mean,
+        which is NaN for a sample without any line that counts."""
+        with np.errstate(invalid="ignore"):
+            return totals[:, 0] / totals[:, 1]
 
     def sentence_scores(self, statistics: Floats) -> Floats:
         return self.scores(statistics)
 
     @property
     def signature(self) -> str | None:
+        return None
+
+    @property
+    def counted_lines(self) -> int | None:
+        """How many lines it judges, if it may pass over some."""
         return None
 
 
@@ -117,17 +134,38 @@ class RewardScorer(Scorer):
         """It may load a model, which the sums of stored statistics do not need."""
         return text_reward(self.settings, self.text.language, self.device)
 
+    @cached_property
+    def _counted(self) -> Floats | None:
+        if self.settings.name not in SELECTIVE_REWARDS or self.text.sources is None:
+            return None
+        return np.array(list(map(self._reward.applies_to, self.text.sources)), float)
+
+    @property
+    def counted_lines(self) -> int | None:
+        return None if self._counted is None else int(self._counted.sum())
+
+    @property
+    def signature(self) -> str | None:
+        if self._counted is None:
+            return None
+        what = SELECTIVE_REWARDS[self.settings.name]
+        return f"{self.counted_lines} of {len(self._counted)} lines have {what}"
+
     def statistics(self, hypotheses: list[str]) -> Floats:
+        rows = _to_average(self._rewards(hypotheses))
+        return rows if self._counted is None else rows * self._counted[:, None]
+
+    def _rewards(self, hypotheses: list[str]) -> Floats:
         reward, text = self._reward, self.text
         if not text.references:
-            return _to_average(reward(text.sources, hypotheses, None))
+            return reward(text.sources, hypotheses, None)
         pairs = [(line, x) for line in range(len(hypotheses)) for x in text.expected(line) or [""]]
         lines = [line for line, _ in pairs]
         sources = text.sources and [text.sources[line] for line in lines]
         rewards = reward(sources, [hypotheses[line] for line in lines], [x for _, x in pairs])
         best = np.full(len(hypotheses), -np.inf)
         np.maximum.at(best, lines, rewards)
-        return _to_average(best)
+        return best
 
 
 def in_percent(key: str) -> bool:
@@ -137,12 +175,20 @@ def in_percent(key: str) -> bool:
 
 def shown(metric: str, value: float, sign: str = "") -> str:
     """A score, or with the sign "+" a difference, to the digits that it deserves."""
+    if np.isnan(value):
+        return ""
     return f"{value:{sign}z.2f}" if in_percent(metric) else f"{value:{sign}z.4g}"
 
 
+def _reads_references(metric: Metric) -> bool:
+    own = (x for reward in rewards_among([metric]) for x in reward.leaves() if x.is_users)
+    return needs_references(metric) or any(UserReward(x, "und").needs_references() for x in own)
+
+
 def usable(metrics: list[Metric], text: EvalSet) -> list[Metric]:
-    """A test set without references goes without the metrics that need them."""
-    return [x for x in metrics if text.references or not needs_references(x)]
+    """A test set goes without the metrics that need references or terms which it does not have."""
+    possible = (x for x in metrics if text.references or not _reads_references(x))
+    return [x for x in possible if build_scorer(x, text).counted_lines != 0]
 
 
 def build_scorer(metric: Metric, text: EvalSet, device: str = "cpu") -> Scorer:

@@ -1,37 +1,33 @@
 """Whether a line looks like a translation at all. A `safe` reward is multiplied by that."""
 
-import re
-
 import numpy as np
 import regex
 
 from minrisk.data.cleaning import length
+from minrisk.data.placeholders import without_literals
 from minrisk.data.sequences import Floats
 from minrisk.metrics.language_id import in_wrong_language
 from minrisk.metrics.symptoms import COPIED_SHARE, loops, share_found
 
-# What a translation should carry over unchanged.
-KEPT = re.compile(
-    r"""
-      (?:https?://|www\.)[^\s<>"]*[\w/] | [\w.+-]+@[\w-]+(?:\.[\w-]+)+    # addresses
-    | %(?:\(\w+\)|\d+\$)?[-+0#]?\d*(?:\.\d+)?[sdifr]\b                    # printf's placeholders
-    | \{\{.*?\}\} | \$?\{[\w.:!]*\}                                        # those in braces
-    | </?[A-Za-z][^<>]*>                                                   # tags
-    | \d+                                              # numbers, whose separators may change
-    """,
-    re.VERBOSE,
-)
 SHARED_BY_CHANCE = 0.3  # of its character n-grams, a true translation may share with its source
 USUAL_RATIO, WILD_RATIO = 1.8, 3.0  # of the longer side's words to the shorter's
 SPARE_WORDS = 3  # added to both sides, as short lines vary more
+FEW_WORDS = 3  # so short a line is a copy only if it has no word of its own
+_SPACED_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*(?:-[\p{L}\p{M}]+)*")
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+
+
+def _spaced_words(line: str) -> set[str]:
+    return set(_SPACED_WORD.findall(without_literals(line).casefold()))
 
 
 def copied_share(source: str, translation: str, language: str) -> float:
     """What rightly carries over does not count: names, numbers, placeholders and addresses."""
-    given, own = (_WORD.findall(KEPT.sub(" ", line)) for line in (source, translation))
+    given, own = (_WORD.findall(without_literals(line)) for line in (source, translation))
     names = {word for word in given[1:] if word.istitle()}
     rest = " ".join(word for word in own if word not in names)
+    if rest and len(given) <= FEW_WORDS and length(source) <= FEW_WORDS:  # cognates are no copies
+        return float(_spaced_words(translation) <= _spaced_words(source))
     if not rest:  # it says nothing of its own, which is right only if the source is all like that
         return float(bool(given))
     return share_found(rest, [" ".join(x for x in given if x not in names)], language)
@@ -48,7 +44,7 @@ def soundness(source: str, hypothesis: str, reference: str | None, language: str
     if loops(hypothesis) and not loops(guide):
         return 0.0
     excused = reference is not None and in_wrong_language(reference, language)
-    if not excused and in_wrong_language(hypothesis, language):
+    if not excused and in_wrong_language(without_literals(hypothesis), language, surely=True):
         return 0.0
     copied = copied_share(source, hypothesis, language)
     copied -= copied_share(source, reference, language) if reference else 0.0

@@ -13,14 +13,13 @@ from torch.nn.functional import logsigmoid
 
 from minrisk.config.objectives import PairSettings, RankingSettings
 from minrisk.data.batching import Batch
-from minrisk.data.pairs import Pairs
 from minrisk.data.sequences import Floats, Ints
 from minrisk.models.base import Memory, Model
 from minrisk.objectives.means import RunningMeans
 from minrisk.objectives.rollouts import Rollouts, ScoredChunk
 from minrisk.objectives.sequence import SequenceObjective
 from minrisk.search.hypotheses import Hypotheses
-from minrisk.search.mbr import mean_rewards
+from minrisk.search.mbr import as_references, mean_rewards
 
 
 class Ranking(SequenceObjective):
@@ -43,7 +42,8 @@ class Ranking(SequenceObjective):
     def _consensus(self, group: Hypotheses, batch: Batch) -> Floats:
         """As in MBR decoding, the samples stand in for references."""
         sources = batch.sources.select(group.source_index)
-        samples = Pairs(sources, group.sequences, np.arange(len(group)))
+        text = batch.texts.get(int(batch.lines[group.source_index[0]]))
+        samples = as_references(group.sequences, sources, text)
         return mean_rewards(group.sequences, samples, self.reward)
 
 

@@ -25,7 +25,7 @@ from minrisk.planning.reverse_runs import (
     leaves,
     rewards_of,
 )
-from minrisk.planning.studies import Design, design
+from minrisk.planning.studies import Design, design, with_own_rewards
 from minrisk.planning.vocabularies import SharedVocabulary, shared_vocabulary_of
 
 # A study is a target by its name, so it cannot share one with a rule.
@@ -118,4 +118,6 @@ def load_experiment(written: Mapping[str, object]) -> Experiment:
         designs[name] = design(name, study, registry, datasets)
         metrics = rewards_among(study.metrics)
         check_reverse(f"studies.{name}.metrics", metrics, study.runs[0], registry, datasets)
+    studies = {name: with_own_rewards(study, registry) for name, study in config.studies.items()}
+    config = config.model_copy(update={"studies": studies})
     return Experiment(config, datasets, downloads, registry, designs)

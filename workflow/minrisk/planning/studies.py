@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from minrisk.config.base import look_up
 from minrisk.config.datasets import Dataset
+from minrisk.config.metrics import as_metric, metric_key
 from minrisk.config.studies import Study
 from minrisk.errors import UserError
 from minrisk.planning.controls import control_kinds, needs_controls
@@ -134,6 +135,16 @@ def _paired(path: str, run: str, against: dict[str, str], tests: Assignment) -> 
                 "translations with `minrisk compare`."
             )
     yield from shared
+
+
+def with_own_rewards(study: Study, registry: Registry) -> Study:
+    """Each function of the user's that a run trains on is one of the study's metrics too."""
+    metrics = {metric_key(metric): metric for metric in study.metrics}
+    points = (registry.runs[point] for run in study.runs for point in registry.points(run))
+    for reward in filter(None, (run.objective.rewarded_by for run in points)):
+        for leaf in (x for x in reward.leaves() if x.is_users and x.unit != "ids"):
+            metrics.setdefault(leaf.name, as_metric(leaf.model_copy(update={"weight": 1.0})))
+    return study.model_copy(update={"metrics": list(metrics.values())})
 
 
 def design(name: str, study: Study, registry: Registry, datasets: dict[str, Dataset]) -> Design:

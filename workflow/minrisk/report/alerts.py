@@ -8,6 +8,14 @@ from minrisk.report.seeds import mismatch
 from minrisk.report.splits import dataset_name
 
 
+def _why_rejected(model: Model) -> str:
+    if model.gamed_steps:
+        return "gamed its reward"
+    start, last = map(model.reward_at, (0, model.provenance["rejected"][-1]["step"]))
+    change = f"stayed at {start:.3g}" if last == start else f"fell from {start:.3g} to {last:.3g}"
+    return f"got worse while its reward {change},"
+
+
 def _of_model(result: Result, name: str) -> Iterator[str]:
     (model,) = result.models
     record, seed = model.provenance, f"with seed {model.seed}"
@@ -21,8 +29,9 @@ def _of_model(result: Result, name: str) -> Iterator[str]:
     if rejected := record.get("rejected"):
         steps = ", ".join(dict.fromkeys(str(each["step"]) for each in rejected))
         yield (
-            f"{name} gamed its reward {seed}, so the guard rejected step{'s' * (',' in steps)} "
-            f"{steps}. At step {rejected[-1]['step']}, {'; '.join(rejected[-1]['signs'])}. {kept}"
+            f"{name} {_why_rejected(model)} {seed}, so the guard rejected "
+            f"step{'s' * (',' in steps)} {steps}. At step {rejected[-1]['step']}, "
+            f"{'; '.join(rejected[-1]['signs'])}. {kept}"
         )
     for point in model.sweep[1:]:
         if point.get("diverged"):

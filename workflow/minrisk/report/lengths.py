@@ -72,8 +72,9 @@ def gains_by_length(results: Results) -> list[Gain]:
         sides, judge = results.sides(asked), results.judge(asked.dataset, asked.test)
         for group in _groups(judge.text):
             for metric in judge.compared:
-                parts = ([x.measured[metric].select(group.lines) for x in side] for side in sides)
-                gains.append(Gain(asked, group, compare(*parts)))
+                old, new = ([x.measured[metric].select(group.lines) for x in xs] for xs in sides)
+                if not np.isnan(new[0].score):
+                    gains.append(Gain(asked, group, compare(old, new)))
     return gains
 
 

@@ -16,7 +16,7 @@ from minrisk.data.lines import read_own_lines
 from minrisk.errors import UserError
 from minrisk.metrics.eval_set import read_eval_set, text_settings
 from minrisk.metrics.resampling import Measured
-from minrisk.metrics.scorers import Scorer, build_scorer, usable
+from minrisk.metrics.scorers import SELECTIVE_REWARDS, Scorer, build_scorer, usable
 from minrisk.metrics.symptoms import Symptoms, symptoms_of
 from minrisk.report.request import ComparisonRequest, RowRequest, TableRequest
 from minrisk.storage import read_json
@@ -25,7 +25,7 @@ from minrisk.storage import read_json
 COLUMNS = """run test seed bleu chrf length_ratio paper_bleu paper_scale published init objective
     steps best_step training_seconds collapsed_at chosen bleu_signature chrf_signature test_set
     repetition empty copied hallucination select valid_best valid_last operations diverged_at
-    constant_reward decoding wrong_language gamed_at""".split()
+    constant_reward decoding wrong_language gamed_at rejected_at""".split()
 
 
 class Judge:
@@ -101,6 +101,22 @@ class Model:
             TypeAdapter(Selection).validate_python(self.provenance["settings"]["select"])
         )
 
+    def reward_at(self, step: int) -> float | None:
+        """On the validation set."""
+        points = (x for x in (*self.curves["valid"], self.provenance["best"]) if x["step"] == step)
+        return next(points, {}).get("reward")
+
+    @property
+    def gamed_steps(self) -> list[int]:
+        """Those that the guard rejected, but for any whose reward did not rise."""
+        start, steps = self.reward_at(0), [x["step"] for x in self.provenance.get("rejected", [])]
+        rewards = map(self.reward_at, steps)
+        return [
+            n
+            for n, x in zip(steps, rewards, strict=True)
+            if x is None or start is None or x > start
+        ]
+
     @property
     def kept_start(self) -> bool:
         return bool(self.provenance["steps"]) and self.provenance["best"]["step"] == 0
@@ -126,6 +142,8 @@ class Result:
             scores[key] = measured.score
             if measured.scorer.signature:
                 scores[f"{key}_signature"] = measured.scorer.signature
+            if measured.scorer.counted_lines is not None:
+                scores[f"{key}_lines"] = measured.scorer.counted_lines
         return scores
 
     @cached_property
@@ -151,7 +169,8 @@ class Result:
             "valid_last": (model.curves["valid"] or [{}])[-1].get(model.select),
             "operations": record.get("operations") and round(record["operations"]),
             "diverged_at": (record.get("diverged") or {}).get("step"),
-            "gamed_at": record.get("rejected", [{}])[0].get("step"),
+            "gamed_at": next(iter(model.gamed_steps), None),
+            "rejected_at": record.get("rejected", [{}])[0].get("step"),
             "constant_reward": "yes" if self.reward_never_varied else None,
         }
 
@@ -169,7 +188,8 @@ class Result:
         known["test_set"] = request.label
         known["decoding"] = values_text(self.tuning[0]) if self.tuning else None
         known |= {"paper_scale": paper.scale, "published": paper.bleu} if paper else {}
-        return {column: known.get(column) for column in [*COLUMNS, *metrics]}
+        counts = [f"{key}_lines" for key in metrics if key in SELECTIVE_REWARDS]
+        return {column: known.get(column) for column in [*COLUMNS, *metrics, *counts]}
 
 
 def values_text(point: dict[str, Any]) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+import numpy as np
+
 from minrisk.config.metrics import better_sign, metric_title
 from minrisk.metrics import symptoms
 from minrisk.metrics.scorers import shown
@@ -59,7 +61,7 @@ def _changes(results: Results, asked: ComparisonRequest) -> Changes:
     gains = {key: new.measured[key].by_sentence - old.measured[key].by_sentence for key in metrics}
     lines = [line for line, after in enumerate(new.lines) if after != old.lines[line]]
     for key in metrics[:1]:
-        lines.sort(key=(-better_sign(key) * gains[key]).__getitem__)
+        lines.sort(key=(-better_sign(key) * np.nan_to_num(gains[key])).__getitem__)
     changes = [
         Change(
             line + 1,

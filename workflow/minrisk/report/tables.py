@@ -29,6 +29,7 @@ FLAGS = {
     "diverged_at": "diverged",
     "constant_reward": "flat reward",
     "gamed_at": "gamed its reward",
+    "worsened_at": "got worse",
 }
 
 
@@ -61,6 +62,7 @@ def _training(group: list[Row], alike: bool) -> Row:
 
 
 def _flags(group: list[Row], alike: bool) -> str | None:
+    group = [x | {"worsened_at": None if x["gamed_at"] else x["rejected_at"]} for x in group]
     counts = {flag: sum(row[key] is not None for row in group) for key, flag in FLAGS.items()}
     flags = [f"{flag} ({count} of {len(group)})" for flag, count in counts.items() if count]
     return ", ".join(flags + ["unlike seeds"] * (not alike)) or None
@@ -85,6 +87,8 @@ class Summary:
             for key in [*self.results.metrics, "paper_bleu", "length_ratio", *symptoms.HEADINGS]:
                 if first[key] is not None:
                     line[key] = spread(key, [row[key] for row in group], alike)
+            for key in (x for x in self.results.metrics if first.get(f"{x}_lines")):
+                line[key] = f"{line[key]} (n = {first[f'{key}_lines']:,})"
             line["decoding"] = (
                 "; ".join(dict.fromkeys(row["decoding"] or "" for row in group)) or None
             )

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 
 from minrisk.config.decoding import Decoding
-from minrisk.data.lengths import cut_long
 from minrisk.data.sequences import Ints, Sequences, slices_within_budget
 from minrisk.models.base import Model
 from minrisk.search.beam import beam_search
@@ -56,14 +55,24 @@ def translate(
     search: Search = best_translations,
 ) -> list[list[int]]:
     """The best translation of each source. That of an empty one is empty."""
+    return translate_with(model, sources, settings, on_progress, lambda rows: search)
+
+
+def translate_with(
+    model: Model,
+    sources: Sequences,
+    settings: Decoding,
+    on_progress: Callable[[int], None],
+    search_of: Callable[[Ints], Search],
+) -> list[list[int]]:
+    """`translate`, with a search that depends on which of the sources a batch holds."""
     settings.check_style(model.styles)
     model.eval()
-    sources = cut_long(sources, "the input", model.limits.source_pieces)
     outputs, done = [[model.special_ids.end] for _ in range(len(sources))], 0
     for rows in _batches(model, sources, settings):
         batch = sources.select(rows)
         with model.in_style(settings.style):
-            found = search(model, batch, model.limits.of_outputs(batch.lengths), settings)
+            found = search_of(rows)(model, batch, model.limits.of_outputs(batch.lengths), settings)
         for row, ids in zip(rows, found.tolist(), strict=True):
             outputs[row] = ids
         on_progress(done := done + len(rows))
@@ -75,7 +84,6 @@ def n_best(model: Model, sources: Sequences, settings: Decoding, count: int) -> 
     """Up to `count` hypotheses of the beam for each source, best first."""
     settings.check_style(model.styles)
     model.eval()
-    sources = cut_long(sources, "the input", model.limits.source_pieces)
     empty = np.flatnonzero(sources.lengths <= 1)
     ends = Sequences.of([[model.special_ids.end]] * len(empty))
     parts = [Hypotheses(ends, empty, np.zeros(len(empty)))]

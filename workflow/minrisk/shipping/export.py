@@ -26,13 +26,20 @@ EXPORTED_FILES = (
 )
 
 
-def _plain_decoding(decoding: Decoding, library: str) -> Decoding:
-    if not decoding.reward and decoding.length_penalty == "power":
-        return decoding
-    log.warning(
-        "%s has no `mbr`, `rerank` or `gnmt` penalty: it will use plain beam search", library
-    )
-    return Decoding(beam=decoding.beam, batch_tokens=decoding.batch_tokens)
+def _beyond_beam_search(decoding: Decoding) -> str | None:
+    """What in the settings another library's search lacks."""
+    if decoding.reward:
+        return "`mbr`" if decoding.mbr else "`rerank`"
+    penalised = decoding.length_penalty == "gnmt" and decoding.beam > 1 and decoding.alpha
+    return "the `gnmt` length penalty" if penalised else None
+
+
+def _plain(decoding: Decoding) -> Decoding:
+    """The two penalties' `alpha` mean different things."""
+    changes: dict[str, object] = {"mbr": None, "rerank": None, "length_penalty": "power"}
+    if decoding.length_penalty == "gnmt" and decoding.alpha:
+        changes["alpha"] = Decoding().alpha
+    return decoding.model_copy(update=changes)
 
 
 def _save_for_transformers(folder: ModelFolder, decoding: Decoding, destination: Path) -> None:
@@ -79,7 +86,9 @@ def _beyond_ctranslate2(folder: ModelFolder) -> str | None:
     return "has styles" if folder.model.styles > 1 else None
 
 
-def to_ctranslate2(origin: Path, destination: Path, precision: str) -> None:
+def to_ctranslate2(
+    origin: Path, destination: Path, precision: str, plain_search: bool = False
+) -> None:
     folder = ModelFolder.load(origin)
     if not isinstance(folder.model, Transformer | PretrainedModel):
         raise UserError(
@@ -91,8 +100,14 @@ def to_ctranslate2(origin: Path, destination: Path, precision: str) -> None:
             f"{origin} {lacking}, which CTranslate2 cannot run. The folder itself works with "
             "`minrisk translate`."
         )
-    decoding = _plain_decoding(folder.decoding, "CTranslate2")
+    if (search := _beyond_beam_search(folder.decoding)) and not plain_search:
+        raise UserError(
+            f"{origin} decodes with {search}, which CTranslate2 lacks, so the export would "
+            "translate differently. Add --plain-search to export it with plain beam search."
+        )
+    decoding = _plain(folder.decoding)
     manifest = {**stamp("export"), "precision": precision, "decode": decoding.model_dump()}
+    manifest["reading"] = folder.reading.chosen()
     with staged_folder(destination, MANIFEST, EXPORTED_FILES) as scratch:
         if isinstance(folder.model, Transformer):
             save_native(folder.model, folder.codec, precision, scratch)
@@ -110,8 +125,10 @@ def to_transformers(origin: Path, destination: Path) -> str:
             f"{origin} is one of minrisk's own models, for which transformers has no class. "
             "Leave out `--format` to export it for CTranslate2."
         )
+    if search := _beyond_beam_search(folder.decoding):
+        log.warning("`minrisk translate` will decode with %s, but transformers lacks it", search)
     with staged_folder(destination, MANIFEST, EXPORTED_FILES) as scratch:
-        _save_for_transformers(folder, _plain_decoding(folder.decoding, "transformers"), scratch)
+        _save_for_transformers(folder, _plain(folder.decoding), scratch)
         folder.codec.copy_to(scratch / "codec")
         shutil.copyfile(origin / MODEL_MANIFEST, scratch / MODEL_MANIFEST)
         write_json(scratch / MANIFEST, {**stamp("export"), "library": "transformers"})

@@ -1,6 +1,7 @@
 """A model exported for CTranslate2: that library's files, the codec, and the decoding settings."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,13 @@ import numpy as np
 
 from minrisk.config.decoding import Decoding
 from minrisk.data.codec import Codec
-from minrisk.data.lengths import LengthLimits, cut_long
+from minrisk.data.lengths import LengthLimits
 from minrisk.data.pretrained.frame import Frame
+from minrisk.data.reading import Reader, Reading
 from minrisk.data.sequences import Sequences, slices_within_budget
 from minrisk.data.sides import RESERVED, Side
 from minrisk.errors import UserError
+from minrisk.search.lines import Translation, sources_of, translate_lines
 from minrisk.storage import read_json, read_stamped
 
 MANIFEST = "export.json"
@@ -96,6 +99,7 @@ class Exported:
         manifest = read_stamped(folder / MANIFEST, "export")
         self.decoding = Decoding.model_validate(manifest["decode"])
         self.limits = LengthLimits(**manifest.get("limits", {}))
+        self.reading = Reading(**manifest.get("reading", {}))
         self.codec = codec = Codec(folder / "codec")
         try:
             frame = codec.frame
@@ -103,9 +107,12 @@ class Exported:
         except RuntimeError as error:
             raise UserError(f"{folder} is damaged: {error}") from None
 
+    def translate_lines(self, lines: Sequence[str], settings: Decoding) -> list[Translation]:
+        reader = Reader(self.codec, self.limits, self.reading, settings.split)
+        return translate_lines(reader, lines, lambda x: self.translate(sources_of(x), settings))
+
     def translate(self, sources: Sequences, settings: Decoding) -> list[list[int]]:
         settings.check_style(1)
-        sources = cut_long(sources, "the input", self.limits.source_pieces)
         outputs: list[list[int]] = [[] for _ in range(len(sources))]
         order = np.argsort(-sources.lengths, kind="stable")
         order, limits = order[sources.lengths[order] > 1], self.limits.of_outputs(sources.lengths)

@@ -1,7 +1,7 @@
 """A trained model as a self-contained folder."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,9 @@ from typing import Any
 from minrisk.config.decoding import Decoding
 from minrisk.config.models import MODEL_KINDS, Dropouts, ModelSettings
 from minrisk.data.codec import Codec
-from minrisk.data.sequences import Sequences
+from minrisk.data.pairs import PairText
+from minrisk.data.reading import Ids, Reader, Reading, Sentence
+from minrisk.data.sequences import Ints, Sequences
 from minrisk.errors import UserError
 from minrisk.metrics.rewards import RewardOfIds
 from minrisk.models import build_model
@@ -19,9 +21,10 @@ from minrisk.models.fixed_weights import searching
 from minrisk.models.lora import merge_adapters
 from minrisk.models.pretrained.base import PretrainedModel
 from minrisk.models.pretrained.loading import load_pretrained
+from minrisk.search.lines import Translation, sources_of, translate_lines
 from minrisk.search.mbr import mbr_translations
 from minrisk.search.reranking import reranked_translations
-from minrisk.search.translate import Search, best_translations, translate
+from minrisk.search.translate import Search, best_translations, translate_with
 from minrisk.shipping.devices import use_bfloat16
 from minrisk.shipping.tensors import read_tensors, write_tensors
 from minrisk.storage import read_stamped, staged_folder, stamp, write_json
@@ -54,6 +57,7 @@ class ModelFolder:
     settings: ModelSettings | None  # of a native model
     codec: Codec
     decoding: Decoding
+    reading: Reading = field(default_factory=Reading)
 
     @staticmethod
     def load(
@@ -62,14 +66,14 @@ class ModelFolder:
         """`codec` may bring a pretrained model another prompt, and `dropouts` other rates."""
         manifest = read_stamped(folder / MANIFEST, "model")
         codec, decoding = codec or Codec(folder / "codec"), Decoding(**manifest["decode"])
+        reading = Reading(**manifest.get("reading", {}))
         if codec.frame:
-            return ModelFolder(
-                load_pretrained(folder, codec.frame, dropouts), None, codec, decoding
-            )
+            network = load_pretrained(folder, codec.frame, dropouts)
+            return ModelFolder(network, None, codec, decoding, reading)
         settings = MODEL_KINDS[manifest["model"]["kind"]].model_validate(manifest["model"])
         settings = dropouts.applied_to(settings) if dropouts else settings
         model = _load_native(folder, settings, codec, manifest.get("styles", 1))
-        return ModelFolder(model, settings, codec, decoding)
+        return ModelFolder(model, settings, codec, decoding, reading)
 
     @staticmethod
     def load_ensemble(folders: Sequence[Path]) -> "ModelFolder":
@@ -85,26 +89,61 @@ class ModelFolder:
             return members[0]
         return replace(members[0], model=Ensemble([x.model for x in members]), settings=None)
 
-    def translate(
+    def reader(self, settings: Decoding) -> Reader:
+        return Reader(self.codec, self.model.limits, self.reading, settings.split)
+
+    def _reward(self, settings: Decoding) -> RewardOfIds | None:
+        reward, device = settings.reward, str(self.model.device)
+        return RewardOfIds(reward, self.codec, device) if reward else None
+
+    def _search(
         self,
         sources: Sequences,
+        texts: Sequence[PairText],
         settings: Decoding,
-        on_progress: Callable[[int], None] = lambda done: None,
-    ) -> list[list[int]]:
-        search: Search = best_translations
-        if settings.reward:
-            reward = RewardOfIds(settings.reward, self.codec, str(self.model.device))
-            search = partial(
-                mbr_translations if settings.mbr else reranked_translations, reward=reward
-            )
+        reward: RewardOfIds | None,
+        on_progress: Callable[[int], None],
+    ) -> list[Ids]:
+        def search_of(rows: Ints) -> Search:
+            if reward is None:
+                return best_translations
+            search = mbr_translations if settings.mbr else reranked_translations
+            return partial(search, reward=reward, texts=texts and [texts[row] for row in rows])
+
         with searching(self.model, use_bfloat16(settings.precision, self.model.device)):
-            return translate(self.model, sources, settings, on_progress, search)
+            return translate_with(self.model, sources, settings, on_progress, search_of)
+
+    def translate(self, sources: Sequences, settings: Decoding) -> list[Ids]:
+        """Of ids, as they are."""
+        return self._search(sources, (), settings, self._reward(settings), lambda done: None)
+
+    def translate_lines(
+        self,
+        lines: Sequence[str],
+        settings: Decoding,
+        ids: Sequences | None = None,
+        on_progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> list[Translation]:
+        """Of raw text. `ids` are the lines' own, if they are from a binarised split."""
+        reader, reward = self.reader(settings), self._reward(settings)
+
+        def search(sentences: list[Sentence]) -> list[Ids]:
+            texts = [
+                PairText(x.text, None, x.translation, None if x.is_plain else reader.target_ids)
+                for x in sentences
+            ]
+            sources, total = sources_of(sentences), len(sentences)
+            return self._search(sources, texts, settings, reward, lambda x: on_progress(x, total))
+
+        return translate_lines(reader, lines, search, ids)
 
     def save(self, folder: Path, provenance: dict[str, Any], curves: object) -> None:
         """Any adapters are merged first, so that the folder needs no other."""
         merge_adapters(self.model)
         settings = self.settings.model_dump() if self.settings else PRETRAINED
         manifest = {**stamp("model"), "model": settings, "decode": self.decoding.model_dump()}
+        if reading := self.reading.chosen():
+            manifest["reading"] = reading
         if self.model.styles > 1:
             manifest["styles"] = self.model.styles
         with staged_folder(folder, MANIFEST) as scratch:

@@ -1,20 +1,26 @@
 """Raw text in, raw text out, from model folders or an export."""
 
+import logging
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from heapq import nlargest
+from itertools import islice
+from math import fsum
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from minrisk.config.base import parse
 from minrisk.config.decoding import Decoding
-from minrisk.data.lines import normalize
-from minrisk.data.sequences import Sequences
-from minrisk.errors import UserError
+from minrisk.data.reading import Line
+from minrisk.errors import FEW, UserError
+from minrisk.search.lines import sources_of
 from minrisk.shipping.exported import Exported, is_export
 
 if TYPE_CHECKING:
     from minrisk.shipping.model_folder import ModelFolder
+
+log = logging.getLogger(__name__)
 
 
 class Scored(NamedTuple):
@@ -48,13 +54,9 @@ class Translator:
         given = {name: value for name, value in options.items() if value is not None}
         return parse(Decoding, self._model.decoding.model_dump() | given, "")
 
-    def _encoded(self, sentences: Iterable[str]) -> Sequences:
-        if isinstance(sentences, str):
-            raise TypeError("translate takes a list of sentences, not one string")
-        source = self._model.codec.source
-        return Sequences.of(
-            [source.encode(source.tokenizer.tokenize(normalize(x))) for x in sentences]
-        )
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self._model.codec.text.source, self._model.codec.text.target
 
     def translate(
         self,
@@ -65,10 +67,14 @@ class Translator:
         alpha: float | None = None,
         style: int | None = None,
     ) -> list[str]:
-        """One translation for each sentence. The settings default to the run's `decode`."""
+        """One translation for each line. The settings default to the run's `decode`."""
         settings = self._settings(beam=beam, batch_tokens=batch_tokens, alpha=alpha, style=style)
-        outputs = self._model.translate(self._encoded(sentences), settings)
-        return list(map(self._model.codec.target.text, outputs))
+        found, codec = self._model.translate_lines(_listed(sentences), settings), self._model.codec
+        unknown = codec.special_ids.unknown if codec.frame else None  # a native model shows it
+        if lines := [n for n, x in enumerate(found, 1) if any(unknown in ids for ids in x.outputs)]:
+            shown = ", ".join(map(str, lines[:FEW])) + ", ..." * (len(lines) > FEW)
+            log.warning("line %s: a letter is missing, as the model's tokenizer lacks it", shown)
+        return [translation.text for translation in found]
 
     def n_best(
         self,
@@ -90,12 +96,36 @@ class Translator:
 
         beam = max(count, self._model.decoding.beam) if beam is None else beam
         settings = self._settings(beam=beam, batch_tokens=batch_tokens, alpha=alpha, style=style)
-        model, target = self._model.model, self._model.codec.target
-        sources = self._encoded(sentences)
-        found = n_best(model, sources, settings, count)
+        lines = list(map(self._model.reader(settings).line, _listed(sentences)))
+        parts = [sentence for line in lines for sentence in line.sentences]
+        found = n_best(self._model.model, sources_of(parts), settings, count)
         scores = found.log_probs / length_penalty(found.sequences.lengths, settings)
-        lists: list[list[Scored]] = [[] for _ in range(len(sources))]
+        lists: list[list[Scored]] = [[] for _ in parts]
         for row, ids in enumerate(found.sequences.tolist()):
-            scored = Scored(target.text(ids), float(scores[row]), float(found.log_probs[row]))
+            text = parts[found.source_index[row]].translation(ids)
+            scored = Scored(text, float(scores[row]), float(found.log_probs[row]))
             lists[found.source_index[row]].append(scored)
-        return lists
+        remaining = iter(lists)
+        return [_combined(x, list(islice(remaining, len(x.sentences))), count) for x in lines]
+
+
+def _listed(sentences: Iterable[str]) -> list[str]:
+    if isinstance(sentences, str):
+        raise TypeError("translate takes a list of sentences, not one string")
+    return list(sentences)
+
+
+def _combined(line: Line, lists: list[list[Scored]], count: int) -> list[Scored]:
+    """The best ways to take one hypothesis for each sentence, by the mean of their scores."""
+    best: list[list[Scored]] = [[]]
+    for hypotheses in lists:
+        longer = ([*chosen, x] for chosen in best for x in hypotheses)
+        best = nlargest(count, longer, key=lambda chosen: sum(x.score for x in chosen))
+    return [
+        Scored(
+            line.joined([x.text for x in chosen]),
+            sum(x.score for x in chosen) / max(len(chosen), 1),
+            fsum(x.log_prob for x in chosen),
+        )
+        for chosen in best
+    ]

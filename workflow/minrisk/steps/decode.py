@@ -4,8 +4,7 @@ import time
 
 from minrisk.config.base import parse
 from minrisk.config.decoding import Decoding
-from minrisk.data.binary import BinarySplit
-from minrisk.data.lengths import cut_long
+from minrisk.data.binary import BinarySplit, read_sources
 from minrisk.jobs.evaluation import DecodeRequest, TuneDecodingRequest
 from minrisk.shipping.devices import choose_device
 from minrisk.shipping.model_folder import ModelFolder
@@ -27,20 +26,20 @@ def decode(request: DecodeRequest) -> None:
     given = request.settings.model_dump(exclude_unset=True)
     changes = read_json(request.tuned)[0]["decode"] if request.tuned else given
     settings = parse(Decoding, folder.decoding.model_dump() | changes, "settings")
-    split, limit = BinarySplit(request.test, folder.codec), folder.model.limits.source_pieces
-    sources = cut_long(split.sources, request.test, limit)
+    ids = BinarySplit(request.test, folder.codec).sources
+    sources, reader = read_sources(request.test, folder.codec), folder.reader(settings)
     started = shown = time.monotonic()
 
-    def report(done: int) -> None:
+    def report(done: int, total: int) -> None:
         nonlocal shown
         if time.monotonic() - shown > 10:
             shown = time.monotonic()
-            log.info("%d of %d sentences", done, len(sources))
+            log.info("%d of %d sentences", done, total)
 
-    outputs, target = folder.translate(sources, settings, report), folder.codec.target
-    pieces = (" ".join(target.pieces(ids)) for ids in outputs)
-    write_lines(request.output.with_suffix(".pieces"), pieces)
-    write_lines(request.output, map(target.text, outputs))
+    outputs = folder.translate_lines(sources, settings, ids, report)
+    pieces = (folder.codec.target.pieces(reader.output_ids(x.line, x.outputs)) for x in outputs)
+    write_lines(request.output.with_suffix(".pieces"), map(" ".join, pieces))
+    write_lines(request.output, (translation.text for translation in outputs))
     seconds = time.monotonic() - started
     search = f"MBR over {settings.mbr.samples} samples" if settings.mbr else f"beam {settings.beam}"
     search += f", reranked by {settings.rerank.name}," if settings.rerank else ""

@@ -65,7 +65,8 @@ def tokenize(request: TokenizeRequest) -> None:
     target, missing = Tokenizer(text, text.target), missing_corpora(dataset, split)
     name, source_only = split_label(split), not dataset.has_references(split)
     with staged_folder(request.output, "counts.json") as folder:
-        pairs = _write(examples, text, split != "train", 1 if source_only else 2, folder)
+        with_raw = split != "train" or request.with_raw
+        pairs = _write(examples, text, with_raw, 1 if source_only else 2, folder)
         reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.items()) or "none"
         if not pairs:
             raise UserError(f"no {name} pairs are left (dropped: {reasons}). Check `clean`.")

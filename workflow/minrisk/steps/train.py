@@ -38,6 +38,7 @@ def train(request: TrainRequest) -> None:
         start=start,
         state=state,
         threads=threads,
+        raw_text=request.raw_text,
         synthetic=tuple(request.synthetic),
         synthetic_ratio=request.synthetic_ratio,
         codec=request.subwords if request.init else None,

@@ -16,12 +16,15 @@ SENTENCES = 300
 
 def try_beams(request: TryBeamsRequest) -> None:
     folder, scores = ModelFolder.load(request.model), {}
-    model = folder.model.to(choose_device(request.threads, request.allow_cpu))
+    folder.model.to(choose_device(request.threads, request.allow_cpu))
     sample = Sample(BinarySplit(request.valid, folder.codec), folder.codec, SENTENCES)
     for beam in sorted(set(request.beams)):
         chosen = folder.decoding.model_dump() | request.settings.model_dump(exclude_unset=True)
         chosen |= {"beam": beam, "mbr": None, "rerank": None}
-        scores[beam] = sample.translate(model, parse(Decoding, chosen, "settings"))[1].score
+        found = folder.translate_lines(
+            sample.lines, parse(Decoding, chosen, "settings"), sample.ids
+        )
+        scores[beam] = sample.bleu.corpus_score([x.text for x in found], None).score
     write_json(request.output, scores)
     log.info("validation BLEU: %s", ", ".join(f"beam {k} {v:.2f}" for k, v in scores.items()))
 

@@ -4,10 +4,13 @@ from functools import partial
 
 from minrisk.config.base import parse
 from minrisk.config.decoding import Decoding
-from minrisk.data.binary import BinarySplit, read_references
+from minrisk.data.binary import BinarySplit, read_references, read_sources
+from minrisk.data.reading import Ids, Sentence
 from minrisk.jobs.evaluation import TryStylesRequest
 from minrisk.metrics.eval_set import EvalSet
 from minrisk.metrics.variety import variety
+from minrisk.models.base import Model
+from minrisk.search.lines import sources_of, translate_lines
 from minrisk.search.translate import sampled_translations, translate
 from minrisk.shipping.devices import choose_device
 from minrisk.shipping.model_folder import ModelFolder
@@ -18,22 +21,28 @@ from minrisk.storage import write_json
 SAMPLES = 4  # for a model that has no styles to match
 
 
+def _sampled(model: Model, seed: int, sentences: list[Sentence]) -> list[Ids]:
+    search = partial(sampled_translations, seed=seed)
+    return translate(model, sources_of(sentences), Decoding(beam=1), search=search)
+
+
 def try_styles(request: TryStylesRequest) -> None:
     folder = ModelFolder.load(request.model)
     model = folder.model.to(choose_device(request.threads, request.allow_cpu))
-    sources = BinarySplit(request.test, folder.codec).sources
+    ids = BinarySplit(request.test, folder.codec).sources
+    sources = read_sources(request.test, folder.codec)
     chosen = folder.decoding.model_dump() | request.settings.model_dump(exclude_unset=True)
-    outputs = {}
+    reader, outputs = folder.reader(parse(Decoding, chosen, "settings")), {}
     if model.styles > 1:
         styles = (parse(Decoding, chosen | {"style": n}, "settings") for n in range(model.styles))
-        outputs["styles"] = [folder.translate(sources, settings) for settings in styles]
+        outputs["styles"] = [folder.translate_lines(sources, settings, ids) for settings in styles]
     outputs["samples"] = [
-        translate(model, sources, Decoding(beam=1), search=partial(sampled_translations, seed=seed))
+        translate_lines(reader, sources, partial(_sampled, model, seed), ids)
         for seed in range(model.styles if model.styles > 1 else SAMPLES)
     ]
     text, figures = EvalSet(folder.codec.text.target, None, read_references(request.test)), {}
     for name, translations in outputs.items():
-        lines = [list(map(folder.codec.target.text, each)) for each in translations]
+        lines = [[x.text for x in each] for each in translations]
         figures[name] = {"count": len(lines), **variety(lines, text)}
         log.info(
             "%d %s differ in %.0f%% of the lines", len(lines), name, figures[name]["differing"]

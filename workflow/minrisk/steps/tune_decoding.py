@@ -8,7 +8,6 @@ from minrisk.config.decoding import Decoding
 from minrisk.config.flat import flattened
 from minrisk.config.metrics import better_sign
 from minrisk.data.binary import BinarySplit
-from minrisk.data.lengths import cut_long
 from minrisk.jobs.evaluation import TuneDecodingRequest
 from minrisk.metrics.eval_set import read_eval_set
 from minrisk.metrics.resampling import Measured
@@ -29,14 +28,14 @@ def _what_differs(decodings: list[Decoding]) -> list[dict[str, Any]]:
 
 def tune_decoding(request: TuneDecodingRequest) -> None:
     asked, folder = request.settings, load_on_device(request)
-    sources = cut_long(BinarySplit(request.valid, folder.codec).sources, request.valid)
+    sources = BinarySplit(request.valid, folder.codec).sources
     count = min(asked.sentences or len(sources), len(sources))
     lines = np.linspace(0, len(sources) - 1, count).astype(int)
     text = read_eval_set(request.valid, asked.language).select(lines.tolist())
     scorer, trials = build_scorer(asked.metric, text, str(folder.model.device)), []
     for decoding, values in zip(asked.decodings, _what_differs(asked.decodings), strict=True):
-        outputs = folder.translate(sources.select(lines), decoding)
-        score = Measured.of(list(map(folder.codec.target.text, outputs)), scorer).score
+        outputs = folder.translate_lines(text.sources or [], decoding, sources.select(lines))
+        score = Measured.of([x.text for x in outputs], scorer).score
         log.info("%s: validation %s %s", values, scorer.key, shown(scorer.key, score))
         trials.append((score, {"values": values, "decode": decoding.model_dump(mode="json")}))
     trials.sort(key=lambda trial: -better_sign(scorer.key) * trial[0])  # a tie goes to the first

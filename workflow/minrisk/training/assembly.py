@@ -6,11 +6,14 @@ from pathlib import Path
 
 import torch
 
+from minrisk.config.decoding import Decoding
 from minrisk.config.runs import Run
 from minrisk.data.batching import Batches
 from minrisk.data.binary import BinarySplit
 from minrisk.data.codec import Codec
+from minrisk.data.learned_reading import finetuned_reading, whole_sentences
 from minrisk.data.mixture import in_both_directions, with_synthetic
+from minrisk.data.reading import Reader, Reading
 from minrisk.errors import UserError
 from minrisk.models import build_model
 from minrisk.models.fixed_weights import copy_frozen_to_bfloat16
@@ -21,6 +24,7 @@ from minrisk.objectives.base import Compute
 from minrisk.run_state import RunState
 from minrisk.shipping.devices import use_bfloat16
 from minrisk.shipping.model_folder import MANIFEST, ModelFolder
+from minrisk.training.by_sentence import BySentence
 from minrisk.training.learner import Learner
 from minrisk.training.matching import matching_steps, operations_of
 from minrisk.training.parallel import ProcessGroup
@@ -41,6 +45,7 @@ class Job:
     synthetic_ratio: float = 1.0
     codec: Path | None = None  # for fine-tuning, if not the start's own
     matched: Path | None = None  # the model folder of the run's `match_compute`
+    raw_text: Path | None = None  # a folder with the raw lines of `train`, if that has none
     allow_cpu: bool = False
     in_sweep: bool = False  # a sweep goes on without a point that diverges
     key: str | None = None  # of its folder in the store, if it has one
@@ -82,6 +87,8 @@ def _batches(job: Job, split: BinarySplit, folder: ModelFolder) -> Batches:
         and (use := job.run.objective.use_of_references)
     ):
         raise UserError(f"{use} needs references, and {split.folder} is `source_only`.")
+    if job.raw_text:
+        corpus = replace(corpus, texts=split.raw_text(job.raw_text))
     if job.run.both_directions:
         if codec.frame or not codec.subwords.shared:
             raise UserError("`both_directions` needs learned subwords with a `shared_vocabulary`.")
@@ -95,6 +102,21 @@ def _batches(job: Job, split: BinarySplit, folder: ModelFolder) -> Batches:
     return Batches(corpus, job.run, job.seed, max_length)
 
 
+def _reading(run: Run, folder: ModelFolder, split: BinarySplit) -> Reading:
+    if run.model:
+        return Reading(whole_sentences=whole_sentences(split.pairs, folder.codec))
+    if run.steps == 0:
+        return folder.reading
+    return finetuned_reading(split.pairs, folder.codec, folder.reading)
+
+
+def validation_reader(folder: ModelFolder, train: BinarySplit) -> Reader:
+    """A native model is validated on lines like those that it trains on, whatever its `decode`."""
+    if folder.codec.frame:
+        return folder.reader(folder.decoding)
+    return folder.reader(Decoding(split=whole_sentences(train.pairs, folder.codec) == 1))
+
+
 def assemble(job: Job, device: torch.device) -> tuple[Learner, ModelFolder, BinarySplit]:
     """What takes the job's steps, the folder of its model, and its training text."""
     processes, run = ProcessGroup(device), job.run
@@ -103,15 +125,19 @@ def assemble(job: Job, device: torch.device) -> tuple[Learner, ModelFolder, Bina
     if run.lora:
         add_adapters(folder.model, run.lora)
     model, split = folder.model.to(device), BinarySplit(job.train, folder.codec)
+    folder = replace(folder, reading=_reading(run, folder, split))
     if run.compile:
         model.compile_layers()
     batches, compute = _batches(job, split, folder), _compute(run, folder, device)
     if run.lora and compute.bfloat16:
         copy_frozen_to_bfloat16(model)
     objective = build_objective(run.objective, compute, model, folder.codec)
+    reader = folder.reader(run.decode)
+    prepare = BySentence(reader, model, objective) if folder.codec.frame else None
     steps = budget = None
     if job.matched and run.objective.has_known_cost:
         steps = matching_steps(job.matched, objective, batches)
     elif job.matched:
         budget = operations_of(job.matched)
-    return Learner(model, objective.to(device), batches, processes, steps, budget), folder, split
+    learner = Learner(model, objective.to(device), batches, processes, steps, budget, prepare)
+    return learner, folder, split

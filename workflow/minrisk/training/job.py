@@ -14,7 +14,7 @@ from minrisk.errors import UserError
 from minrisk.provenance import environment
 from minrisk.shipping.devices import choose_device, describe_device, peak_megabytes
 from minrisk.storage import read_json, sha256
-from minrisk.training.assembly import Job, assemble
+from minrisk.training.assembly import Job, assemble, validation_reader
 from minrisk.training.checkpoints import Checkpoints
 from minrisk.training.learner import Learner
 from minrisk.training.progress import Progress
@@ -110,8 +110,9 @@ def train(job: Job, interrupted: Callable[[], bool]) -> bool:
     valid_split = BinarySplit(job.valid, folder.codec)
     origin, facts = _origin(job, learner, train_split, valid_split), _facts(learner, device)
     bfloat16 = objective.compute.bfloat16 and bool(folder.codec.frame)  # small models gain little
+    reader = validation_reader(folder, train_split)
     validator = Validator(
-        valid_split, folder.codec, job.run, objective.reward, str(device), bfloat16
+        valid_split, folder.codec, job.run, objective.reward, str(device), bfloat16, reader
     )
     checkpoints = Checkpoints(job.state.checkpoints, origin)
     trainer = Trainer(learner, validator, checkpoints, Progress(job.state, validator.select))

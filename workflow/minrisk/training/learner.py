@@ -1,6 +1,7 @@
 """One update of a model, and the state that it leaves behind."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -28,15 +29,13 @@ class Learner:
         processes: ProcessGroup,
         steps: int | None = None,
         budget: float | None = None,
+        prepare: Callable[[Batch], Batch] | None = None,
     ) -> None:
-        """`steps`, or a `budget` of operations, takes the place of the settings' own steps."""
-        self.budget = budget
-        self.model, self.objective, self.batches, self.processes = (
-            model,
-            objective,
-            batches,
-            processes,
-        )
+        """`steps`, or a `budget` of operations, takes the place of the settings' own steps.
+        `prepare` turns a stored batch into what the model reads."""
+        self.budget, self.prepare = budget, prepare
+        self.model, self.objective = model, objective
+        self.batches, self.processes = batches, processes
         self.settings = settings = batches.settings
         by_epochs = math.ceil((settings.epochs or 0) * batches.steps_per_epoch)
         self.steps = steps or settings.steps or by_epochs
@@ -56,15 +55,18 @@ class Learner:
         for optimizer in self.scheduled:
             optimizer.param_groups[0]["lr"] = learning_rate(self.settings, step, self.steps)
         batches, self.objective.planned_steps = self.batches.update(step), self.steps
+        shares = list(map(self.processes.share, batches))
+        if self.prepare:  # a line may have nothing to translate
+            shares = list(filter(len, map(self.prepare, shares)))
         for _ in range(self.objective.updates_per_step):
-            self._optimize(batches, means)
+            self._optimize(shares, means)
         return batches[0].total_tokens
 
     def _optimize(self, batches: list[Batch], means: RunningMeans) -> None:
         for optimizer in self.optimizers:
             optimizer.zero_grad()
         for batch in batches:
-            self.objective.backward(self.model, self.processes.share(batch), means)
+            self.objective.backward(self.model, batch, means)
         self.processes.sum_gradients()
         weights = [weight for optimizer in self.scheduled for weight in _weights_of(optimizer)]
         norm = nn.utils.get_total_norm([x.grad for x in weights if x.grad is not None])

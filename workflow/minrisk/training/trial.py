@@ -114,7 +114,7 @@ def _time_search(
     job: Job, folder: ModelFolder, untrained: bool, decodings: list[Decoding]
 ) -> dict[str, float]:
     valid, model = BinarySplit(job.valid, folder.codec), folder.model
-    sources = cut_long(valid.sources, "validation source", model.limits.source_pieces)
+    sources = cut_long(valid.sources, "the timed sources", model.limits.source_pieces)
     limits = model.limits
     if untrained:
         ratio = len(valid.targets.tokens) / len(valid.sources.tokens)

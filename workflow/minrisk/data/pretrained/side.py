@@ -1,6 +1,7 @@
 """One language of a codec whose subwords are a pretrained model's."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any
 
 from minrisk.data.lines import normalize
@@ -44,10 +45,22 @@ class PretrainedSide(Side):
         """A model's output layer may have more rows than its tokenizer has pieces."""
         return [int(x) for x in ids if x < len(self) and x not in self._frame.ends]
 
+    @cached_property
+    def _own_pieces(self) -> dict[int, str]:
+        """The source's, in a Marian model with two vocabularies. It decodes only the target's."""
+        subwords = self._subwords()
+        if self._argument != "text" or not getattr(subwords, "separate_vocabs", False):
+            return {}
+        special = set(subwords.all_special_tokens)
+        return {index: x for x, index in subwords.get_src_vocab().items() if x not in special}
+
     def words(self, ids: Iterable[int]) -> str:
-        line = self._subwords().decode(
-            self._spellable(ids), skip_special_tokens=True, clean_up_tokenization_spaces=False
-        )
+        if self._own_pieces:
+            line = "".join(self._own_pieces.get(x, "") for x in ids).replace("\u2581", " ")
+        else:
+            line = self._subwords().decode(
+                self._spellable(ids), skip_special_tokens=True, clean_up_tokenization_spaces=False
+            )
         return self.tokenizer.tokenize(normalize(line))  # one line, lowercased if the dataset is
 
     def pieces(self, ids: Iterable[int]) -> list[str]:

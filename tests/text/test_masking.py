@@ -1,0 +1,131 @@
+"""What a pretrained tokenizer cannot carry still arrives."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from huggingface_hub import snapshot_download
+from hypothesis import given
+from hypothesis import strategies as st
+
+from minrisk.config.datasets import Text
+from minrisk.config.decoding import Decoding
+from minrisk.data.lengths import LengthLimits
+from minrisk.data.lines import normalize
+from minrisk.data.reading import Reader, Reading
+from minrisk.models.pretrained.loading import load_pretrained
+from minrisk.shipping.model_folder import ModelFolder
+from minrisk.storage import read_json, write_json
+from tiny_models import codec_for, transformers_folder
+
+
+@pytest.fixture(scope="module")
+def reader(spelling_codec):
+    return Reader(spelling_codec, LengthLimits(), Reading())
+
+
+@pytest.mark.parametrize(
+    ("source", "read"),
+    [
+        ("Nothing to protect, 100% sure.", "Nothing to protect, 100% sure."),
+        ("Hi {user-name}, off to Łódź?", "Hi X1, off to X2?"),
+        ("Click <b>Save</b> now.", "Click X1 Save X2 now."),
+        ("<p><i>Old</i> news</p>", "X1 Old X2 news"),
+        ("It holds 10³ l or ½ of it", "It holds X1 l or X2 of it"),
+        ("It is ¥1,600.50.", "It is X1."),
+        ("👍🏽 Thanks 👨‍👩‍👧", "Thanks"),
+        (r"Open C:\Users\me or ~/my/notes.", "Open X1 or X2."),
+        ("He said привет мир to 東京", "He said X1 to X2"),
+        ("The X1 costs %(price).2f", "The X1 costs Z1"),
+        ("{n, plural, one {# day} other {# days}} left", "X1 day X2 days X3 left"),
+        ("%s: %lu 😀", ""),
+    ],
+)
+def test_a_model_that_copies_what_it_reads_gives_back_the_source(reader, source, read):
+    sentence = reader.sentence(source)
+    assert reader.codec.source.text(sentence.ids) == read
+    assert sentence.translation(sentence.ids) == source
+
+
+def test_quotation_marks_and_ligatures_are_read_and_not_carried_over(reader):
+    assert reader.codec.source.text(reader.sentence("“\ufb01ne” \u2014 yes").ids) == '"fine" - yes'
+
+
+@pytest.mark.parametrize(
+    ("source", "written", "restored"),
+    [
+        ("From {a} to {b}.", "Nach X2 von X1.", "Nach {b} von {a}."),
+        ("Say hi to {a}.", "Sag hallo.", "Sag hallo {a}."),
+        ("{a} is here", "ist hier", "{a} ist hier"),
+        ("Hi {a}!", "Hallo X1 X1 X7!", "Hallo {a}!"),
+        ("%s has %d", "X2 hat X1", "%s hat %d"),
+        ("A <b>big</b> one", "Ein X2 grosses X1 Ding", "Ein <b>grosses</b> Ding"),
+    ],
+)
+def test_a_stand_in_may_move_but_is_never_lost_or_repeated(reader, source, written, restored):
+    assert reader.sentence(source).translation(reader.codec.target.encode(written)) == restored
+
+
+PARTS = st.sampled_from([*"aX1 .%{}<>&;\\³ł語😀…", "word", "{n}", "%s", "<b>", "</b>", "&322;"])
+
+
+@given(
+    st.lists(PARTS).map("".join), st.lists(st.sampled_from([*"a X12.", "&99999999;"])).map("".join)
+)
+def test_whatever_the_model_writes_every_lacking_character_arrives(reader, source, written):
+    line = reader.line(source)
+    found = line.translation([reader.codec.target.encode(written)] * len(line.sentences))
+    assert all(found.count(x) == source.count(x) for x in "{}<\\³ł語😀…")
+
+
+@pytest.mark.parametrize(
+    ("source", "reference"),
+    [("Hi {a} 😀", "Cześć {a} 😀"), ("A <b>cup</b>", "Eine <b>½ Tasse</b>"), ("Tea", "茶 {x}")],
+)
+def test_a_model_that_writes_its_target_gives_back_the_reference(reader, source, reference):
+    sentence = reader.sentence(source)
+    target = reader.target_ids(sentence.masked.mask_reference(reference))
+    assert reader.codec.special_ids.unknown not in target
+    assert sentence.translation(target) == normalize(reference)
+
+
+def test_a_prompt_may_hold_braces(spelling_model, tmp_path):
+    prompt = '{{de}} {{source}} {"to": "{target_language}"} {source}'
+    codec = codec_for(spelling_model, tmp_path, Text(source="en", target="de"), prompt)
+    assert codec.frame.prompt == '{de} {source} {"to": "German"} {source}'
+    assert codec.frame.after == []
+
+
+def test_a_source_vocabulary_of_its_own_is_not_taken_for_lacking(tmp_path):
+    origin = shutil.copytree(transformers_folder("marian"), tmp_path / "model")
+    pieces = list(read_json(origin / "vocab.json"))
+    reordered = [*pieces[:4], *pieces[-2:3:-1], pieces[-1]]
+    write_json(origin / "target_vocab.json", {x: n for n, x in enumerate(reordered)})
+    settings = read_json(origin / "tokenizer_config.json")
+    write_json(origin / "tokenizer_config.json", settings | {"separate_vocabs": True})
+    reader = Reader(codec_for(origin, tmp_path / "codec"), LengthLimits(), Reading())
+    assert reader.sentence("eins zwei 😀").masked.text == "eins zwei"
+
+
+def test_t5_small_gives_every_sentence_and_character(real_data, tmp_path):
+    origin = snapshot_download(
+        "google-t5/t5-small",
+        allow_patterns=["*.json", "*.model", "model.safetensors"],
+        ignore_patterns=["*/*"],
+    )
+    codec = codec_for(Path(origin), tmp_path, Text(source="en", target="de"))
+    folder = ModelFolder(load_pretrained(Path(origin), codec.frame, None), None, codec, Decoding())
+    expected = {
+        "Hello. How are you? I am fine. See you soon.": (
+            "Hallo. Wie sind Sie? Ich bin gut. Sie sehen sich bald."
+        ),
+        "Hello {name}, your flight to Łódź is booked.": (
+            "Hallo {name}, Ihr Flug nach Łódź ist gebucht."
+        ),
+        "Click <b>Save</b> to continue.": "Klicken Sie auf <b>Speichern</b> um fortzufahren.",
+        "10³ litres": "10³ Liter",
+        "Thanks 😀": "Vielen Dank 😀",
+        **{x: x for x in ("¥600", r"C:\Users\me", "😀")},
+    }
+    found = folder.translate_lines(list(expected), Decoding(beam=1))
+    assert [x.text for x in found] == list(expected.values())
