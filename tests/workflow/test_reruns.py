@@ -40,7 +40,7 @@ def test_a_dry_run_lists_what_an_edit_reruns_and_writes_nothing(moved):
     (moved / "own.py").write_text("def score(found, expected):\n    return [0] * len(found)\n")
     studies.configure(moved, "runs: {toy-mrt: {objective: {name: mrt, reward: 'own:score'}}}")
     before, jobs = files(moved), ("finetune", "try_beams", "decode", "score", "table")
-    assert studies.planned(moved) == dict.fromkeys(jobs, 1)
+    assert studies.planned(moved) == dict.fromkeys(jobs, 1) | {"score_metrics": 2}
     assert files(moved) == before
 
 
