@@ -57,6 +57,17 @@ def test_a_study_that_was_run_with_another_config_file_is_needed(finished, capsy
         clean(capsys, yes=True)
 
 
+def test_a_study_that_shares_a_run_and_whose_other_text_was_never_here_is_no_obstacle(
+    finished, capsys
+):
+    configure("""
+        datasets: {far: {like: toy, train: absent}}
+        runs: {far: {like: mle, dataset: far}}
+        studies: {both: {runs: [mle, far]}}
+    """)
+    assert "Nothing to delete" in clean(capsys)
+
+
 def test_nothing_is_deleted_while_a_studys_text_is_away_or_a_run_is_live(finished, capsys):
     configure("runs: {mrt: {steps: 1}}")
     before = files()

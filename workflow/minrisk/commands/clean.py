@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 from tabulate import tabulate
@@ -20,9 +21,17 @@ from minrisk.store.folders import REQUEST, job_folders
 from minrisk.store.publishing import DISPLACED, EARLIER, Publisher
 
 
-def _has_results(plan: Plan, study: str) -> bool:
-    runs = (paths.run_folder(run, "*") for run in plan.experiment.designs[study].runs)
-    return any(any(Path().glob(x)) for x in (paths.study_folder(study), *runs))
+def _plan_study(plan: Plan, study: str) -> None:
+    """A study whose files have never been here needs only the models that it shares."""
+    try:
+        plan_target(plan, study)
+    except UserError:
+        if Path(paths.study_folder(study)).exists():
+            raise
+        design = plan.experiment.designs[study]
+        for run, seed in product(design.runs, design.seeds):
+            if Path(paths.run_folder(run, seed)).exists():
+                plan_target(plan, paths.model(run, seed))
 
 
 def _refuse_unknown_earlier_studies(plan: Plan) -> None:
@@ -40,12 +49,8 @@ def _plans(configfiles: list[Path]) -> Iterator[Plan]:
     """Of every study of the config, and of each target that was begun with another config."""
     plan = plan_targets(load_experiment(layered_config(configfiles)))
     for study in plan.experiment.config.studies:
-        try:
-            with naming(f"cannot tell what the study {study} needs"):
-                plan_target(plan, study)
-        except UserError:
-            if _has_results(plan, study):  # else its files have never been here
-                raise
+        with naming(f"cannot tell what the study {study} needs"):
+            _plan_study(plan, study)
     yield plan
     _refuse_unknown_earlier_studies(plan)
     for note in sorted(BEGUN.glob("*.json")):
