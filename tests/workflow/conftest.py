@@ -1,15 +1,22 @@
+import os
 import shutil
 
 import pytest
+from filelock import FileLock
 
 import studies
 
 
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory):
-    """The folder of the toy study, run once, and what the run printed."""
-    folder = studies.set_up(tmp_path_factory.mktemp("study"))
-    return folder, studies.run(folder, verbose=False)
+    """The folder of the toy study, run once for all of pytest's workers, and what it printed."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    folder, printed = shared / "study", shared / "study.txt"
+    with FileLock(shared / "study.lock"):
+        if not printed.exists():
+            printed.write_text(studies.run(studies.set_up(folder), verbose=False))
+    return folder, printed.read_text()
 
 
 @pytest.fixture

@@ -72,6 +72,8 @@ def check_run(experiment: Experiment, name: str) -> None:
 
 def check_study(experiment: Experiment, name: str) -> None:
     study = experiment.config.studies[name]
+    for run in study.runs:  # first, since a run's own reward is one of the study's metrics too
+        check_run(experiment, run)
     language = experiment.datasets[str(experiment.runs[study.runs[0]].dataset)].target
     with naming(f"studies.{name}.metrics"):
         for reward in leaves(rewards_among(study.metrics)):
