@@ -9,7 +9,12 @@ from minrisk.config import paths
 from minrisk.orchestration.pipeline import Pipeline, done, step
 
 pipeline = Pipeline(workflow)
-inputs, memory = ancient(pipeline.inputs), pipeline.memory
+memory = pipeline.memory
+
+
+def inputs(wildcards):
+    """The stamps of the jobs that a job needs. Their times mean nothing."""
+    return ancient(pipeline.inputs(wildcards))
 
 
 wildcard_constraints:
