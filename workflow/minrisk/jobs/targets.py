@@ -23,6 +23,7 @@ _PLANNERS: dict[str, Callable[..., object]] = {
         look_up(name, plan.experiment.fetched_models, "pretrained model", "target"),
         for_reward=name in plan.experiment.scoring_models,
     ),
+    f"data/([^/]+)/tokenized/{data.RAW_TRAIN}": data.raw_training_text,
     "data/([^/]+)/tokenized/([^/]+)": data.tokenize,
     "data/([^/]+)/subwords": data.subwords,
     "data/([^/]+)/binary/([^/]+)": data.binarize,
@@ -44,6 +45,7 @@ def _plan_path(plan: Plan, path: Path) -> Path:
             if pattern.startswith(_RUN):
                 parts[1] = int(found[2])
             planner(plan, *parts)
+            break
     if path not in plan.makers:
         raise UserError(f"target: no job writes {path}. docs/pipeline.md lists the paths.")
     return path
