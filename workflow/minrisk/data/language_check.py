@@ -43,7 +43,7 @@ class Verdict(NamedTuple):
 
 
 @cache
-def _identifier() -> Any:
+def identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier  # it takes a second to load
 
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
@@ -59,7 +59,7 @@ def _label(code: str) -> str:
 
 def _probabilities(text: str) -> dict[str, float]:
     totals: dict[str, Any] = Counter()
-    for code, probability in _identifier().rank(text):
+    for code, probability in identifier().rank(text):
         totals[_label(code)] += probability
     return totals
 

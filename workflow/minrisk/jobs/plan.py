@@ -75,8 +75,8 @@ class Plan:
     def __init__(
         self,
         experiment: Experiment,
-        forced: Collection[str] = (),
-        find_earlier: Callable[[Request, "Plan"], Path | None] = lambda request, plan: None,
+        forced: Collection[str],
+        find_earlier: Callable[[Request, "Plan"], Path | None],
     ) -> None:
         self.experiment, self.registry = experiment, experiment.registry
         self._forced, self._find_earlier = forced, find_earlier

@@ -1,11 +1,11 @@
 """Tells whether a line is clearly in another language than the one that was asked for."""
 
 from functools import cache, lru_cache
-from typing import Any
 
 from babel.core import get_global
 
 from minrisk.config.languages import base_language, script_of
+from minrisk.data.language_check import identifier
 
 # How many times likelier another language must be. At this, under 2% of short chat lines are
 # misjudged, and nine in ten in a wrong language are caught.
@@ -22,13 +22,6 @@ ALIKE = (
     {"ar", "ary", "arz"},
 )
 OTHER_SCRIPTS = {"zh": ("Hant",), "sr": ("Latn",)}  # that the identifier knows, beside the usual
-
-
-@cache
-def _identifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier  # it takes a second to load
-
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
 @cache
@@ -52,7 +45,7 @@ def in_wrong_language(line: str, language: str, surely: bool = False) -> bool:
     """Never, for a language that the identifier does not know."""
     if not any(map(str.isalpha, line)) or not (accepted := _accepted(language)):
         return False
-    ranking = _identifier().rank(line)
+    ranking = identifier().rank(line)
     own = [probability for label, probability in ranking if _standard(label) in accepted]
     odds = SURE_ODDS if surely and ranking[0][1] < SURE_PROBABILITY else ODDS
     return bool(own and ranking[0][1] > odds * own[0])
