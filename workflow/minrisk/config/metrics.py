@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ValidationError
 
-from minrisk.config.rewards import REWARDS, RewardSettings
+from minrisk.config.rewards import CORPUS_REWARDS, REWARDS, RewardSettings
 from minrisk.errors import UserError, suggestion
 
 # The metrics that score a whole corpus. Any other is a reward's mean over the sentences.
@@ -82,4 +82,6 @@ def as_metric(reward: RewardSettings) -> Metric:
     """The metric that stands for a reward outside training, where only text is at hand."""
     if reward.name == "constant" or (reward.is_users and reward.unit == "ids"):
         return "bleu"
+    if reward.name in CORPUS_REWARDS:
+        return CORPUS_REWARDS[reward.name]
     return reward if reward.chosen(exclude={"name", "scale"}) else reward.name

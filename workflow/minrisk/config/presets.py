@@ -126,17 +126,29 @@ class Presets:
         return {what: self.expand(what, part, f"{path}.{what}") for what, part in written.items()}
 
     def resolve(
-        self, entry: Entry, path: str, *, finetuning: bool, situation: Situation = "same-corpus"
+        self,
+        entry: Entry,
+        path: str,
+        *,
+        finetuning: bool,
+        situation: Situation = "same-corpus",
+        primary: str = "bleu",
     ) -> Run:
-        """A run's settings: its own over its objective's defaults, over its model's."""
+        """A run's settings: its own over its objective's defaults, over its model's.
+
+        `primary` is the metric that its study judges it by.
+        """
         parts, layers = self._parts(entry, path, finetuning), []
         checked = {what: self.check(what, part, f"{path}.{what}") for what, part in parts.items()}
         if finetuning:
             entry = _with_start_rates(entry, path)
             checked["objective"] = _with_reward_defaults(checked["objective"])
             layers = _finetuning_defaults(situation, entry, checked["objective"].kind == "mle")
-        if (reward := checked["objective"].rewarded_by) and reward.goes_beyond_bleu:
-            layers.append({"select": "reward"})
+        if reward := checked["objective"].rewarded_by:
+            reward = reward.following(primary)
+            checked["objective"] = checked["objective"].model_copy(update={"reward": reward})
+            if reward.goes_beyond_bleu or reward.name == "corpus-chrf":
+                layers.append({"select": "reward" if reward.goes_beyond_bleu else "chrf"})
         layers += [part.defaults for part in parts.values()]
         run = parse(Run, {**overlay_run(*layers, entry), **checked}, path)
         if run.objective.needs_start and not finetuning:

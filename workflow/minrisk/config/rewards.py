@@ -17,6 +17,9 @@ REWARDS = {
     "gleu": "minrisk.metrics.ngram_rewards:Gleu",
     "bleu": "minrisk.metrics.ngram_rewards:SentenceBleu",
     "chrf": "minrisk.metrics.ngram_rewards:Chrf",
+    "corpus": "minrisk.metrics.corpus_rewards:CorpusBleu",  # until a study's `primary` says more
+    "corpus-bleu": "minrisk.metrics.corpus_rewards:CorpusBleu",
+    "corpus-chrf": "minrisk.metrics.corpus_rewards:CorpusChrf",
     "constant": "minrisk.metrics.base:Constant",
     "length": "minrisk.metrics.constraint_rewards:Length",
     "keeps": "minrisk.metrics.constraint_rewards:Keeps",
@@ -26,7 +29,8 @@ REWARDS = {
     "round-trip": "minrisk.shipping.round_trip:RoundTrip",
     "sum": "minrisk.metrics.sum_reward:Sum",
 }
-NGRAM_REWARDS = ("gleu", "bleu", "chrf")
+CORPUS_REWARDS = {"corpus": "bleu", "corpus-bleu": "bleu", "corpus-chrf": "chrf"}  # their metrics
+NGRAM_REWARDS = ("gleu", "bleu", "chrf", *CORPUS_REWARDS)
 CONSTRAINTS = ("length", "keeps", "terms")
 # The keys that only some rewards take.
 _OWNERS = {
@@ -95,6 +99,8 @@ class RewardSettings(Settings):
                 "the reward `round-trip` needs a model that translates back: give either its "
                 "`run`, or its folder as `model`."
             )
+        if self.name in CORPUS_REWARDS and self.unit == "ids":
+            raise ValueError(f"the reward `{self.name}` counts text, as its metric does.")
         if self.args and not self.is_users:
             raise ValueError("`args` goes only with a function of your own, module:function.")
         return self
@@ -111,6 +117,13 @@ class RewardSettings(Settings):
         changes: Entry = {"parts": {name: x.made_safe() for name, x in self.parts.items()}}
         if self.name in CONSTRAINTS and self.safe is None:
             changes["safe"] = True
+        return self.model_copy(update=changes)
+
+    def following(self, primary: str) -> Self:
+        """With each `corpus` in it as the slope of this metric: of chrF, or else of BLEU."""
+        changes: Entry = {"parts": {name: x.following(primary) for name, x in self.parts.items()}}
+        if self.name == "corpus":
+            changes["name"] = "corpus-chrf" if primary.startswith("chrf") else "corpus-bleu"
         return self.model_copy(update=changes)
 
     @property

@@ -22,6 +22,7 @@ from minrisk.config.rewards import RewardSettings
 from minrisk.config.starts import Prompt
 
 PaperScale = Literal["pieces", "words", "spaces", "sacrebleu"]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 # Settings that say how a job runs, not what it trains. Changing one keeps models and checkpoints.
 OPERATIONAL = {"save_every", "gpus", "chunk_tokens", "compile"}
@@ -112,6 +113,7 @@ class Run(Training):
     prompt: Prompt | None = None
     reuse: Name | None = None
     match_compute: Name | None = None
+    seed: Seed | None = None  # its only one, whatever a study's `seeds`
     decode: Decoding = Decoding()
     paper: Paper | None = None
 

@@ -170,6 +170,8 @@ def _raw_text(plan: Plan, name: str) -> Path | None:
 def _train(plan: Plan, name: str, seed: int) -> TrainRequest:
     experiment, run = plan.experiment, plan.registry.runs[name]
     data, start = experiment.data_of(name), None
+    if (only_seed := plan.registry.only_seed(name)) is not None:
+        seed = only_seed  # so all of a study's seeds name one job
     if run.init:
         start = model(plan, plan.registry.trained(run.init), seed)
     elif run.pretrained:

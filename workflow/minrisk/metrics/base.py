@@ -1,6 +1,7 @@
 """The reward interface: text in, one number for each hypothesis out."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -25,6 +26,10 @@ class Reward(ABC):
     def reads_sources(self) -> bool:
         """If not, the caller may leave them out, and `score` then gets empty lines."""
         return False
+
+    def leaves(self) -> Iterator["Reward"]:
+        """Itself, or all that it sums."""
+        yield self
 
     def applies_to(self, source: str) -> bool:
         """Whether the line gives it anything to judge. As a metric, it passes over the others."""

@@ -16,6 +16,7 @@ _ASCII_RUN_OR_CHARACTER = re.compile(r"[!-~]+|\S")
 
 class NgramReward(Reward):
     default_order, default_unit = 4, "ids"
+    reads_detokenized = False  # if not, its text is the dataset's own words
 
     @abstractmethod
     def formula(self, counts: overlap.Overlap) -> Floats: ...
@@ -26,15 +27,13 @@ class NgramReward(Reward):
             return _ASCII_RUN_OR_CHARACTER.findall(line)
         return line.split()
 
-    def score_ids(self, hypotheses: Sequences, references: Sequences, source_index: Ints) -> Floats:
+    def _overlap(
+        self, hypotheses: Sequences, references: Sequences, source_index: Ints
+    ) -> overlap.Overlap:
         order = self.settings.order or self.default_order
-        return self.formula(overlap.count_overlap(hypotheses, references, source_index, order))
+        return overlap.count_overlap(hypotheses, references, source_index, order)
 
-    def score(
-        self, sources: list[str], hypotheses: list[str], references: list[str] | None
-    ) -> Floats:
-        if references is None:
-            raise UserError(f"the reward {self.settings.name} needs references.")
+    def overlap_of_text(self, hypotheses: list[str], references: list[str]) -> overlap.Overlap:
         numbers: dict[str, int] = {}
 
         def numbered(lines: list[str]) -> Sequences:
@@ -43,7 +42,17 @@ class NgramReward(Reward):
 
         distinct = {line: row for row, line in enumerate(dict.fromkeys(references))}
         source_index = np.array([distinct[line] for line in references])
-        return self.score_ids(numbered(hypotheses), numbered(list(distinct)), source_index)
+        return self._overlap(numbered(hypotheses), numbered(list(distinct)), source_index)
+
+    def score_ids(self, hypotheses: Sequences, references: Sequences, source_index: Ints) -> Floats:
+        return self.formula(self._overlap(hypotheses, references, source_index))
+
+    def score(
+        self, sources: list[str], hypotheses: list[str], references: list[str] | None
+    ) -> Floats:
+        if references is None:
+            raise UserError(f"the reward {self.settings.name} needs references.")
+        return self.formula(self.overlap_of_text(hypotheses, references))
 
 
 class Gleu(NgramReward):
@@ -58,6 +67,7 @@ class SentenceBleu(NgramReward):
 
 class Chrf(NgramReward):
     default_order, default_unit = 6, "words"
+    reads_detokenized = True
 
     def units(self, line: str) -> list[str]:
         return list("".join(line.split()))

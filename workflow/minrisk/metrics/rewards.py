@@ -11,7 +11,8 @@ from minrisk.data.codec import Codec
 from minrisk.data.pairs import Pairs, PairText
 from minrisk.data.sequences import Floats, Ints, Sequences
 from minrisk.metrics.base import Constant, Reward
-from minrisk.metrics.ngram_rewards import Chrf, NgramReward
+from minrisk.metrics.corpus_rewards import CorpusReward
+from minrisk.metrics.ngram_rewards import NgramReward
 from minrisk.metrics.user_reward import UserReward
 
 Texts = list[PairText | None]
@@ -30,6 +31,7 @@ class RewardOfIds:
     def __init__(self, settings: RewardSettings, codec: Codec, device: str = "cpu") -> None:
         self.settings, self.codec = settings, codec
         self.reward = text_reward(settings, codec.text.target, device)
+        self.corpus_rewards = [x for x in self.reward.leaves() if isinstance(x, CorpusReward)]
 
     def __call__(self, hypotheses: Sequences, pairs: Pairs, source_index: Ints) -> Floats:
         """`source_index` gives each hypothesis's pair."""
@@ -90,8 +92,7 @@ class RewardOfIds:
     ) -> Floats:
         """Text that was not stored is decoded from the ids."""
         target, rows = self.codec.target, source_index.tolist()
-        # GLEU and BLEU count the dataset's own words. All others read detokenised text.
-        counts_words = isinstance(self.reward, NgramReward) and not isinstance(self.reward, Chrf)
+        counts_words = isinstance(self.reward, NgramReward) and not self.reward.reads_detokenized
         view: Callable[[str], str] = str if counts_words else cache(target.tokenizer.detokenize)
         proposed = [
             text.translation(ids)

@@ -1,5 +1,7 @@
 """A weighted sum of rewards."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from minrisk.config.rewards import RewardSettings
@@ -20,6 +22,10 @@ class Sum(Reward):
     @property
     def code_hash(self) -> str | None:
         return "+".join(filter(None, (part.code_hash for part in self.parts.values()))) or None
+
+    def leaves(self) -> Iterator[Reward]:
+        for part in self.parts.values():
+            yield from part.leaves()
 
     def score(
         self, sources: list[str], hypotheses: list[str], references: list[str] | None

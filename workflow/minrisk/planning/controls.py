@@ -43,7 +43,7 @@ def unused_by_training(run: Run) -> set[str]:
 def row_of(run: Run) -> str:
     """Equal for two runs only if their jobs are, so that one row of a table serves for both."""
     named = {"dataset", "init", "pretrained", "revision", "prompt", "reuse", "match_compute"}
-    return run.model_dump_json(exclude=unused_by_training(run) - named - {"decode"})
+    return run.model_dump_json(exclude=unused_by_training(run) - named - {"decode", "seed"})
 
 
 def selection_without_reward(run: Run) -> Metric:

@@ -9,7 +9,7 @@ from minrisk.config.base import Entry, Name, Settings, look_up, parse
 from minrisk.config.corpora import Download
 from minrisk.config.datasets import Dataset, as_used
 from minrisk.config.decoding import Beam
-from minrisk.config.metrics import rewards_among
+from minrisk.config.metrics import metric_key, rewards_among
 from minrisk.config.presets import Presets
 from minrisk.config.runs import Run
 from minrisk.config.starts import Start
@@ -25,14 +25,14 @@ from minrisk.planning.reverse_runs import (
     leaves,
     rewards_of,
 )
-from minrisk.planning.studies import Design, design, with_own_rewards
+from minrisk.planning.studies import Design, design, with_all_metrics
 from minrisk.planning.vocabularies import SharedVocabulary, shared_vocabulary_of
 
 # A study is a target by its name, so it cannot share one with a rule.
 RULES = tuple(
     name
     for file in [HOME / "Snakefile", *sorted(HOME.glob("workflow/rules/*.smk"))]
-    for name in re.findall(r"^rule (\w+):", file.read_text(encoding="utf-8"), re.MULTILINE)
+    for name in re.findall(r"(?m)^(?:rule|checkpoint) (\w+):", file.read_text(encoding="utf-8"))
 )
 
 
@@ -89,6 +89,14 @@ class Experiment:
         return {x.model_name: x for x in owners if isinstance(x, Start)} | self.scoring_models
 
 
+def _primaries(studies: dict[str, Study]) -> dict[str, str]:
+    """For a run in several studies, the first to name a `primary` decides, or else the first."""
+    primaries: dict[str, str] = {}
+    for study in sorted(studies.values(), key=lambda study: study.primary is None):
+        primaries = dict.fromkeys(study.runs, metric_key(study.primary_metric)) | primaries
+    return primaries
+
+
 def load_experiment(written: Mapping[str, object]) -> Experiment:
     config = parse(Config, written, "")
     datasets, downloads = {}, dict(config.downloads)
@@ -105,19 +113,22 @@ def load_experiment(written: Mapping[str, object]) -> Experiment:
     for what, own in presets.own.items():
         for name in own:
             presets.check(what, presets.expand(what, name, ""), f"{what}s.{name}")
-    registry, designs = Registry(config.runs, presets, datasets), {}
+    registry = Registry(config.runs, presets, datasets, _primaries(config.studies))
     for name in datasets:
         check_backtranslation(name, datasets, registry)
     for name in registry.runs:
         check_reverse(f"runs.{name}", rewards_of(name, registry), name, registry, datasets)
     for name in registry.runs:
         check_round_trips(name, registry)
-    for name, study in config.studies.items():
+    studies, designs = {}, {}
+    for name, written_study in config.studies.items():
         if name in RULES:
             raise UserError(f"studies.{name}: '{name}' is the name of a rule. Choose another.")
+        for run in written_study.runs:
+            look_up(run, registry.entries, "run", f"studies.{name}.runs")
+        studies[name] = study = with_all_metrics(written_study, registry)
         designs[name] = design(name, study, registry, datasets)
         metrics = rewards_among(study.metrics)
         check_reverse(f"studies.{name}.metrics", metrics, study.runs[0], registry, datasets)
-    studies = {name: with_own_rewards(study, registry) for name, study in config.studies.items()}
     config = config.model_copy(update={"studies": studies})
     return Experiment(config, datasets, downloads, registry, designs)

@@ -24,9 +24,15 @@ class Registry:
     """A swept run trains nothing itself. It has its first point's settings."""
 
     def __init__(
-        self, entries: dict[str, Entry], presets: Presets, datasets: dict[str, Dataset]
+        self,
+        entries: dict[str, Entry],
+        presets: Presets,
+        datasets: dict[str, Dataset],
+        primaries: dict[str, str],
     ) -> None:
+        """`primaries` holds the metric that judges each run of a study."""
         self.entries, self._presets, self._datasets = entries, presets, datasets
+        self._primaries = primaries
         self.runs: dict[str, Run] = {}
         self.sweeps: dict[str, dict[str, Entry]] = {}  # each point's values
         self.decodings: dict[str, list[Decoding]] = {}  # for a run with lists in its `decode`
@@ -50,6 +56,13 @@ class Registry:
     def trained(self, run: str) -> str:
         """The run whose folder holds its model."""
         return self.runs[run].reuse or run
+
+    def only_seed(self, run: str) -> int | None:
+        """The seed of a run that is one model, whatever a study's `seeds`."""
+        settings = self.runs[self.trained(run)]
+        if settings.steps == 0:
+            return self.only_seed(settings.init) if settings.init else 1
+        return settings.seed
 
     def lineage(self, run: str) -> list[str]:
         """All that must be trained for the run, in order."""
@@ -146,7 +159,10 @@ class Registry:
         finetuning, case = init is not None or pretrained is not None, situation(pretrained, moves)
         decode = entry.get("decode", {})
         entries = [entry | {"decode": search} for search in decoding_grid(written_as, decode)]
-        resolve = partial(self._presets.resolve, finetuning=finetuning, situation=case)
+        primary = self._primaries.get(written_as, "bleu")
+        resolve = partial(
+            self._presets.resolve, finetuning=finetuning, situation=case, primary=primary
+        )
         run = resolve(entries[0], path)
         if run.dataset is None:
             remedy = "" if pretrained else ", or `init` to fine-tune another run"
@@ -182,6 +198,12 @@ class Registry:
             points = {f"{x}.{kind}": control_values(self.sweeps[run][x], kind) for x in controls}
             self._sweep(self._unused(f"{run}.{kind}", "`controls`"), points)
         return f"{run}.{kind}"
+
+    def add_search(self, name: str, settings: Run, searches: list[Decoding]) -> str:
+        """A row that reuses a model. Of several searches, the validation set chooses one."""
+        runs = [settings.model_copy(update={"decode": x, "paper": None}) for x in searches]
+        self._store(self._unused(name, "`controls`"), runs, {})
+        return name
 
     def add_ensemble(self, run: str, seeds: list[int]) -> str:
         """Named by its seeds, so that studies with other seeds do not share its translations."""

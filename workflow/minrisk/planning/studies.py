@@ -137,20 +137,21 @@ def _paired(path: str, run: str, against: dict[str, str], tests: Assignment) -> 
     yield from shared
 
 
-def with_own_rewards(study: Study, registry: Registry) -> Study:
-    """Each function of the user's that a run trains on is one of the study's metrics too."""
+def with_all_metrics(study: Study, registry: Registry) -> Study:
+    """Its metrics gain its `primary`, and each function of the user's that a run trains on."""
     metrics = {metric_key(metric): metric for metric in study.metrics}
     points = (registry.runs[point] for run in study.runs for point in registry.points(run))
     for reward in filter(None, (run.objective.rewarded_by for run in points)):
         for leaf in (x for x in reward.leaves() if x.is_users and x.unit != "ids"):
             metrics.setdefault(leaf.name, as_metric(leaf.model_copy(update={"weight": 1.0})))
-    return study.model_copy(update={"metrics": list(metrics.values())})
+    primary = study.primary_metric
+    if primary != "bleu":
+        primary = metrics.setdefault(metric_key(primary), primary)
+    return study.model_copy(update={"metrics": list(metrics.values()), "primary": primary})
 
 
 def design(name: str, study: Study, registry: Registry, datasets: dict[str, Dataset]) -> Design:
     path, seeds = f"studies.{name}", list(dict.fromkeys(study.seeds))
-    for run in study.runs:
-        look_up(run, registry.entries, "run", f"{path}.runs")
     runs, baselines = _with_controls(study, registry)
     ensembles = _ensembles(f"{path}.ensembles", study, seeds, registry)
     baselines |= {ensemble: {"members": run} for ensemble, run in ensembles.items()}

@@ -7,7 +7,7 @@ reward does not contain. Without references, that is the agreement with the star
 import math
 
 from minrisk.config.metrics import better_sign, metric_title
-from minrisk.config.rewards import RewardSettings
+from minrisk.config.rewards import CORPUS_REWARDS, RewardSettings
 from minrisk.metrics.eval_set import EvalSet
 from minrisk.metrics.scorers import corpus_score
 from minrisk.metrics.symptoms import symptoms_of
@@ -26,7 +26,7 @@ LEAST_AGREEMENT = 40.0  # in chrF. Two sound translations of one text share more
 
 
 def untrained_metric(reward: RewardSettings) -> str:
-    trained = {x.name for x in reward.leaves()}
+    trained = {CORPUS_REWARDS.get(x.name, x.name) for x in reward.leaves()}
     if "chrf" not in trained:
         return "chrf"
     return "ter" if trained & {"bleu", "gleu"} else "bleu"

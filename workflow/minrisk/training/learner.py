@@ -41,6 +41,7 @@ class Learner:
         self.steps = steps or settings.steps or by_epochs
         self.weights = {f"model.{name}": x for name, x in model.trained_weights().items()}
         self.weights |= {f"objective.{name}": x for name, x in objective.named_parameters()}
+        self._corpus_rewards = objective.reward.corpus_rewards if objective.reward else []
         own = objective.own_optimizers()
         apart = {weight for optimizer in own for weight in _weights_of(optimizer)}
         trained = [weight for weight in self.weights.values() if weight.requires_grad]
@@ -86,6 +87,11 @@ class Learner:
         spent, self.objective.operations = self.objective.operations, 0.0
         return self.processes.sum(spent)
 
+    def share_reward_statistics(self) -> None:
+        """They come from validation, which only the main process does."""
+        for reward in self._corpus_rewards:
+            reward.statistics = self.processes.of_main(reward.statistics)
+
     def tensors(self) -> Tensors:
         moments = {
             f"optimizer/{name}/{key}": value
@@ -94,11 +100,16 @@ class Learner:
             for key, value in optimizer.state.get(weight, {}).items()
         }
         state = {f"objective/{name}": x for name, x in self.objective.saved_state().items()}
+        for number, reward in enumerate(self._corpus_rewards):
+            if reward.statistics is not None:
+                state[f"reward/{number}"] = torch.from_numpy(reward.statistics)
         return {f"weights/{name}": x.detach() for name, x in self.weights.items()} | moments | state
 
     def restore(self, tensors: Tensors) -> None:
         assign(self.weights, under("weights/", tensors))
         self.objective.restore_state(under("objective/", tensors))
+        for number, statistics in under("reward/", tensors).items():
+            self._corpus_rewards[int(number)].statistics = statistics.numpy()
         names = {weight: name for name, weight in self.weights.items()}
         for optimizer in self.optimizers:
             saved = (under(f"optimizer/{names[x]}/", tensors) for x in _weights_of(optimizer))

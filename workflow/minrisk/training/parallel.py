@@ -3,12 +3,15 @@
 import os
 import sys
 from datetime import timedelta
+from typing import TypeVar
 
 import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from minrisk.data.batching import Batch
+
+Value = TypeVar("Value")
 
 
 def launch(processes: int, module: str) -> int:
@@ -85,6 +88,13 @@ class ProcessGroup:
     def any(self, flag: bool) -> bool:
         """Whether the flag is set in any process."""
         return self.sum(flag) > 0
+
+    def of_main(self, value: Value) -> Value:
+        """The main process's, in every process."""
+        values = [value]
+        if self.size > 1:
+            distributed.broadcast_object_list(values, device=torch.device("cpu"))
+        return values[0]
 
     def close(self) -> None:
         if self.size > 1:

@@ -99,6 +99,8 @@ class Trainer:
 
     def _step(self) -> None:
         history, started = self.history, time.monotonic()
+        if history.step % self.validate_every == 0:
+            self.learner.share_reward_statistics()
         tokens = self.learner.update(history.step + 1, self.means)
         operations = self.learner.take_operations()
         history.step += 1

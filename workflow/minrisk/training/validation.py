@@ -65,6 +65,7 @@ class Validator(Sample):
     ) -> None:
         super().__init__(split, codec, settings.valid_sentences)
         self.reward, self.bfloat16 = reward, bfloat16
+        self.corpus_rewards = reward.corpus_rewards if reward and self.references else []
         self.select = "step" if settings.select == "last" else metric_key(settings.select)
         self.pairs = split.pairs.select(self.rows)
         self.reader = reader or Reader(codec, LengthLimits(), Reading())
@@ -123,7 +124,7 @@ class Validator(Sample):
         model.eval()
         with searching(model, self.bfloat16):
             scores = {"loss": self._loss(model)} if self.references else {}
-            if self.select == "loss" and not self.guard:
+            if self.select == "loss" and not (self.guard or self.corpus_rewards):
                 return scores
             found = translate_lines(
                 self.reader,
@@ -135,6 +136,8 @@ class Validator(Sample):
         if self.references:
             bleu = self.bleu.corpus_score(self.translations, None)
             scores |= {"bleu": bleu.score, "length_ratio": bleu.ratio}
+        for corpus_reward in self.corpus_rewards:
+            corpus_reward.follow(self.translations, self.references[0])
         if self.reward is not None:
             scores["reward"] = float(self._rewards(self.reward, found).mean())
             parts = self.reward.reward.last_parts
