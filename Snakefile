@@ -8,7 +8,7 @@ import re
 from minrisk.config import paths
 from minrisk.orchestration.pipeline import Pipeline, done, step
 
-pipeline = Pipeline(workflow)
+pipeline = Pipeline(workflow, checkpoints)
 memory = pipeline.memory
 
 
@@ -26,7 +26,7 @@ rule all:
     """The studies of your own config, or else `thesis`."""
     default_target: True
     input:
-        pipeline.target("all"),
+        [pipeline.target(name) for name in pipeline.default_targets],
 
 
 include: "workflow/rules/data.smk"

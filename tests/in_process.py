@@ -103,8 +103,10 @@ def _run(targets, forced):
     jobs = [job for job in planned.jobs.values() if not job.finished]
     session.begin(list(map(Task, jobs)), watch=False)
     try:
-        for job in jobs:
-            _carry_out(job)
+        for task in session.tasks:
+            _carry_out(task.job)
+            if task.job.rule == "table":
+                session.add_seeds(Task)
     finally:
         session.close()
 

@@ -102,8 +102,8 @@ rule score_metrics:
         step("score_metrics")
 
 
-rule table:
-    """All of a study's results -> its tables, plots and report."""
+checkpoint table:
+    """All of a study's results -> its tables, plots and report, and whether to add seeds."""
     input:
         inputs,
     output:

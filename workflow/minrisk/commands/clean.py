@@ -10,6 +10,7 @@ from tabulate import tabulate
 from minrisk.config import paths
 from minrisk.errors import UserError, naming
 from minrisk.jobs.plan import Plan
+from minrisk.jobs.tables import plan_every_seed
 from minrisk.jobs.takeover import RECORDS
 from minrisk.jobs.targets import plan_target, plan_targets
 from minrisk.orchestration.claims import live_claims, refuse, turn
@@ -25,6 +26,7 @@ def _plan_study(plan: Plan, study: str) -> None:
     """A study whose files have never been here needs only the models that it shares."""
     try:
         plan_target(plan, study)
+        plan_every_seed(plan, study)
     except UserError:
         if Path(paths.study_folder(study)).exists():
             raise
@@ -61,7 +63,10 @@ def _plans(configfiles: list[Path]) -> Iterator[Plan]:
                 raise UserError(f"it was run with {missing[0]}, which is gone.")
             experiment = load_experiment(layered_config(files, begun["config"]))
             if note.stem in experiment.config.studies or note.stem in experiment.runs:
-                yield plan_targets(experiment, [note.stem])
+                plan = plan_targets(experiment, [note.stem])
+                if note.stem in experiment.config.studies:
+                    plan_every_seed(plan, note.stem)
+                yield plan
 
 
 def _unneeded_in_store(plans: list[Plan]) -> dict[Path, str]:

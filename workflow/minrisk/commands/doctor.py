@@ -11,6 +11,7 @@ from minrisk.data.downloads import locate
 from minrisk.errors import UserError
 from minrisk.jobs.data import dataset_name
 from minrisk.jobs.plan import Job, Plan
+from minrisk.jobs.tables import plan_every_seed
 from minrisk.jobs.targets import plan_targets
 from minrisk.orchestration.costly import refuse_weeks_on_a_cpu
 from minrisk.orchestration.doctor.estimates import Estimates
@@ -100,7 +101,13 @@ def main(arguments: Namespace) -> None:
         if not rehearsal.perform(experiment, jobs):
             sys.exit(1)
         findings = Findings(agenda, Estimates(jobs, rehearsal))
-        _say("\n".join(["", findings.table(), "", *findings.totals(), *findings.warnings()]))
+        _say("\n".join(["", findings.table(), "", *findings.totals()]))
+        if not plan.targets[study][0].finished:
+            plan_every_seed(plan, study)
+        if further := list(plan.jobs.values())[len(jobs) :]:
+            _say(findings.at_most(further, experiment.designs[study].looks[-1]))
+        for warning in findings.warnings():
+            _say(warning)
     seconds = {task.job.folder.fingerprint: x for task, x in findings.seconds.items()}
     write_json(ESTIMATES, read_note(ESTIMATES) | seconds)
     _stop_for(findings.problems())

@@ -14,4 +14,4 @@ runs:
   mine-mrt: {init: mine-mle, objective: mrt}
 
 studies:
-  mine: {runs: [mine-mle, mine-mrt], seeds: [1], controls: true}
+  mine: {runs: [mine-mle, mine-mrt], seeds: auto, controls: true}   # `seeds: [1]` for a first look

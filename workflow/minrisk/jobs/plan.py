@@ -110,6 +110,11 @@ class Plan:
         self.usage[own[0].path] = usage.path
         return own[0].path
 
+    def withdraw(self, path: Path) -> None:
+        """The job that would publish this path, if one would, publishes nothing."""
+        if job := self.makers.get(path):
+            job.places.clear()
+
     def with_reads(self, request: Request) -> Request:
         made = ((file, self.makers[file]) for file in request.files() if file in self.makers)
         reads = {str(file): job.folder.folder / job.places[file].name for file, job in made}

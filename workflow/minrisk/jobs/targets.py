@@ -53,7 +53,7 @@ def _plan_path(plan: Plan, path: Path) -> Path:
 
 def _plan_run(plan: Plan, run: str) -> list[Path]:
     """Its model and its scores, for the first seed of a study that has it, or else for seed 1."""
-    seed = next((x.seeds[0] for x in plan.experiment.designs.values() if run in x.runs), 1)
+    seed = next((x.seeds_of(run)[0] for x in plan.experiment.designs.values() if run in x.runs), 1)
     tests = plan.experiment.datasets[str(plan.registry.runs[run].dataset)].tests
     return [training.model(plan, run, seed), *(evaluation.score(plan, run, seed, x) for x in tests)]
 
@@ -70,6 +70,17 @@ def plan_target(plan: Plan, target: str) -> list[Job]:
             look_up(target, names, "study or run", "target")
         places = _plan_run(plan, target)
     return [plan.makers[place] for place in places]
+
+
+def plan_next_looks(plan: Plan) -> list[Job]:
+    """Go on from each table that has finished since it was planned. Returns the new jobs."""
+    known = len(plan.jobs)
+    for job in plan.jobs.values():
+        job.finished = job.finished or job.folder.finished
+    for target, jobs in plan.targets.items():
+        if any(job.rule == "table" for job in jobs):
+            plan.targets[target] = plan_target(plan, target)
+    return list(plan.jobs.values())[known:]
 
 
 def plan_targets(

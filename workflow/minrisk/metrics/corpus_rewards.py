@@ -23,6 +23,7 @@ from minrisk.metrics.overlap import Overlap
 # How far the length ratio of another test set may lie from that of the corpus at hand. The brevity
 # penalty's slope jumps at a ratio of 1, and is averaged over this spread.
 RATIO_SPREAD = 0.02
+LEAST_BLEU = 0.01  # the slope is proportional to BLEU, and a model at 0 should still learn
 CHRF_BETA = 2.0
 
 
@@ -78,7 +79,7 @@ class CorpusBleu(CorpusReward):
         slope = np.array([1 / matched, -1 / proposed, np.zeros(order)]) / order
         too_short = ndtr((1 - ratio) / RATIO_SPREAD)
         slope[1:, 0] += too_short / proposed[0] * np.array([1 / ratio, -1])
-        return score, score * slope
+        return score, max(score, LEAST_BLEU) * slope
 
 
 class CorpusChrf(CorpusReward, Chrf):

@@ -49,5 +49,11 @@ class Measured:
     def by_sentence(self) -> Floats:
         return self.scorer.sentence_scores(self.statistics)
 
+    @staticmethod
+    def joined(parts: list["Measured"]) -> "Measured":
+        """Several test sets as one."""
+        lines = [line for part in parts for line in part.lines]
+        return Measured(lines, np.concatenate([x.statistics for x in parts]), parts[0].scorer)
+
     def select(self, lines: Ints) -> "Measured":
         return Measured([self.lines[line] for line in lines], self.statistics[lines], self.scorer)

@@ -1,91 +1,126 @@
 """Whether one system's score differs from another's by more than luck."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy.stats import false_discovery_control
 
 from minrisk.config.metrics import better_sign, metric_title
 from minrisk.data.sequences import Floats
+from minrisk.metrics.looks import LEVEL
 from minrisk.metrics.resampling import RESAMPLES, Measured
-from minrisk.metrics.scorers import shown
-from minrisk.metrics.uncertainty import MOST_SEEDS, Uncertainty
+from minrisk.metrics.scorers import in_percent, shown
+from minrisk.metrics.uncertainty import Size, Uncertainty
 
-LEVEL = 0.05
-Outcome = Literal["better", "worse", "cannot tell"]
+# Fewer sentences may come out alike by chance, so they cannot show a difference to be small.
+LEAST_FOR_A_MARGIN = 20
+Outcome = Literal["better", "worse", "equivalent", "cannot tell"]
 
 
 @dataclass(frozen=True)
 class Difference:
-    """A system less its baseline, as the mean over the seeds."""
+    """A system less its baseline, as the mean over the seeds. Its outcome is read off its interval.
+
+    A gain is a difference with the sign that makes more of it better.
+    """
 
     metric: str
     baseline_score: float
     score: float
     by_seed: list[float]
     uncertainty: Uncertainty
-    p_value: float
-    corrected_p: float  # for the number of comparisons
-    bootstrap_p_values: list[float]  # sacreBLEU's, for each seed by itself
+    bootstrap_p_values: list[float] = field(default_factory=list)  # sacreBLEU's, for each seed
     identical: bool = False  # the translations are
+    level: float = LEVEL  # lower, where there are several verdicts or looks
+    margin: float | None = None  # a smaller difference does not matter
+    rivals: int = 1  # how many baselines the system is judged against
 
     @property
     def mean(self) -> float:
         return self.score - self.baseline_score
 
     @property
+    def gain(self) -> float:
+        return better_sign(self.metric) * self.mean
+
+    @property
+    def _upper_level(self) -> float:
+        """Any one rival can show that there is no gain, so they share a one-sided test's level."""
+        return self.level * min(1, 2 / self.rivals)
+
+    @cached_property
+    def _gains(self) -> tuple[float, float]:
+        luck = self.uncertainty
+        least = self.gain - luck.half_width(self.level)
+        most = self.gain + luck.half_width(self._upper_level)
+        if luck.least_p >= self.level:
+            least, most = min(least, 0.0), max(most, 0.0)
+        if self.margin and luck.sentences < LEAST_FOR_A_MARGIN and least <= 0 <= most:
+            return min(least, -self.margin), max(most, self.margin)
+        return least, most
+
+    @property
+    def least_gain(self) -> float:
+        return self._gains[0]
+
+    @property
+    def most_gain(self) -> float:
+        return self._gains[1]
+
+    @property
     def low(self) -> float:
-        return self.mean - self.uncertainty.margin(LEVEL)
+        return min(better_sign(self.metric) * x for x in self._gains)
 
     @property
     def high(self) -> float:
-        return self.mean + self.uncertainty.margin(LEVEL)
+        return max(better_sign(self.metric) * x for x in self._gains)
 
     @property
-    def dissenters(self) -> int:
-        """The seeds whose difference lacks the sign of the mean."""
-        return sum(difference * self.mean <= 0 for difference in self.by_seed)
-
-    @property
-    def negligible(self) -> bool:
-        return not float(shown(self.metric, self.mean))
+    def is_under_margin(self) -> bool:
+        if self.margin == 0 and self.uncertainty.sentences >= LEAST_FOR_A_MARGIN:
+            return self.most_gain <= 0
+        return self.margin is not None and self.most_gain < self.margin
 
     @property
     def outcome(self) -> Outcome:
-        if self.corrected_p >= LEVEL or self.dissenters or self.negligible:
-            return "cannot tell"
-        return "better" if better_sign(self.metric) * self.mean > 0 else "worse"
+        if self.least_gain > 0 or self.most_gain < 0:
+            return "better" if self.gain > 0 else "worse"
+        is_small = self.margin and max(self.most_gain, -self.least_gain) < self.margin
+        return "equivalent" if is_small else "cannot tell"
+
+    @cached_property
+    def p_value(self) -> float:
+        return self.uncertainty.p_value(self.mean)
 
     @property
-    def figures(self) -> str:
-        """As in "+0.59 BLEU (95% interval -0.21 to +1.38; p = 0.087)"."""
-        mean, low, high = (shown(self.metric, x, "+") for x in (self.mean, self.low, self.high))
-        raw, corrected = (
-            "p < 0.001" if p < 0.001 else f"p = {p:.3f}" for p in (self.p_value, self.corrected_p)
-        )
-        p_values = raw if raw == corrected else f"{raw}, corrected {corrected}"
-        return f"{mean} {metric_title(self.metric)} (95% interval {low} to {high}; {p_values})"
+    def corrected_p(self) -> float:
+        """Under 0.05 just where the interval leaves out 0."""
+        return min(self.p_value * LEVEL / (self.level if self.gain > 0 else self._upper_level), 1)
+
+    def expected_with(self, size: Size, level: float) -> "Difference":
+        """As a larger study would find it, if it is real."""
+        return replace(self, uncertainty=self.uncertainty.planned(size), level=level)
+
+    def shown_bound(self, bound: float, sign: str = "") -> str:
+        """With more digits, where rounding would carry it onto 0 or across the margin."""
+
+        def side(value: float) -> tuple[float, bool]:
+            return np.sign(value), abs(value) < (self.margin or 0)
+
+        form = "f" if in_percent(self.metric) else "g"
+        finer = (f"{bound:{sign}z.{digits}{form}}" for digits in range(4, 8))
+        texts = [shown(self.metric, bound, sign), *finer]
+        return next((x for x in texts if side(float(x)) == side(bound)), texts[0])
 
     @property
-    def advice(self) -> str:
-        """What it would take to tell. Empty where there is nothing to tell."""
-        if self.outcome != "cannot tell" or self.identical:
-            return ""
-        if self.negligible:
-            return "No number of seeds or sentences would make so small a difference count."
-        have, parts = self.uncertainty, []
-        if self.corrected_p >= LEVEL:
-            size = have.size_to_tell(self.mean, LEVEL * self.p_value / self.corrected_p)
-            if size is None:
-                parts.append(f"Not even {MOST_SEEDS} seeds or a million sentences would tell.")
-            else:
-                wanted = [f"{size.seeds} seeds"] * (size.seeds > have.seeds)
-                wanted += [f"{size.sentences:,} test sentences"] * (size.sentences > have.sentences)
-                parts.append(f"If it is real, about {' and '.join(wanted)} would tell.")
-        if self.dissenters:
-            parts.append(f"Every seed must agree, and {self.dissenters} of {have.seeds} did not.")
-        return " ".join(parts)
+    def interval(self) -> str:
+        return f"{self.shown_bound(self.low, '+')} to {self.shown_bound(self.high, '+')}"
+
+    @property
+    def amount(self) -> str:
+        """As in "+0.59 BLEU"."""
+        return f"{shown(self.metric, self.mean, '+')} {metric_title(self.metric)}"
 
 
 def _bootstrap_p(difference: float, resampled: Floats) -> float:
@@ -115,45 +150,21 @@ def compare(baselines: list[Measured], systems: list[Measured]) -> Difference:
     by_seed = [new.score - old.score for old, new in pairs]
     resampled = np.array([new.resampled - old.resampled for old, new in pairs])
     before, after = np.mean([[side.score for side in pair] for pair in pairs], 0).tolist()
-    uncertainty = _uncertainty(pairs, resampled)
-    p_value = uncertainty.p_value(after - before)
     return Difference(
-        *(systems[0].scorer.key, before, after, by_seed, uncertainty, p_value, p_value),
+        *(systems[0].scorer.key, before, after, by_seed, _uncertainty(pairs, resampled)),
         bootstrap_p_values=list(map(_bootstrap_p, by_seed, resampled)),
         identical=all(old.lines == new.lines for old, new in pairs),
     )
 
 
-def _family(differences: list[Difference]) -> dict[tuple[object, ...], float]:
-    """The p-value of each distinct comparison. That of a system with itself is no test, and one
-    that recurs under another name, as when a control kept its start, is no further test."""
-    return {(x.metric, *x.by_seed, x.p_value): x.p_value for x in differences if not x.identical}
-
-
-def family_size(differences: list[Difference]) -> int:
-    return len(_family(differences))
-
-
-def corrected(differences: list[Difference]) -> list[Difference]:
-    """With Benjamini and Hochberg's correction for the number of comparisons."""
-    raw = list(_family(differences).values())
-    adjusted = dict(zip(raw, false_discovery_control(raw).tolist(), strict=True)) if raw else {}
-    return [replace(x, corrected_p=adjusted.get(x.p_value, 1.0)) for x in differences]
-
-
-def scope(seeds: int, comparisons: int) -> str:
-    """What the verdicts do and do not allow for."""
-    covers = (
-        f"The verdicts cover the choice of test sentences and luck in training ({seeds} seeds)."
-    )
+def scope(seeds: int, verdicts: int, looks: int = 1) -> str:
+    """What the verdicts and their intervals do and do not allow for."""
+    covers = "The verdicts cover the choice of test sentences and luck in training."
     if seeds == 1:
         covers = (
             "With one seed, the verdicts cover the choice of test sentences alone, and not luck in "
             "training: another seed may give another result."
         )
-    if comparisons < 2:
-        return covers
-    return (
-        f"{covers} They are corrected for {comparisons} comparisons (Benjamini-Hochberg); the "
-        "intervals are not."
-    )
+    counts = {"verdicts": verdicts, "looks": looks}
+    allowed = " and ".join(f"{count} {what}" for what, count in counts.items() if count > 1)
+    return f"{covers} Intervals are at 95%{f', widened to allow for {allowed}' * bool(allowed)}."

@@ -89,7 +89,7 @@ class Display:
 
     def __init__(self, console: Console, agenda: Agenda) -> None:
         self.console, self.forecast = console, Forecast(agenda)
-        self.watched = list(map(_Watched, agenda.tasks))
+        self._tasks, self.watched = agenda.tasks, list(map(_Watched, agenda.tasks))
         self.began = self._printed = time.monotonic()
         self._warned: set[str] = set()
         self._closing = Event()
@@ -123,6 +123,7 @@ class Display:
         self.console.print(Text(line, style), soft_wrap=True)
 
     def _look(self) -> None:
+        self.watched += map(_Watched, self._tasks[len(self.watched) :])
         for shown in self.watched:
             label, state = shown.job.label, shown.task.state
             changed, shown.state = state != shown.state, state

@@ -9,9 +9,9 @@ from minrisk.orchestration.tasks import Task
 
 def tables(jobs: list[Job]) -> str:
     shown = []
-    for job in (job for job in jobs if job.rule == "table" and job.folder.finished):
+    for job in (job for job in jobs if job.rule == "table" and job.places and job.folder.finished):
         folder = Path(paths.study_folder(job.names["study"]))
-        text = (job.folder.folder / "table.md").read_text(encoding="utf-8")
+        text = (job.folder.folder / "summary.txt").read_text(encoding="utf-8")
         shown.append(f"\n{text}\nSaved in {folder}, with report.html")
     return "\n".join(shown)
 

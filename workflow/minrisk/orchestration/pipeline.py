@@ -10,7 +10,7 @@ import shlex
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -69,6 +69,15 @@ def _stamp(job: Job) -> Path:
     return job.folder.folder / STAMPS / "+".join(names)[:200]
 
 
+def _set_stamps(jobs: Iterable[Job]) -> None:
+    for job in jobs:
+        if not job.finished:
+            remove(job.folder.folder / STAMPS)
+        elif not _stamp(job).exists():
+            _stamp(job).parent.mkdir(exist_ok=True)
+            _stamp(job).touch()
+
+
 def _cluster_cores() -> int | None:
     try:
         counts = subprocess.check_output(["sinfo", "--noheader", "--format=%C"], timeout=30)
@@ -78,9 +87,10 @@ def _cluster_cores() -> int | None:
 
 
 class Pipeline:
-    def __init__(self, workflow: Any) -> None:
-        self.workflow, self._interrupted = workflow, False
+    def __init__(self, workflow: Any, checkpoints: Any) -> None:
+        self.workflow, self._checkpoints, self._interrupted = workflow, checkpoints, False
         self._session: Session | None = None
+        self._begun: Agenda | None = None
         given = workflow.config_settings  # its own reader is of YAML 1.1, and names no line
         self._layers = {
             "configfiles": list(map(str, given.configfiles)),
@@ -88,6 +98,7 @@ class Pipeline:
         }
         self.studies: list[str] = []
         self.runs: list[str] = []
+        self.default_targets: list[str] = []
         if workflow.is_main_process:  # a job on a node goes by its request alone
             with _stopping_on_errors():
                 own = own_config(map(Path, given.configfiles), given.config)
@@ -96,14 +107,14 @@ class Pipeline:
             self.runs = [
                 x for x in self.experiment.registry.runs if x not in (*self.studies, *RULES)
             ]
-            self._default_targets = list(own.get("studies") or [DEFAULT_STUDY])
+            self.default_targets = list(own.get("studies") or [DEFAULT_STUDY])
 
     @cached_property
     def _plan(self) -> Plan:
         """Of the command's targets. Snakemake knows those only once it has read the Snakefile."""
         workflow, asked = self.workflow, self.workflow.dag_settings
         named = [*(asked.targets or ["all"]), *asked.forcerun, *asked.until]
-        named += self._default_targets * ("all" in named)
+        named += self.default_targets * ("all" in named)
         forced = [*asked.forcerun, *(asked.targets if asked.forcetargets else ())]
         forced += RULES * asked.forceall
         targets = sorted(set(map(_as_target, named)) - set(RULES))
@@ -118,12 +129,7 @@ class Pipeline:
         """Now, since Snakemake calls no handler if it finds nothing to do."""
         self._session = Session(plan, self._layers)
         atexit.register(self._say_last_words)
-        for job in plan.jobs.values():
-            if not job.finished:
-                remove(job.folder.folder / STAMPS)
-            elif not _stamp(job).exists():
-                _stamp(job).parent.mkdir(exist_ok=True)
-                _stamp(job).touch()
+        _set_stamps(plan.jobs.values())
 
     def _job(self, wildcards: Wildcards) -> Job:
         return self._plan.jobs[wildcards.job.partition(".")[0]]
@@ -141,14 +147,21 @@ class Pipeline:
         return self._stamps(self._job(wildcards).needs)
 
     def target(self, name: str) -> Callable[[Wildcards], list[str]]:
-        """The inputs of the rule of a study or a run, or of `all`."""
+        """The inputs of the rule of a study or a run."""
+        return lambda wildcards: self._stamps(self._last_jobs(name))
 
-        def stamps(wildcards: Wildcards) -> list[str]:
-            wanted = self._plan.targets
-            names = self._default_targets if name == "all" else [name]
-            return self._stamps([job for each in names for job in wanted.get(each, [])])
-
-        return stamps
+    def _last_jobs(self, target: str) -> list[Job]:
+        """With `seeds: auto`, Snakemake asks again once the study's table is there."""
+        jobs = self._plan.targets.get(target, [])
+        table = next((job for job in jobs if job.rule == "table" and not job.finished), None)
+        if table is None or len(self.experiment.designs[table.names["study"]].looks) == 1:
+            return jobs
+        self._checkpoints.table.get(job=table.folder.folder.name, name=_stamp(table).name)
+        if not (self._session and self._begun and table.folder.finished):
+            return jobs
+        with _stopping_on_errors():
+            _set_stamps(self._session.add_seeds(self._begun.task_for))
+        return self._last_jobs(target)
 
     def published(self, wildcards: Wildcards) -> list[str]:
         return self.target(_as_target(wildcards.path))(wildcards)
@@ -218,6 +231,7 @@ class Pipeline:
         with _stopping_on_errors():
             refuse_weeks_on_a_cpu(self.experiment, agenda.tasks)
             self._session.begin(agenda.tasks)
+        self._begun = agenda
         signal.signal(signal.SIGINT, self._interrupt)
         for watcher in WATCHERS:
             watcher(agenda)

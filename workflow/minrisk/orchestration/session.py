@@ -1,14 +1,17 @@
 """What surrounds the jobs of one run: the store is made ready, and results are published."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event, Lock, Thread
 
 from minrisk.config import paths
 from minrisk.config.base import Entry
 from minrisk.jobs import takeover
+from minrisk.jobs.ancestry import jobs_behind
 from minrisk.jobs.plan import Job, Plan
+from minrisk.jobs.targets import plan_next_looks
 from minrisk.orchestration.claims import claim, live_claims, turn
 from minrisk.orchestration.tasks import Task
 from minrisk.storage import PARTIAL, remove, write_json
@@ -47,10 +50,7 @@ def _remove_leftovers(plan: Plan) -> None:
 
 def training_rows(plan: Plan, wanted: list[Job]) -> list[tuple[str, ...]]:
     """The run, seed, job folder and published path of each model behind these jobs."""
-    needed, waiting = set[Job](), list(wanted)
-    while waiting:
-        needed.add(job := waiting.pop())
-        waiting += set(job.needs) - needed
+    needed = set(jobs_behind(wanted))
     rows: list[tuple[str, ...]] = []
     for place, job in plan.makers.items():
         if job in needed and place.name == "model":
@@ -71,6 +71,7 @@ class Session:
         self.plan, self.tasks, self._layers = plan, list[Task](), layers
         self._claim, self._displaced = claim(plan), dict[Path, Path]()
         self._closing, self._watcher = Event(), Thread(target=self._watch, daemon=True)
+        self._looking = Lock()
         with turn():
             take_over_results(plan)
             _remove_leftovers(plan)
@@ -91,14 +92,30 @@ class Session:
     def begin(self, tasks: list[Task], watch: bool = True) -> None:
         """Write these jobs' requests. If it is to `watch`, each is published as it finishes."""
         self.tasks = tasks
+        self._make_ready(tasks)
+        if watch:
+            self._watcher.start()
+
+    def add_seeds(self, task_for: Callable[[Job], Task]) -> list[Job]:
+        """Plan and make ready what the tables that have finished ask for. Returns those jobs."""
+        with self._looking, turn():
+            self._look()
+            if added := plan_next_looks(self.plan):
+                self._claim.release()
+                self._claim = claim(self.plan)
+                take_over_results(self.plan)
+                self._publish(added)
+                self._make_ready(tasks := [task_for(job) for job in added if not job.finished])
+                self.tasks += tasks
+        return added
+
+    def _make_ready(self, tasks: list[Task]) -> None:
         for job in (task.job for task in tasks):
             job.write_request()
             if job.folder.phase() == "failed" or job.folder.status().get("state") == "queued":
                 job.folder.update({"state": "waiting", "cause": None})
         self._note_targets()
         save_digests()
-        if watch:
-            self._watcher.start()
 
     def _publish(self, jobs: list[Job]) -> None:
         publisher = Publisher(self._displaced)
@@ -124,7 +141,7 @@ class Session:
 
     def _watch(self) -> None:
         while not self._closing.is_set():
-            with suppress(OSError):  # `close` tries again, and reports it
+            with self._looking, suppress(OSError):  # `close` tries again, and reports it
                 self._look()
             time.sleep(SECONDS_BETWEEN_LOOKS)
 

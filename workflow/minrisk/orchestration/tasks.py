@@ -55,6 +55,14 @@ class Agenda:
     def remote(self) -> bool:
         return not all(task.local for task in self.tasks)
 
+    def task_for(self, job: Job) -> Task:
+        """For a job of a further seed, which runs as the others of its rule do."""
+        like = next((task for task in self.tasks if task.job.rule == job.rule), None)
+        if like is None:
+            return Task(job, local=not self.remote)
+        return Task(job, like.threads, like.megabytes, like.minutes, like.local)
 
-# Each is called once, as the jobs begin. The tasks' states then change as they run.
+
+# Each is called once, as the jobs begin. The tasks' states then change as they run, and
+# `seeds: auto` may add tasks.
 WATCHERS: list[Callable[[Agenda], None]] = []

@@ -1,7 +1,7 @@
 """What a study holds once its controls are added: runs, test sets, rows and comparisons."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from minrisk.config.base import look_up
@@ -11,9 +11,14 @@ from minrisk.config.studies import Study
 from minrisk.errors import UserError
 from minrisk.planning.controls import control_kinds, needs_controls
 from minrisk.planning.registry import Registry
+from minrisk.planning.searches import add_reranked, add_tuned_search
 from minrisk.planning.testsets import FOREIGN, Assignment
 
 Baselines = dict[str, dict[str, str]]  # what each run is compared with, by role
+# A run is judged against its start and its controls. One without them gets the first of these
+# that it has. A comparison in any other role is only shown.
+STAND_INS = ("decoding", "members", "baseline", "outside")
+RERANKED_START = "start-reranked"
 
 
 class Pairing(NamedTuple):
@@ -38,17 +43,46 @@ class Outside(NamedTuple):
 class Design:
     runs: list[str]
     ensembles: list[str]
-    seeds: list[int]
+    seeds: list[int]  # all that it may take
+    looks: list[int]  # the numbers of them at which it looks for verdicts
+    single: dict[str, int]  # the systems that are one output, and the seed that each stands under
     tests: dict[str, list[str]]  # by run or ensemble
     labels: dict[tuple[str, str], str]  # the study's name for each of those
     outside: dict[tuple[str, str], Outside]  # by system and label
     baselines: Baselines
     pairings: list[Pairing]
+    rivals: dict[str, list[str]]  # of each run that gets a verdict, its start first
+    counts: dict[str, int] = field(default_factory=dict)  # seeds of those past their first look
+
+    def _count(self, system: str) -> int:
+        """A system has as many seeds as any run that is compared with it, or that it reranks."""
+        runs = [system, self.baselines.get(system, {}).get("reranked", "")]
+        runs += (x.run for x in self.pairings if x.baseline == system)
+        return max(self.counts.get(run, self.looks[0]) for run in runs)
 
     def seeds_of(self, system: str) -> list[int]:
-        """An ensemble, or another system, is one output. It stands under the first seed."""
-        single = system in self.ensembles or any(system == name for name, _ in self.outside)
-        return self.seeds[:1] if single else self.seeds
+        return [self.single[system]] if system in self.single else self.seeds[: self._count(system)]
+
+    def paired_seeds(self, pairing: Pairing) -> tuple[list[int], list[int]]:
+        """The run's and the baseline's. A verdict stays with the seeds that gave it."""
+        sides = self.seeds_of(pairing.run), self.seeds_of(pairing.baseline)
+        count = min((len(side) for side in sides if len(side) > 1), default=1)
+        if pairing.run in self.rivals:
+            count = self.counts.get(pairing.run, self.looks[0])
+        return sides[0][:count], sides[1][:count]
+
+    def next_look(self, undecided: Collection[str]) -> "Design | None":
+        """With more seeds for those of these runs that may have more, if any may."""
+        counts = dict(self.counts)
+        for run in set(undecided) - self.single.keys():
+            if later := [x for x in self.looks if x > counts.get(run, self.looks[0])]:
+                counts[run] = later[0]
+        return replace(self, counts=counts) if counts != self.counts else None
+
+    @property
+    def last_look(self) -> "Design":
+        """As it would be if no verdict ever came."""
+        return replace(self, counts=dict.fromkeys(self.rivals.keys() - self.single, self.looks[-1]))
 
     @property
     def rows(self) -> list[tuple[str, str, int]]:
@@ -76,7 +110,52 @@ def _with_controls(study: Study, registry: Registry) -> tuple[list[str], Baselin
                 baselines[control] = dict(start)
             if control:
                 baselines[run][kind] = control
+        if study.controls is True:
+            added = _add_searches(run, study, registry, baselines)
+            runs[place + 1 : place + 1] = [x for x in added if x not in runs]
     return runs, baselines
+
+
+def _add_searches(run: str, study: Study, registry: Registry, baselines: Baselines) -> list[str]:
+    """The rows that show what search alone gives."""
+    added = []
+    if tuned := add_tuned_search(run, study.primary_metric, registry):
+        baselines[run]["tuned-search"] = tuned
+        added.append(tuned)
+    if reranked := add_reranked(run, registry):
+        baselines[run][RERANKED_START], own = reranked
+        baselines[own] = {"reranked": run}
+        added += reranked
+    return added
+
+
+def is_of_training(role: str) -> bool:
+    """Whether a baseline in this role shows what the run's training did."""
+    return role not in (*STAND_INS, RERANKED_START, "reranked")
+
+
+def _rivals(written: list[str], pairings: list[Pairing]) -> dict[str, list[str]]:
+    """A run that is only there as another's control gets no verdict."""
+    controlled = [x for x in pairings if is_of_training(x.role) and x.role != "start"]
+    controls, rivals = {x.baseline for x in controlled} - {x.run for x in controlled}, {}
+    for run in (x for x in written if x not in controls):
+        own = [x for x in pairings if x.run == run]
+        own.sort(key=lambda x: (x.role != "start", x.role != "tuned-search"))
+        groups = [[x for x in own if is_of_training(x.role)]]
+        groups += ([x for x in own if x.role == role] for role in STAND_INS)
+        if against := next(filter(None, groups), None):
+            rivals[run] = list(dict.fromkeys(x.baseline for x in against))
+    return rivals
+
+
+def _single(systems: list[str], first_seed: int, registry: Registry) -> dict[str, int]:
+    """An ensemble is one output, and so is a model that no seed changes."""
+    single = {}
+    for system in systems:
+        own = None if system in registry.ensembles else registry.runs[system].seed
+        if system in registry.ensembles or registry.only_seed(system) is not None:
+            single[system] = first_seed if own is None else own
+    return single
 
 
 def _named_controls(path: str, study: Study, baselines: Baselines) -> list[tuple[str, str]]:
@@ -95,7 +174,7 @@ def _ensembles(path: str, study: Study, seeds: list[int], registry: Registry) ->
     """The run of each, by its name."""
     for run in study.ensembles:
         look_up(run, dict.fromkeys(study.runs), "run of this study", path)
-        if len(seeds) < 2:
+        if len(seeds) < 2 or registry.only_seed(run) is not None:
             raise UserError(f"{path}: an ensemble needs two `seeds` or more.")
     return {registry.add_ensemble(run, sorted(seeds)): run for run in study.ensembles}
 
@@ -153,7 +232,7 @@ def with_all_metrics(study: Study, registry: Registry) -> Study:
 def design(name: str, study: Study, registry: Registry, datasets: dict[str, Dataset]) -> Design:
     path, seeds = f"studies.{name}", list(dict.fromkeys(study.seeds))
     runs, baselines = _with_controls(study, registry)
-    ensembles = _ensembles(f"{path}.ensembles", study, seeds, registry)
+    ensembles = _ensembles(f"{path}.ensembles", study, seeds[: study.looks[0]], registry)
     baselines |= {ensemble: {"members": run} for ensemble, run in ensembles.items()}
     written, systems = [*dict.fromkeys(study.runs), *ensembles], [*runs, *ensembles]
 
@@ -166,8 +245,10 @@ def design(name: str, study: Study, registry: Registry, datasets: dict[str, Data
     # What a run is compared with translates whatever the run does, so descendants go first.
     depths = {run: (len(registry.lineage(run)), bool(registry.runs[run].reuse)) for run in systems}
     for run in sorted(systems, key=depths.__getitem__, reverse=True):
-        for other in baselines[run].values():
+        for other in baselines.setdefault(run, {}).values():
             tests.share(run, other)
+    for run in (x for x in systems if "reranked" in baselines[x]):
+        tests.share(baselines[run]["reranked"], run)
     labels = tests.labels(systems)
     outside = _outside(f"{path}.outside", study, labels, registry)
 
@@ -189,4 +270,10 @@ def design(name: str, study: Study, registry: Registry, datasets: dict[str, Data
         look_up(system, dict.fromkeys([*systems, *study.outside]), "row", f"{path}.names")
     names = {run: list(tests.of(run)) for run in systems}
     baselines = {run: against for run, against in baselines.items() if against}
-    return Design(runs, list(ensembles), seeds, names, labels, outside, baselines, pairings)
+    starts = [x.baseline for x in pairings if x.role != "outside"]
+    single = _single([*systems, *starts], seeds[0], registry)
+    single |= dict.fromkeys(study.outside, seeds[0])
+    return Design(
+        *(runs, list(ensembles), seeds, study.looks, single, names, labels, outside),
+        *(baselines, pairings, _rivals(written, pairings)),
+    )

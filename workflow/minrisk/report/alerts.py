@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from minrisk.report.markup import Row
 from minrisk.report.results import Model, Result, Results, values_text
-from minrisk.report.seeds import mismatch
 from minrisk.report.splits import dataset_name
 
 
@@ -38,11 +37,6 @@ def _of_model(result: Result, name: str) -> Iterator[str]:
             yield f"In the sweep of {name}, the point ({values_text(point)}) diverged {seed}."
     if result.reward_never_varied:
         yield f"The reward of {name} never varied {seed}, so it could teach nothing."
-    if result.request.select not in (None, model.select):
-        yield (
-            f"{name} chose its checkpoint by {model.select} {seed}, but the config now has it "
-            f"choose by {result.request.select}. To train it again, delete {result.folder}."
-        )
 
 
 def _of_seeds(models: list[Model], name: str) -> Iterator[str]:
@@ -64,11 +58,6 @@ def alerts(results: Results, splits: list[Row]) -> list[str]:
     baselines = [asked.baseline for asked in results.request.comparisons]
     for system in dict.fromkeys([*(row.run for row in results.request.rows), *baselines]):
         name, models = results.name(system), results.models_of(system)
-        if how := mismatch(results, system):
-            found.append(
-                f"The seeds of {name} were not made alike: {how}. They are not averaged, and get "
-                "no verdict. Delete the older seeds' folders to train them again."
-            )
         found += _of_seeds(models, name)
     for result in results.trained:
         found += _of_model(result, results.name(result.request.run))

@@ -1,24 +1,27 @@
-"""A study's comparisons, and what they add up to for each fine-tuned run."""
+"""A study's comparisons, each on the lines that neither side has seen."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
-from typing import Literal
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
+import numpy as np
+
+from minrisk.config.datasets import TEST_PREFIX
 from minrisk.config.metrics import metric_title
+from minrisk.data.sequences import Ints
+from minrisk.metrics.resampling import Measured
 from minrisk.metrics.scorers import shown
-from minrisk.metrics.significance import Difference, Outcome, compare, corrected
-from minrisk.report.markup import Row
+from minrisk.metrics.significance import Difference, Outcome, compare
+from minrisk.metrics.verdicts import default_margin, level_for
+from minrisk.report.markup import Row, Table
 from minrisk.report.request import ComparisonRequest
-from minrisk.report.results import Results
-from minrisk.report.seeds import mismatch
+from minrisk.report.results import Output, Results
 
-Verdict = Literal["helped", "hurt", "cannot tell"]
-VERDICTS: dict[Outcome, Verdict] = {
-    "better": "helped",
-    "worse": "hurt",
-    "cannot tell": "cannot tell",
-}
+POOLED = "pooled"  # the name of a run's test sets together
+# Once lines have been seen, a comparison needs this many others, or else half of all.
+LEAST_UNSEEN = 50
+Tests = tuple[str, ...]  # a run's names for test sets that are judged together
+
 CONTROLS = {
     "more-mle": "more MLE",
     "self-training": "self-training",
@@ -26,208 +29,188 @@ CONTROLS = {
     "constant": "a constant reward",
     "entropy": "MLE with an entropy bonus",
     "equal-compute": "MLE of equal compute",
+    "sequence-level": "sequence-level distillation",
 }
 ROLES = CONTROLS | {
     "start": "its start",
+    "tuned-search": "its start with a tuned search",
+    "start-reranked": "its reranked start",
+    "reranked": "its model's own decoding",
     "decoding": "its model's own decoding",
     "members": "its single seeds",
     "baseline": "the baseline",
     "outside": "the outside system",
 }
-AVERAGES = ("bleu_difference", "difference", "low", "high", "p_uncorrected", "p_corrected")
-
-
-def _listed(words: list[str], conjunction: str = "and") -> str:
-    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else words[0]
+HEADINGS = {
+    "run": "Run",
+    "against": "Against",
+    "test": "Test",
+    "lines": "Lines",
+    "metric": "Metric",
+    "difference": "Difference",
+    "interval": "Interval",
+}
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """One run against one other, on one test set and metric."""
+    """One run against one other, on one metric, and on one test set or several together."""
 
-    request: ComparisonRequest
-    difference: Difference
+    request: ComparisonRequest  # with the first of those
+    tests: Tests
+    test_set: str  # as shown
     names: tuple[str, str]  # the run's and the baseline's, as shown
-    test_set: str
+    sides: tuple[list[Measured], list[Measured]]  # the baseline's seeds and the run's
+    difference: Difference
     starts_kept: int = 0  # the seeds in which a control kept step 0
-    unlike_seeds: bool = False
+
+    @property
+    def metric(self) -> str:
+        return self.difference.metric
 
     @property
     def outcome(self) -> Outcome:
-        return "cannot tell" if self.unlike_seeds else self.difference.outcome
+        return self.difference.outcome
 
     @property
     def opponent(self) -> str:
         """Its role, or its name where a run may have several in that role."""
         role = self.request.role
-        return ROLES[role] if role in ("start", *CONTROLS) and role != "control" else self.names[1]
+        return self.names[1] if role in ("control", "baseline", "outside") else ROLES[role]
 
     @property
-    def _against(self) -> str:
-        seeds, aside = len(self.request.seeds), ""
+    def sentence(self) -> str:
+        found, seeds, aside = self.difference, len(self.sides[0]), ""
         if self.starts_kept == seeds:
             aside = ", which kept step 0 and so is just the start"
         elif self.starts_kept:
             aside = f", which kept step 0, the start, in {self.starts_kept} of {seeds} seeds"
-        return f"{ROLES[self.request.role]} ({self.names[1]}{aside})"
+        after, before = (shown(found.metric, x) for x in (found.score, found.baseline_score))
+        figures = f"{after} to {before}, {found.amount} ({found.interval})"
+        figures = "the same translations" if found.identical else figures
+        return f"Against {self.opponent}{aside}: {figures}."
 
-    @property
-    def sentence(self) -> str:
-        found, run, against = self.difference, self.names[0], self._against
-        if self.unlike_seeds:
-            return f"{run} gets no verdict against {against}, as seeds were not made alike."
-        if found.identical:
-            return f"{run} gives the same translations of {self.test_set} as {against}."
-        opening = {
-            "better": f"{run} beats {against}",
-            "worse": f"{run} is worse than {against}",
-            "cannot tell": f"We cannot tell {run} from {against}",
-        }[self.outcome]
-        seeds = f" over {len(found.by_seed)} seeds" if len(found.by_seed) > 1 else ""
-        said = f"{opening} on {self.test_set}{seeds}: {found.figures}. {found.advice}".rstrip()
-        alone = (
-            self.request.role == "outside" and not seeds
-        )  # as an ensemble is, whatever its seeds
-        return said + " This covers the choice of test sentences alone." * alone
-
-
-@dataclass(frozen=True)
-class Finding:
-    """Whether a run's training helped, on one test set and metric; or any other one comparison."""
-
-    comparisons: list[Comparison]
-    kept_start: bool = False  # the run did, in every seed
-    is_control: bool = False
-
-    @property
-    def of_training(self) -> bool:
-        return self.comparisons[0].request.role in ("start", *CONTROLS)
-
-    @property
-    def metric(self) -> str:
-        return self.comparisons[0].difference.metric
-
-    @property
-    def _lacks_start(self) -> bool:
-        return self.of_training and all(x.request.role != "start" for x in self.comparisons)
-
-    def _roles(self, outcome: Outcome) -> list[str]:
-        return [x.opponent for x in self.comparisons if x.outcome == outcome]
-
-    @property
-    def verdict(self) -> Verdict:
-        """To have helped, a run must beat its start and every control."""
-        if self.kept_start:
-            return "cannot tell"
-        if len(self._roles("better")) == len(self.comparisons) and not self._lacks_start:
-            return "helped"
-        hurt = ROLES["start"] in self._roles("worse") if self.of_training else self._roles("worse")
-        return "hurt" if hurt else "cannot tell"
-
-    def verdict_of(self, comparison: Comparison) -> Verdict:
-        """Beating one baseline is not yet to have helped."""
-        if self.kept_start or comparison.outcome == "better":
-            return "helped" if self.verdict == "helped" else "cannot tell"
-        return VERDICTS[comparison.outcome]
-
-    @property
-    def _needs_summary(self) -> bool:
-        says_more = len(self.comparisons) > 1 or self.comparisons[0].outcome != "cannot tell"
-        return self.of_training and not self.is_control and says_more
-
-    @property
-    def headline(self) -> str:
-        first = self.comparisons[0]
-        run, where = first.names[0], f"{metric_title(self.metric)} on {first.test_set}"
-        if self.kept_start:
-            same = all(
-                x.difference.identical for x in self.comparisons if x.request.role == "start"
-            )
-            return f"{run} kept step 0, so it is just its start{'' if same else ', decoded anew'}."
-        if not self._needs_summary:
-            return first.sentence
-        better, worse, unsure = map(self._roles, VERDICTS)
-        parts = [f"beats {_listed(better)}"] if better else []
-        parts += [f"is worse than {_listed(worse)}"] if worse else []
-        parts += [f"cannot be told from {_listed(unsure, 'or')}"] if unsure else []
-        opening = f"{run} {self.verdict} {where}"
-        if self.verdict == "cannot tell":
-            opening = f"We cannot tell that {run} helped {where}"
-        alone = self.verdict == "helped" and better == [ROLES["start"]]
-        caveat = " With no control, that does not show its objective to be the cause." * alone
-        if self._lacks_start:
-            caveat = " Its start was not scored: make that a run with `steps: 0`, and use `init`."
-        return f"{opening}: it {'; it '.join(parts)}.{caveat}"
-
-    @property
-    def details(self) -> list[Comparison]:
-        """The comparisons that say more than the headline."""
-        if self.kept_start:
-            return [x for x in self.comparisons if not x.difference.identical]
-        return self.comparisons if self._needs_summary else []
-
-    def row(self, comparison: Comparison) -> Row:
-        asked, found, metric = comparison.request, comparison.difference, self.metric
-        row = {
-            **asked.model_dump(include={"run", "baseline", "role", "test"}),
-            "seeds": ",".join(map(str, dict.fromkeys(asked.seeds + (asked.baseline_seeds or [])))),
+    def row(self) -> Row:
+        asked, found, metric = self.request, self.difference, self.metric
+        return {
+            **asked.model_dump(include={"run", "baseline", "role"}),
+            "test": asked.test if len(self.tests) == 1 else POOLED,
+            "seeds": ",".join(map(str, max(asked.seeds, asked.baseline_seeds or [], key=len))),
             "bleu_difference": found.mean if metric == "bleu" else None,
-            "low": shown(metric, found.low),
-            "high": shown(metric, found.high),
+            "low": found.shown_bound(found.low),
+            "high": found.shown_bound(found.high),
             "p_value": ",".join(f"{p:.4f}" for p in found.bootstrap_p_values),
-            "verdict": self.verdict_of(comparison),
+            "verdict": None,
             "metric": metric,
             "difference": shown(metric, found.mean),
             "p_uncorrected": f"{found.p_value:.4f}",
             "p_corrected": f"{found.corrected_p:.4f}",
-            "pairwise": comparison.outcome,
-            "note": "seeds were not made alike" if comparison.unlike_seeds else found.advice,
+            "pairwise": self.outcome,
+            "note": None,
+            "lines": found.uncertainty.sentences,
         }
-        return row | dict.fromkeys(AVERAGES if comparison.unlike_seeds else ())
 
 
-def _compare_runs(results: Results) -> list[Comparison]:
-    asked_for, differences = [], []
-    for asked in results.request.comparisons:
-        sides = results.sides(asked)
-        for metric in sides[1][0].judge.compared:
-            asked_for.append(asked)
-            differences.append(compare(*([x.measured[metric] for x in side] for side in sides)))
-    unlike = cache(lambda system: bool(mismatch(results, system)))
-    return [
-        Comparison(
-            *(asked, difference, (results.name(asked.run), results.name(asked.baseline))),
-            results.label(asked.run, asked.test),
-            sum(x.kept_start for x in results.models_of(asked.baseline) if asked.role in CONTROLS),
-            unlike(asked.run) or unlike(asked.baseline),
+class Comparisons:
+    """All have one level, that of the study's verdicts, so no interval is at odds with one."""
+
+    def __init__(self, results: Results) -> None:
+        self.results, self.request = results, results.request
+        self.level = level_for(self.request.looks, len(self.request.verdicts))
+        self._asked = {(x.run, x.baseline, x.test): x for x in self.request.comparisons}
+        self._pools = {x.run: x.tests for x in self.request.verdicts}
+        self._rivals = {x.run: x.rivals for x in self.request.verdicts}
+        self._datasets = {x.run: x.dataset for x in self.request.rows}
+        self.unseen, self._joined = cache(self._unseen), cache(self._join)
+
+    def _unseen(self, run: str, tests: Tests) -> tuple[list[Ints], int]:
+        """The lines to compare of each test set, and the number of the others that were seen.
+
+        A line that an earlier test set has too counts once.
+        """
+        chosen, seen_count, earlier = [], 0, set[frozenset[str]]()
+        for split in ((self._datasets[run], TEST_PREFIX + test) for test in tests):
+            seen = self.results.seen.among(split, self.request.seen_texts.get(run, []))
+            wordings = self.results.seen.wordings[split]
+            is_new = np.array([line not in earlier for line in wordings])
+            chosen.append(np.flatnonzero(is_new & ~np.array(seen)))
+            seen_count += int((is_new & np.array(seen)).sum())
+            earlier.update(wordings)
+        return chosen, seen_count
+
+    def margin(self, metric: str) -> float:
+        given = self.request.margin if metric == self.request.primary else None
+        return default_margin(metric) if given is None else given
+
+    def metrics(self, run: str, tests: Tests) -> dict[str, Tests]:
+        """Each metric that some of the run's test sets allow, with those. The primary is first."""
+        allowed: dict[str, Tests] = {self.request.primary: ()}
+        for test in tests:
+            for metric in self.results.judge(self._datasets[run], test).scorers:
+                allowed[metric] = (*allowed.get(metric, ()), test)
+        return {metric: own for metric, own in allowed.items() if own}
+
+    def _join(self, run: str, tests: Tests, metric: str, outputs: tuple[Output, ...]) -> Measured:
+        """One seed's translations of those of the run's lines that count."""
+        parts = zip(outputs, self.unseen(run, tests)[0], strict=True)
+        return Measured.joined([output.measured[metric].select(lines) for output, lines in parts])
+
+    def _compared(self, run: str, baseline: str, tests: Tests, metric: str) -> Comparison | None:
+        """None where too few lines are left."""
+        results, (lines, seen) = self.results, self.unseen(run, tests)
+        if sum(map(len, lines)) < max(min(LEAST_UNSEEN, seen), 1):
+            return None
+        asked = [self._asked[run, baseline, test] for test in tests]
+        before, after = (
+            [self._joined(run, tests, metric, seed) for seed in zip(*side, strict=True)]
+            for side in zip(*map(results.sides, asked), strict=True)
         )
-        for asked, difference in zip(asked_for, corrected(differences), strict=True)
+        if np.isnan(after[0].score):  # the metric passes over all of these lines
+            return None
+        rivals = self._rivals.get(run, [])
+        found = replace(
+            compare(before, after),
+            level=self.level,
+            margin=self.margin(metric),
+            rivals=len(rivals) if baseline in rivals else 1,
+        )
+        models = results.models_of(baseline)[: len(before)] if asked[0].role in CONTROLS else []
+        return Comparison(
+            *(asked[0], tests, results.label(run, tests[0]) if len(tests) == 1 else POOLED),
+            *((results.name(run), results.name(baseline)), (before, after), found),
+            starts_kept=sum(model.kept_start for model in models),
+        )
+
+    def _wanted(self) -> Iterator[tuple[str, str, Tests, str]]:
+        for run, baseline, test in self._asked:
+            pool = self._pools.get(run, ())
+            is_shared = all((run, baseline, x) in self._asked for x in pool)
+            for tests in [*[pool] * is_shared, (test,)]:
+                for metric, own in self.metrics(run, tests).items():
+                    yield run, baseline, own, metric
+
+    @cached_property
+    def all(self) -> list[Comparison]:
+        return list(filter(None, (self._compared(*x) for x in dict.fromkeys(self._wanted()))))
+
+    @cached_property
+    def main(self) -> list[Comparison]:
+        """Those of the runs that get a verdict, without the parts of a pool."""
+        judged = [x for x in self.all if x.request.run in self._rivals or not self._rivals]
+
+        def is_part(one: Comparison) -> bool:
+            key = one.request.run, one.request.baseline, one.metric
+            same = (x for x in judged if (x.request.run, x.request.baseline, x.metric) == key)
+            return any({*one.tests} < {*other.tests} for other in same)
+
+        return [x for x in judged if not is_part(x)]
+
+
+def comparison_table(comparisons: list[Comparison]) -> Table:
+    rows = [
+        {"run": x.names[0], "against": x.opponent, "test": x.test_set}
+        | {"lines": x.difference.uncertainty.sentences, "metric": metric_title(x.metric)}
+        | {"difference": shown(x.metric, x.difference.mean, "+"), "interval": x.difference.interval}
+        for x in comparisons
     ]
-
-
-def grouped(comparisons: list[Comparison], kept_start: Callable[[str], bool]) -> list[Finding]:
-    """A run's comparisons with its start and its controls make one finding."""
-    groups: dict[tuple[str, ...], list[Comparison]] = {}
-    for comparison in comparisons:
-        asked = comparison.request
-        other = "" if asked.role in ("start", *CONTROLS) else asked.baseline
-        key = (asked.run, asked.test, comparison.difference.metric, other)
-        groups.setdefault(key, []).append(comparison)
-    controls = {x.request.baseline for x in comparisons if x.request.role in CONTROLS}
-    return [
-        Finding(group, kept_start=not other and kept_start(run), is_control=run in controls)
-        for (run, _, _, other), group in groups.items()
-    ]
-
-
-def find(results: Results) -> list[Finding]:
-    def kept_start(run: str) -> bool:
-        return all(model.kept_start for model in results.models_of(run))
-
-    return grouped(_compare_runs(results), kept_start)
-
-
-def worth_saying(findings: list[Finding]) -> list[Finding]:
-    """Without those that repeat another word for word. The controls' own come last."""
-    distinct = {(x.headline, *(y.sentence for y in x.details)): x for x in findings}
-    return sorted(distinct.values(), key=lambda finding: finding.is_control)
+    return Table.of(rows, HEADINGS, words=("run", "against", "test", "metric"))

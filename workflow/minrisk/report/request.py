@@ -16,7 +16,6 @@ class RowRequest(Settings):
     reuse: str | None = None
     decode: Decoding | None = None
     paper: Paper | None = None
-    select: str | None = None  # as the config now gives it
     tuned: bool = False  # its decoding was
     members: list[int] = []  # an ensemble's seeds
     no_beams: bool = False  # its validation set has no references to try them on
@@ -45,12 +44,27 @@ class ComparisonRequest(Settings):
     baseline_seeds: list[int] | None = None  # if not `seeds`
 
 
+class VerdictRequest(Settings):
+    run: str
+    rivals: list[str]  # its start first
+    tests: tuple[str, ...]  # several are pooled
+    may_add_seeds: bool = True
+    # Under results/: the time that one seed of the run and its rivals took, a file for each job.
+    usage: list[str] = []
+
+
 class TableRequest(Settings):
     study: str
     note: str = ""
     rows: list[RowRequest]
     splits: list[SplitRequest] = []
     comparisons: list[ComparisonRequest] = []
+    verdicts: list[VerdictRequest] = []
+    # By run, the folders under results/ of all that it or its baselines trained or selected on.
+    seen_texts: dict[str, list[str]] = {}
+    primary: str = "bleu"
+    margin: float | None = None
+    looks: list[int] = [1]
     beams: list[int] = []
     metrics: list[Metric] = []
     names: dict[str, str] = {}

@@ -19,6 +19,7 @@ from minrisk.metrics.resampling import Measured
 from minrisk.metrics.scorers import SELECTIVE_REWARDS, Scorer, build_scorer, usable
 from minrisk.metrics.symptoms import Symptoms, symptoms_of
 from minrisk.report.request import ComparisonRequest, RowRequest, TableRequest
+from minrisk.report.seen import SeenLines
 from minrisk.storage import read_json
 
 # Of table.tsv. The study's other metrics follow.
@@ -38,7 +39,6 @@ class Judge:
         self.scorers: dict[str, Scorer] = {
             metric_key(metric): build_scorer(metric, self.text) for metric in [*always, *asked]
         }
-        self.compared = list(dict.fromkeys(map(metric_key, always[:1] + asked)))
         self.symptoms = cache(lambda line, hypothesis: symptoms_of(hypothesis, line, self.text))
 
 
@@ -205,6 +205,12 @@ class Results:
         self._outside = {row.run for row in request.rows if row.outside}
         self.rows = list(map(self._result, request.rows))
         self.metrics = list(dict.fromkeys(key for x in self.rows for key in x.output.measured))
+
+    @cached_property
+    def seen(self) -> SeenLines:
+        splits = [(x.dataset, x.split) for x in self.request.splits if x.split != "train"]
+        splits += ((row.dataset, TEST_PREFIX + row.test) for row in self.request.rows)
+        return SeenLines(set(splits))
 
     def _read_output(self, system: str, seed: int, test: str, judge: Judge) -> Output:
         study, path = self.request.study, evaluation_paths.translations(system, seed, test)

@@ -1,9 +1,10 @@
 """All that a study found, and that as Markdown and LaTeX."""
 
-from minrisk.metrics.significance import family_size, scope
+from minrisk.metrics.significance import scope
 from minrisk.metrics.symptoms import DEFINITIONS
 from minrisk.report.alerts import alerts
-from minrisk.report.comparisons import Finding, find, worth_saying
+from minrisk.report.comparisons import Comparisons, comparison_table
+from minrisk.report.judgements import Judgement
 from minrisk.report.markup import latex_comments, markdown_text
 from minrisk.report.paper import PaperTable
 from minrisk.report.request import TableRequest
@@ -17,19 +18,21 @@ def _blocks(*blocks: str) -> list[str]:
     return ["\n\n".join(filter(None, blocks))]
 
 
-def findings_markdown(findings: list[Finding]) -> str:
+def _verdicts_markdown(judgements: list[Judgement]) -> str:
     lines = []
-    for finding in worth_saying(findings):
-        lines.append(f"- {markdown_text(finding.headline)}")
-        lines += (f"  - {markdown_text(comparison.sentence)}" for comparison in finding.details)
+    for judgement in judgements:
+        lines.append(f"- {markdown_text(judgement.headline)}")
+        lines += (f"  - {markdown_text(detail)}" for detail in judgement.details)
     return "\n".join(lines)
 
 
 class StudyReport:
     def __init__(self, request: TableRequest) -> None:
         self.request, self.results = request, Results(request)
-        self.summary, self.findings = Summary(self.results), find(self.results)
-        self.paper = PaperTable(self.summary, self.findings)
+        self.summary, self.comparisons = Summary(self.results), Comparisons(self.results)
+        self.judgements = [Judgement(asked, self.comparisons) for asked in request.verdicts]
+        self.intervals = comparison_table(self.comparisons.main)
+        self.paper = PaperTable(self.summary, self.comparisons.all, self.judgements)
         self.splits = list(map(split_row, request.splits))
         self.alerts = alerts(self.results, self.splits)
         self.styles, self.styles_note = styles_table(self.results), EXPLANATION
@@ -37,8 +40,10 @@ class StudyReport:
 
     @property
     def scope(self) -> str:
-        differences = [x.difference for finding in self.findings for x in finding.comparisons]
-        return scope(self.seeds, family_size(differences)) if differences else ""
+        if not self.comparisons.all:
+            return ""
+        seeds = max(len(x.difference.by_seed) for x in self.comparisons.all)
+        return scope(seeds, len(self.judgements), len(self.request.looks))
 
     @property
     def _signatures(self) -> str:
@@ -59,9 +64,19 @@ class StudyReport:
             self.styles.markdown(),
             self.styles_note if self.styles.cells else "",
             "\n".join(f"- **Warning:** {markdown_text(alert)}" for alert in self.alerts),
-            findings_markdown(self.findings),
+            _verdicts_markdown(self.judgements),
+            self.intervals.markdown(),
             self.scope,
             self._signatures,
+        )
+
+    def ending(self) -> list[str]:
+        """What the command prints: the scores, any warnings, and a line for each judged run."""
+        return _blocks(
+            self.summary.scores.markdown(),
+            " ".join(self.request.note.split()),
+            "\n".join(f"Warning: {alert}" for alert in self.alerts),
+            "\n".join(judgement.headline for judgement in self.judgements),
         )
 
     def paper_markdown(self) -> list[str]:

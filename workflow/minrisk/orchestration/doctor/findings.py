@@ -2,12 +2,14 @@
 
 import shutil
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
 from tabulate import tabulate
 
 from minrisk.config import paths
+from minrisk.jobs.plan import Job
 from minrisk.orchestration.display import clock
 from minrisk.orchestration.doctor.estimates import Estimates
 from minrisk.orchestration.forecast import wall_seconds
@@ -91,6 +93,19 @@ class Findings:
         hardware = dict.fromkeys(trial.hardware for trial in self.estimates.trials.values())
         needed, free = (_megabytes(x // 2**20 + 1) for x in (self._needed_bytes, self._free_bytes))
         return [*lines, f"Disk: needs {needed}, has {free}.", f"Timed on: {'; '.join(hardware)}."]
+
+    def at_most(self, further: list[Job], seeds: int) -> str:
+        """The cost of a study that adds seeds. `further` holds the jobs of its later looks."""
+        tasks = list(map(self.agenda.task_for, further))
+        seconds = self.seconds | {task: self.estimates.seconds(task.job) for task in tasks}
+        least = wall_seconds(self.agenda, self.seconds)
+        most = wall_seconds(replace(self.agenda, tasks=list(seconds)), seconds)
+        needed = self._needed_bytes + sum(map(self.estimates.disk_bytes, further))
+        return (
+            f"It adds seeds until there is a verdict: at least {_hours(least)} hours, and at most "
+            f"{_hours(most)} hours ({clock(most)}) and {_megabytes(needed // 2**20 + 1)} of disk, "
+            f"for {seeds} seeds."
+        )
 
     def warnings(self) -> list[str]:
         found = []
