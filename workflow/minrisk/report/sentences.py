@@ -1,7 +1,6 @@
 """Scores sentence by sentence: all of them, and the sentences that a run changed."""
 
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +9,9 @@ from minrisk.config.metrics import better_sign, metric_title
 from minrisk.metrics import symptoms
 from minrisk.metrics.scorers import shown
 from minrisk.report.comparisons import CONTROLS, ROLES
+from minrisk.report.edits import Marked, marked
 from minrisk.report.request import ComparisonRequest
 from minrisk.report.results import Results
-
-Marked = list[tuple[str, bool]]  # stretches of text, and whether the other translation lacks them
 
 
 def sentence_lines(results: Results) -> Iterator[str]:
@@ -28,15 +26,6 @@ def sentence_lines(results: Results) -> Iterator[str]:
                 for key in results.metrics
             )
             yield "\t".join([*cells, *("" if flag is None else str(int(flag)) for flag in flags)])
-
-
-def marked(before: str, after: str, by_character: bool = False) -> tuple[Marked, Marked]:
-    old, new = (list(x) if by_character else [f"{y} " for y in x.split()] for x in (before, after))
-    edits = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-    return (
-        [("".join(old[a:b]), kind != "equal") for kind, a, b, _, _ in edits if a < b],
-        [("".join(new[a:b]), kind != "equal") for kind, _, _, a, b in edits if a < b],
-    )
 
 
 class Change(NamedTuple):
