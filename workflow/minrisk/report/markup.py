@@ -10,6 +10,10 @@ Row = dict[str, Any]
 
 # After a row's end, LaTeX would take a bracket or a star for an argument.
 _LATEX = LATEX_ESCAPE_RULES | {"[": "{[}", "*": "{*}", "|": r"\textbar{}", "±": r"$\pm$"}
+_WHOLE_PART = re.compile(r"\(?[+-]?\d+(?=$|[.e )])")
+_DEVIATION = re.compile(r"(?<=± )\d+")
+_LATEX_DEVIATION = re.compile(r"(?<=\\pm\$ )\d+")
+DECIMAL = "r@{}l"  # two columns of LaTeX that meet at the decimal point, with no package
 
 
 def markdown_text(text: str) -> str:
@@ -20,6 +24,30 @@ def markdown_text(text: str) -> str:
 
 def latex_text(text: str) -> str:
     return "".join(_LATEX.get(character, character) for character in text)
+
+
+def at_point(text: str) -> tuple[str, str]:
+    """A cell that starts with a number, cut where that number's decimal point is or would be."""
+    whole = _WHOLE_PART.match(text)
+    return (whole[0], text[whole.end() :]) if whole else ("", text)
+
+
+def latex_decimals(column: list[str]) -> list[str]:
+    """Each cell as the two of a DECIMAL column. Deviations are padded to align as well."""
+    digits = max((len(x) for text in column for x in _DEVIATION.findall(text)), default=0)
+
+    def padded(deviation: re.Match[str]) -> str:
+        zeros = "0" * (digits - len(deviation[0]))
+        return rf"\phantom{{{zeros}}}{deviation[0]}" if zeros else deviation[0]
+
+    return [
+        f"{f'${whole}$' if whole else ''}&{_LATEX_DEVIATION.sub(padded, latex_text(rest))}"
+        for whole, rest in map(at_point, column)
+    ]
+
+
+def latex_heading(text: str, columns: int) -> str:
+    return rf"\multicolumn{{{columns}}}{{c}}{{{latex_text(text)}}}"
 
 
 def latex_tabular(columns: str, head: list[str], body: list[list[str]]) -> str:
@@ -58,6 +86,15 @@ class Table(NamedTuple):
         cells = [[cell(row.get(key)) for key in keys] for row in rows]
         return Table([headings[key] for key in keys], cells, [key not in words for key in keys])
 
+    def column(self, place: int) -> list[str]:
+        return [row[place] for row in self.cells]
+
+    def fraction_width(self, place: int) -> int:
+        """The most characters from the decimal point on, in a column of decimals. Otherwise 0."""
+        parts = [at_point(text) for text in self.column(place) if text]
+        are_numbers = self.numeric[place] and all(whole for whole, _ in parts)
+        return max((len(rest) for _, rest in parts), default=0) if are_numbers else 0
+
     def markdown(self) -> str:
         if not self.cells:
             return ""
@@ -66,6 +103,15 @@ class Table(NamedTuple):
         return tabulate(cells, headings, "pipe", disable_numparse=True, colalign=sides)
 
     def latex(self) -> str:
-        headings, *cells = ([latex_text(x) for x in row] for row in [self.headings, *self.cells])
-        columns = "".join("r" if numeric else "l" for numeric in self.numeric)
-        return latex_tabular(columns, [latex_row(headings)], cells)
+        kinds, headings, columns = "", [], []
+        for place, heading in enumerate(self.headings):
+            if self.fraction_width(place):
+                kinds += DECIMAL
+                headings.append(latex_heading(heading, 2))
+                columns.append(latex_decimals(self.column(place)))
+            else:
+                kinds += "r" if self.numeric[place] else "l"
+                headings.append(latex_text(heading))
+                columns.append(list(map(latex_text, self.column(place))))
+        body = [list(row) for row in zip(*columns, strict=True)]
+        return latex_tabular(kinds, [latex_row(headings)], body)

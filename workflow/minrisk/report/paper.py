@@ -5,41 +5,55 @@ from typing import NamedTuple
 
 from minrisk.config.metrics import metric_title
 from minrisk.metrics.scorers import shown
-from minrisk.report.comparisons import CONTROLS, Finding
-from minrisk.report.markup import Table, latex_row, latex_tabular, latex_text
+from minrisk.report.comparisons import CONTROLS, Comparison, Finding
+from minrisk.report.markup import (
+    DECIMAL,
+    Table,
+    latex_decimals,
+    latex_heading,
+    latex_row,
+    latex_tabular,
+    latex_text,
+)
+from minrisk.report.names import KEPT_START
 from minrisk.report.tables import Summary, spread
 
 LATEX_MARKS = {"*": r"\ast", "†": r"\dagger"}
 
 
+def is_significant(finding: Finding, comparison: Comparison) -> bool:
+    """What is shown without being judged never is."""
+    return finding.verdict is not None and comparison.outcome in ("better", "worse")
+
+
 class Cell(NamedTuple):
     score: str = ""
-    difference: str = ""
+    difference: str = ""  # in brackets
     marks: str = ""
 
     @property
     def text(self) -> str:
-        return f"{self.score} ({self.difference}){self.marks}" if self.difference else self.score
+        return f"{self.score} {self.difference}{self.marks}".rstrip()
 
     @property
-    def latex(self) -> str:
-        marks = (
-            "^{" + " ".join(LATEX_MARKS[mark] for mark in self.marks) + "}" if self.marks else ""
-        )
-        return latex_text(self.score) + (
-            f" $({self.difference}){marks}$" if self.difference else ""
-        )
+    def latex_marks(self) -> str:
+        return f"$^{{{' '.join(LATEX_MARKS[mark] for mark in self.marks)}}}$" if self.marks else ""
+
+
+def _latex_column(cells: list[Cell]) -> tuple[list[str], list[str]]:
+    """The scores, and the differences that go under them."""
+    differences = zip(latex_decimals([cell.difference for cell in cells]), cells, strict=True)
+    scores = latex_decimals([cell.score for cell in cells])
+    return scores, [difference + cell.latex_marks for difference, cell in differences]
 
 
 class PaperTable:
     def __init__(self, summary: Summary, findings: list[Finding]) -> None:
         self._results, self._findings = summary.results, findings
+        self._kept_start = {x.comparisons[0].request.run for x in findings if x.kept_start}
         self._cells = {
             (run, (group[0]["test_set"], metric)): self._cell(
-                run,
-                test,
-                metric,
-                spread(metric, [row[metric] for row in group], summary.alike[run]),
+                run, test, metric, spread(metric, [row[metric] for row in group])
             )
             for (run, test), group in summary.groups.items()
             for metric in self._results.metrics
@@ -57,14 +71,20 @@ class PaperTable:
             for x in finding.comparisons
             if (x.request.run, x.request.test, finding.metric) == (run, test, metric)
         ]
-        to_baseline = [x for _, x in own if x.request.baseline == self._results.request.baseline]
-        to_origin = [x for _, x in own if x.request.role in ("start", "decoding", "members")]
-        against = next(iter(to_baseline + to_origin), None)
-        if against is None or against.unlike_seeds:
+        baseline, origins = self._results.request.baseline, ("start", "decoding", "members")
+        to_baseline = [(finding, x) for finding, x in own if x.request.baseline == baseline]
+        to_origin = [(finding, x) for finding, x in own if x.request.role in origins]
+        if not to_baseline + to_origin:
+            return Cell(score)
+        finding, against = (to_baseline + to_origin)[0]
+        if run in self._kept_start and not any(against.difference.by_seed):
             return Cell(score)
         helped = any(x.request.role in CONTROLS and whole.verdict == "helped" for whole, x in own)
-        marks = "*" * (against.outcome != "cannot tell") + "†" * helped
-        return Cell(score, shown(metric, against.difference.mean, "+"), marks)
+        marks = "*" * is_significant(finding, against) + "†" * helped
+        return Cell(score, f"({shown(metric, against.difference.mean, '+')})", marks)
+
+    def _name(self, system: str) -> str:
+        return self._results.name(system) + f" ({KEPT_START})" * (system in self._kept_start)
 
     def _row(self, system: str) -> list[Cell]:
         return [self._cells.get((system, column), Cell()) for column in self._columns]
@@ -77,27 +97,32 @@ class PaperTable:
         if baseline := self._results.request.baseline:
             against = f"{self._results.name(baseline)} (for an added control, from its start)"
         return (
-            f"In brackets, a system's difference from {against}. * marks a significant one, at 5% "
-            "after correction. † marks a run that beats its start and all its controls."
+            f"In brackets, a system's difference from {against}. Of those that are judged, * marks "
+            "a significant one, at 5%. † marks a run that beats its start and all its controls."
         )
 
     @property
     def plain(self) -> Table:
         headings = [f"{test_set} {metric_title(metric)}" for test_set, metric in self._columns]
-        cells = [[self._results.name(x), *(y.text for y in self._row(x))] for x in self._systems]
+        cells = [[self._name(x), *(cell.text for cell in self._row(x))] for x in self._systems]
         return Table(["System", *headings], cells, [False, *(True for _ in headings)])
 
-    def latex(self) -> str:
+    def _latex_head(self) -> list[str]:
         spans, rules, first = [""], [], 2
         for test_set, columns in groupby(self._columns, key=lambda column: column[0]):
-            width = len(list(columns))
-            spans.append(rf"\multicolumn{{{width}}}{{c}}{{{latex_text(test_set)}}}")
+            width = 2 * len(list(columns))
+            spans.append(latex_heading(test_set, width))
             rules.append(rf"\cmidrule(lr){{{first}-{first + width - 1}}}")
             first += width
-        titles = ["System", *(latex_text(metric_title(metric)) for _, metric in self._columns)]
-        body = [
-            [latex_text(self._results.name(system)), *(cell.latex for cell in self._row(system))]
-            for system in self._systems
-        ]
-        head = [latex_row(spans), " ".join(rules), latex_row(titles)]
-        return latex_tabular("l" * (1 + len(self._columns)), head, body)
+        titles = ["System", *(latex_heading(metric_title(key), 2) for _, key in self._columns)]
+        return [latex_row(spans), " ".join(rules), latex_row(titles)]
+
+    def latex(self) -> str:
+        """A system's differences take a second line, so that several test sets fit a page."""
+        rows, body = list(map(self._row, self._systems)), []
+        columns = [_latex_column(list(cells)) for cells in zip(*rows, strict=True)]
+        for place, system in enumerate(self._systems):
+            body.append([latex_text(self._name(system)), *(scores[place] for scores, _ in columns)])
+            if any(cell.difference for cell in rows[place]):
+                body.append(["", *(differences[place] for _, differences in columns)])
+        return latex_tabular("l" + DECIMAL * len(columns), self._latex_head(), body)
