@@ -4,35 +4,36 @@ from matplotlib.figure import Figure
 
 from minrisk.config.metrics import metric_title
 from minrisk.report.comparisons import Comparison, Finding
-from minrisk.report.plots import colours, legend_beside, panels
+from minrisk.report.names import KEPT_START
+from minrisk.report.paper import is_significant
+from minrisk.report.plots import legend_beside, panels, run_colours
 from minrisk.report.results import Model, Result, Results
 from minrisk.report.splits import dataset_name
 from minrisk.storage import read_json
 
-OUTCOME_COLOURS = {"better": "#1a7f37", "worse": "#c0392b", "cannot tell": "#666666"}
 
-
-def plot_gains(findings: list[Finding]) -> Figure | None:
+def plot_gains(results: Results, findings: list[Finding]) -> Figure | None:
     """A panel for each metric. The controls' own comparisons are left to the tables."""
-    by_metric: dict[str, list[Comparison]] = {}
+    by_metric: dict[str, list[tuple[Finding, Comparison]]] = {}
     for finding in (x for x in findings if not x.is_control):
-        for comparison in (x for x in finding.comparisons if not x.unlike_seeds):
-            by_metric.setdefault(finding.metric, []).append(comparison)
+        by_metric.setdefault(finding.metric, []).extend((finding, x) for x in finding.comparisons)
     if not by_metric:
         return None
     height = 0.9 + 0.3 * max(map(len, by_metric.values()))
     page, grid = panels(len(by_metric), 1, (9, height))
+    colours = run_colours(results)
     for axes, (metric, comparisons) in zip(grid, by_metric.items(), strict=True):
         axes.axvline(0, color="black", linewidth=0.8)
         labels = []
-        for place, comparison in enumerate(comparisons):
-            found, colour = comparison.difference, OUTCOME_COLOURS[comparison.outcome]
+        for place, (finding, comparison) in enumerate(comparisons):
+            found, colour = comparison.difference, colours[comparison.request.run]
             axes.hlines(place, found.low, found.high, color=colour, linewidth=2)
-            axes.plot(found.mean, place, "o", color=colour)
             if (seeds := len(found.by_seed)) > 1:
                 axes.plot(found.by_seed, [place] * seeds, "|", color=colour, markersize=9)
-            run, against = comparison.names[0], comparison.opponent
-            labels.append(f"{run} against {against}, {comparison.test_set}")
+            fill = colour if is_significant(finding, comparison) else "white"
+            axes.plot(found.mean, place, "o", color=colour, markerfacecolor=fill)
+            run = comparison.names[0] + f" ({KEPT_START})" * finding.kept_start
+            labels.append(f"{run} against {comparison.opponent}, {comparison.test_set}")
         axes.set_yticks(range(len(labels)), labels, fontsize="small")
         axes.set(xlabel=f"difference in {metric_title(metric)}", ylim=(len(labels) - 0.5, -0.5))
     return page
@@ -57,7 +58,7 @@ def plot_compute(results: Results) -> Figure | None:
     if not plots:
         return None
     page, grid = panels(len(plots), 1, (9, 2.8))
-    colour = colours([row.run for row in results.request.rows])
+    colour = run_colours(results)
     for axes, ((dataset, start, metric), own) in zip(grid, plots.items(), strict=True):
         for result in own:
             run, points = result.request.run, result.models[0].curves["valid"]
@@ -83,7 +84,7 @@ def plot_beams(results: Results) -> Figure | None:
         return None
     datasets = list(dict.fromkeys(dataset_name(result.request.dataset) for result in first))
     page, grid = panels(len(datasets), 1, (9, 2.8))
-    colour = colours([row.run for row in results.request.rows])
+    colour = run_colours(results)
     for result in first:
         run, dataset = result.request.run, dataset_name(result.request.dataset)
         scores, axes = read_json(result.folder / "beams.json"), grid[datasets.index(dataset)]

@@ -1,5 +1,6 @@
 """Scores and gains by sentence length."""
 
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +10,16 @@ from sacrebleu.metrics.bleu import BLEU
 from minrisk.config.metrics import metric_title
 from minrisk.data.sequences import Ints
 from minrisk.metrics.eval_set import EvalSet
-from minrisk.metrics.scorers import shown
-from minrisk.metrics.significance import Difference, compare
+from minrisk.metrics.significance import Difference
 from minrisk.report.markup import Row
-from minrisk.report.plots import colours, legend_beside, panels
+from minrisk.report.plots import legend_beside, panels, run_colours
 from minrisk.report.request import ComparisonRequest
 from minrisk.report.results import Output, Results
-from minrisk.report.seeds import mismatch
 from minrisk.report.sentences import main_comparisons
+from minrisk.report.shares import shares_of_gain
 
 GROUPS = 5
+MARKERS = "osD^v"  # tell apart the baselines of one run
 
 
 class Group(NamedTuple):
@@ -47,11 +48,14 @@ def _axis_label(text: EvalSet) -> str:
 
 
 class Gain(NamedTuple):
+    """A group's share of the difference on the whole test set."""
+
     request: ComparisonRequest
     group: Group
     difference: Difference
 
     def row(self) -> Row:
+        """With enough digits for the shares to add up."""
         found = self.difference
         figures = {"difference": found.mean, "low": found.low, "high": found.high}
         return {
@@ -60,46 +64,54 @@ class Gain(NamedTuple):
             "shortest": self.group.shortest,
             "longest": self.group.longest,
             "sentences": len(self.group.lines),
-            **{key: shown(found.metric, value) for key, value in figures.items()},
+            **{key: f"{value:z.6g}" for key, value in figures.items()},
         }
 
 
 def gains_by_length(results: Results) -> list[Gain]:
+    """Without the groups in which a metric counts no line."""
     gains = []
     for asked in main_comparisons(results):
-        if mismatch(results, asked.run) or mismatch(results, asked.baseline):
-            continue
         sides, judge = results.sides(asked), results.judge(asked.dataset, asked.test)
-        for group in _groups(judge.text):
-            for metric in judge.compared:
-                old, new = ([x.measured[metric].select(group.lines) for x in xs] for xs in sides)
-                if not np.isnan(new[0].score):
-                    gains.append(Gain(asked, group, compare(old, new)))
+        groups = _groups(judge.text)
+        for metric in judge.compared:
+            old, new = ([output.measured[metric] for output in side] for side in sides)
+            shares = shares_of_gain(old, new, [group.lines for group in groups])
+            gains += [
+                Gain(asked, group, share)
+                for group, share in zip(groups, shares, strict=True)
+                if not np.isnan(new[0].select(group.lines).score)
+            ]
     return gains
 
 
 def plot_gains_by_length(results: Results, gains: list[Gain]) -> Figure | None:
-    plots: dict[tuple[str, str], dict[str, list[Gain]]] = {}
+    plots: dict[tuple[str, str], dict[tuple[str, str], list[Gain]]] = {}
     for gain in gains:
         asked = gain.request
-        lines = plots.setdefault((results.label(asked.run, asked.test), gain.difference.metric), {})
-        name = f"{results.name(asked.run)} less {results.name(asked.baseline)}"
-        lines.setdefault(name, []).append(gain)
+        pairs = plots.setdefault((results.label(asked.run, asked.test), gain.difference.metric), {})
+        pairs.setdefault((asked.run, asked.baseline), []).append(gain)
     if not plots:
         return None
     page, grid = panels(len(plots), 1, (9, 2.8))
-    colour = colours([name for lines in plots.values() for name in lines])
-    for axes, ((test_set, metric), lines) in zip(grid, plots.items(), strict=True):
+    colour = run_colours(results)
+    marker = dict(zip(dict.fromkeys(x.request.baseline for x in gains), cycle(MARKERS)))
+    for axes, ((test_set, metric), pairs) in zip(grid, plots.items(), strict=True):
         axes.axhline(0, color="black", linewidth=0.8)
-        for number, (name, own) in enumerate(lines.items()):
-            places = np.arange(len(own)) + 0.5 * ((number + 0.5) / len(lines) - 0.5)
-            means = [gain.difference.mean for gain in own]
-            margins = [gain.difference.high - gain.difference.mean for gain in own]
-            axes.errorbar(places, means, margins, fmt="o", ms=4, color=colour[name], label=name)
+        for number, ((run, baseline), own) in enumerate(pairs.items()):
+            axes.errorbar(
+                np.arange(len(own)) + 0.5 * ((number + 0.5) / len(pairs) - 0.5),
+                [gain.difference.mean for gain in own],
+                [gain.difference.high - gain.difference.mean for gain in own],
+                fmt=marker[baseline],
+                markersize=4,
+                color=colour[run],
+                label=f"{results.name(run)} less {results.name(baseline)}",
+            )
         axes.set_xticks(range(len(own)), [gain.group.name for gain in own])
         text = results.judge(own[0].request.dataset, own[0].request.test).text
-        axes.set(xlabel=_axis_label(text), ylabel=f"difference in {metric_title(metric)}")
-        axes.set_title(test_set, fontsize="medium")
+        axes.set(xlabel=_axis_label(text), ylabel="share of the gain")
+        axes.set_title(f"{metric_title(metric)} on {test_set}", fontsize="medium")
         legend_beside(axes)
     return page
 
@@ -107,15 +119,13 @@ def plot_gains_by_length(results: Results, gains: list[Gain]) -> Figure | None:
 def plot_lengths(results: Results) -> Figure | None:
     """Each test set's first metric."""
     tests: dict[str, dict[str, list[Output]]] = {}
-    for result in (
-        x for x in results.rows if x.output.measured and not mismatch(results, x.request.run)
-    ):
+    for result in (x for x in results.rows if x.output.measured):
         runs = tests.setdefault(result.request.label, {})
         runs.setdefault(result.request.run, []).append(result.output)
     if not tests:
         return None
     page, grid = panels(len(tests), 1, (9, 3))
-    colour = colours([row.run for row in results.request.rows])
+    colour = run_colours(results)
     for axes, (test_set, runs) in zip(grid, tests.items(), strict=True):
         judge = next(iter(runs.values()))[0].judge
         groups, metric = _groups(judge.text), judge.compared[0]

@@ -2,16 +2,21 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
+from minrisk.report.results import Results
 from minrisk.storage import staged
 
-STYLE: Any = {"text.parse_math": False}  # a dollar in a user's name or note is a dollar
+STYLE: Any = {
+    "text.parse_math": False,  # a dollar in a user's name or note is a dollar
+    "figure.constrained_layout.h_pad": 0.08,  # inches: a title keeps clear of the panel above
+    "pdf.fonttype": 42,  # TrueType: publishers reject the default, Type 3
+}
 
 
 def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
@@ -25,9 +30,9 @@ def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure,
     return page, grid
 
 
-def colours(runs: list[str]) -> dict[str, ColorType]:
-    """Ten strong colours, then their pale forms."""
-    palette = colormaps["tab20"]
+def run_colours(results: Results) -> dict[str, ColorType]:
+    """The same in every plot of a study: ten strong colours, then their pale forms."""
+    palette, runs = colormaps["tab20"], (result.request.run for result in results.rows)
     return {run: palette(2 * n % 20 + n // 10 % 2) for n, run in enumerate(dict.fromkeys(runs))}
 
 
@@ -35,9 +40,14 @@ def legend_beside(axes: Axes) -> None:
     axes.legend(frameon=False, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def save(page: Figure, stem: Path) -> Path:
-    """As PDF and as PNG. Returns the PNG's path."""
-    for kind in ("pdf", "png"):
-        with staged(path := stem.with_suffix(f".{kind}")) as scratch:
+class Saved(NamedTuple):
+    pdf: Path
+    png: Path
+
+
+def save(page: Figure, stem: Path) -> Saved:
+    saved = Saved(stem.with_suffix(".pdf"), stem.with_suffix(".png"))
+    for kind, path in saved._asdict().items():
+        with staged(path) as scratch:
             page.savefig(scratch, format=kind, dpi=100)
-    return path
+    return saved

@@ -16,22 +16,20 @@ from minrisk.steps.runner import run_step
 from minrisk.storage import write_json, write_lines
 
 
-def _plot(report: StudyReport, gains: list[lengths.Gain], folder: Path) -> dict[str, Path]:
-    results, title = (
-        report.results,
-        ". ".join(filter(None, (report.request.study, report.request.note))),
-    )
+def _plot(report: StudyReport, gains: list[lengths.Gain], folder: Path) -> dict[str, plots.Saved]:
+    results = report.results
+    title = ". ".join(filter(None, (report.request.study, report.request.note)))
     pages = {
-        "gains": breakdowns.plot_gains(report.findings),
+        "gains": breakdowns.plot_gains(results, report.findings),
         "compute": breakdowns.plot_compute(results),
-        "diagnostics": curves.plot_diagnostics(results.trained),
+        "diagnostics": curves.plot_diagnostics(results),
         "lengths": lengths.plot_lengths(results),
         "gains-by-length": lengths.plot_gains_by_length(results, gains),
         "beams": breakdowns.plot_beams(results),
     }
     (folder / "plots").mkdir(parents=True, exist_ok=True)
     saved = {name: plots.save(x, folder / "plots" / name) for name, x in pages.items() if x}
-    learning = curves.plot_curves(title, results.trained)
+    learning = curves.plot_curves(title, results)
     return saved | {"curves": plots.save(learning, folder / "curves")}
 
 
@@ -46,10 +44,7 @@ def _provenance(report: StudyReport) -> dict[str, object]:
 
 
 def table(request: TableJobRequest) -> None:
-    report, folder = (
-        StudyReport(request.settings),
-        request.output,
-    )
+    report, folder = StudyReport(request.settings), request.output
     gains = lengths.gains_by_length(report.results)
     compared = [finding.row(x) for finding in report.findings for x in finding.comparisons]
     write_json(folder / "provenance.json", _provenance(report))
@@ -57,7 +52,7 @@ def table(request: TableJobRequest) -> None:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # of a name in another script
         pictures = _plot(report, gains, folder)
     files = {
-        "report.html": [page.render(report, pictures)],
+        "report.html": [page.render(report, {name: x.png for name, x in pictures.items()})],
         "comparisons.tsv": as_tsv(compared),
         "lengths.tsv": as_tsv([gain.row() for gain in gains]),
         "sentences.tsv": list(sentence_lines(report.results)),
