@@ -1,4 +1,4 @@
-"""A study's report: one HTML file that holds its pictures, and needs no network."""
+"""A study's report: one HTML file that holds its plots and its LaTeX, and needs no network."""
 
 import base64
 import json
@@ -12,8 +12,11 @@ from minrisk.metrics.scorers import shown
 from minrisk.metrics.symptoms import DEFINITIONS
 from minrisk.report.comparisons import worth_saying
 from minrisk.report.costs import costs
-from minrisk.report.markup import Table
+from minrisk.report.markup import Table, at_point
+from minrisk.report.methods import language_pair, methods_table
+from minrisk.report.plots import Saved
 from minrisk.report.results import Results, values_text
+from minrisk.report.samples import run_samples
 from minrisk.report.sentences import changed_sentences
 from minrisk.report.splits import split_table
 from minrisk.report.study import StudyReport
@@ -22,10 +25,9 @@ GRID_HEADINGS = {"run": "Run", "seed": "Seed", "values": "Settings", "score": "V
 
 
 def _validation(point: dict[str, Any], chosen: bool) -> str:
-    remarks = ["chosen"] * chosen + ["diverged"] * bool(point.get("diverged"))
-    if point["score"] is not None:
-        remarks.append(f"{metric_title(point['metric'])} {shown(point['metric'], point['score'])}")
-    return ", ".join(remarks)
+    metric, score = point["metric"], point["score"]
+    figures = [] if score is None else [f"{metric_title(metric)} {shown(metric, score)}"]
+    return ", ".join(figures + ["chosen"] * chosen + ["diverged"] * bool(point.get("diverged")))
 
 
 def _grids(results: Results, grids: dict[tuple[str, int], list[dict[str, Any]]]) -> Table:
@@ -36,15 +38,21 @@ def _grids(results: Results, grids: dict[tuple[str, int], list[dict[str, Any]]])
         for (run, seed), points in grids.items()
         for place, point in enumerate(points)
     ]
-    return Table.of(rows, GRID_HEADINGS, words=("run", "values"))
+    return Table.of(rows, GRID_HEADINGS, words=("run", "values", "score"))
 
 
-def render(report: StudyReport, pictures: dict[str, Path]) -> str:
+def _data_url(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def render(report: StudyReport, pictures: dict[str, Saved], own_files: dict[str, str]) -> str:
+    """`own_files` holds the hash of each of the user's files."""
     pages = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
+        extensions=["jinja2.ext.do"],
     )
     results = report.results
     models = [result.models[0] for result in results.trained]
@@ -53,11 +61,17 @@ def render(report: StudyReport, pictures: dict[str, Path]) -> str:
         findings=worth_saying(report.findings),
         definitions=DEFINITIONS,
         models=models,
-        pictures={name: base64.b64encode(x.read_bytes()).decode() for name, x in pictures.items()},
+        pictures=pictures,
         sweeps=_grids(results, {(x.run, x.seed): x.sweep for x in models}),
         tunings=_grids(results, {(x.request.run, x.request.seed): x.tuning for x in results.rows}),
         changes=changed_sentences(results),
+        samples=run_samples(results),
+        languages=dict.fromkeys(map(language_pair, (x.dataset for x in report.request.rows))),
+        methods=methods_table(results),
+        own_files=own_files,
         splits=split_table(report.splits),
         costs=costs(results),
+        at_point=at_point,
+        data_url=_data_url,
         as_json=lambda content: json.dumps(content, indent=1, ensure_ascii=False),
     )

@@ -52,7 +52,7 @@ def table(request: TableJobRequest) -> None:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # of a name in another script
         pictures = _plot(report, gains, folder)
     files = {
-        "report.html": [page.render(report, {name: x.png for name, x in pictures.items()})],
+        "report.html": [page.render(report, pictures, own_files={})],
         "comparisons.tsv": as_tsv(compared),
         "lengths.tsv": as_tsv([gain.row() for gain in gains]),
         "sentences.tsv": list(sentence_lines(report.results)),
