@@ -3,6 +3,7 @@
 import csv
 import shutil
 from collections import defaultdict
+from hashlib import sha256
 from pathlib import Path
 from statistics import fmean
 
@@ -152,6 +153,11 @@ def test_the_page_says_what_was_run(page):
     mrt = next(x for x in runs if x["Run"] == "toy-mrt")
     assert (mrt["Start"], mrt["Search"]) == ("toy_mle", "greedy")
     assert mrt["Objective"].startswith("mrt, reward ")
+
+
+def test_the_page_gives_the_hashes_of_the_users_files(page, study):
+    hashes = dict(zip(page.each(".files dt"), page.each(".files dd"), strict=True))
+    assert hashes["a $b.tsv"] == sha256((study / "a $b.tsv").read_bytes()).hexdigest()
 
 
 def test_a_columns_decimal_points_stand_under_each_other(page):

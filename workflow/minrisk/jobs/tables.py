@@ -10,6 +10,7 @@ from minrisk.config.base import Entry, look_up
 from minrisk.config.datasets import TEST_PREFIX
 from minrisk.config.metrics import metric_key
 from minrisk.jobs import data, evaluation
+from minrisk.jobs.own_files import own_files
 from minrisk.jobs.plan import Plan
 from minrisk.jobs.preflight import check_study
 from minrisk.jobs.request import Request
@@ -98,6 +99,7 @@ class TableJobRequest(Request):
         description="{study: NAME, rows: [{run: NAME, dataset: NAME, test: NAME}, ...]}"
     )
     results: list[Path] = []  # all that it reads, which the report finds by their names
+    own_files: dict[str, str] = {}  # the hashes of the user's files, which `results` rest on
 
     def meaning(self) -> Entry:
         """The table shows settings as they were written. What those name is among `results`."""
@@ -150,6 +152,8 @@ def table(plan: Plan, study: str) -> Path:
     asked = TableRequest(**table_settings(plan.experiment, study))
     results = list(dict.fromkeys(filter(None, _results(plan, asked))))
     costs = [plan.usage[result] for result in results]
-    request = TableJobRequest(settings=asked, results=results + costs)
+    request = TableJobRequest(
+        settings=asked, results=results + costs, own_files=own_files(plan, results)
+    )
     places = (f"{paths.study_folder(study)}/{name}" for name in request.outputs)
     return plan.add(request, {"study": study}, *places)

@@ -18,6 +18,7 @@ from minrisk.metrics.eval_set import read_eval_set, text_settings
 from minrisk.metrics.resampling import Measured
 from minrisk.metrics.scorers import SELECTIVE_REWARDS, Scorer, build_scorer, usable
 from minrisk.metrics.symptoms import Symptoms, symptoms_of
+from minrisk.report.names import display_name
 from minrisk.report.request import ComparisonRequest, RowRequest, TableRequest
 from minrisk.storage import read_json
 
@@ -247,7 +248,7 @@ class Results:
 
     def name(self, system: str) -> str:
         """What people are shown."""
-        return " ".join(self.request.names.get(system, system).split())
+        return display_name(self.request, system)
 
     def label(self, run: str, test: str) -> str:
         return next(x.label for x in self.request.rows if (x.run, x.test) == (run, test))

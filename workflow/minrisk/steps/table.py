@@ -47,12 +47,12 @@ def table(request: TableJobRequest) -> None:
     report, folder = StudyReport(request.settings), request.output
     gains = lengths.gains_by_length(report.results)
     compared = [finding.row(x) for finding in report.findings for x in finding.comparisons]
-    write_json(folder / "provenance.json", _provenance(report))
+    write_json(folder / "provenance.json", _provenance(report) | {"own_files": request.own_files})
     with rc_context(plots.STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # of a name in another script
         pictures = _plot(report, gains, folder)
     files = {
-        "report.html": [page.render(report, pictures, own_files={})],
+        "report.html": [page.render(report, pictures, request.own_files)],
         "comparisons.tsv": as_tsv(compared),
         "lengths.tsv": as_tsv([gain.row() for gain in gains]),
         "sentences.tsv": list(sentence_lines(report.results)),
