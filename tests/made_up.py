@@ -30,7 +30,8 @@ def translations(slips, seed):
 
 def _write_data(split):
     binary, counts = Path(paths.binary("toy", split)), {"tokens": 1120, "unknown": 15}
-    write_lines(Path(paths.tokenized("toy", split), "source.txt"), [f"{split} ."] * len(SOURCES))
+    sources = [f"{split} {line}" for line in range(len(SOURCES))]
+    write_lines(Path(paths.tokenized("toy", split), "source.txt"), sources)
     write_lines(binary / "raw-source.txt", SOURCES)
     write_lines(binary / "reference.txt", REFERENCES)
     manifest = {"pairs": len(SOURCES), "dropped": {}, "source": counts, "target": counts}

@@ -11,6 +11,7 @@ from minrisk.config.datasets import TEST_PREFIX
 from minrisk.config.metrics import metric_key
 from minrisk.jobs import data, evaluation
 from minrisk.jobs.ancestry import jobs_behind, texts_learned_from
+from minrisk.jobs.own_files import own_files
 from minrisk.jobs.plan import Job, Plan
 from minrisk.jobs.preflight import check_study
 from minrisk.jobs.request import Request
@@ -116,6 +117,7 @@ class TableJobRequest(Request):
         description="{study: NAME, rows: [{run: NAME, dataset: NAME, test: NAME}, ...]}"
     )
     results: list[Path] = []  # all that it reads, which the report finds by their names
+    own_files: dict[str, str] = {}  # the hashes of the user's files, which `results` rest on
 
     def meaning(self) -> Entry:
         """The table shows settings as they were written. What those name is among `results`."""
@@ -198,13 +200,12 @@ def _request(plan: Plan, study: str, design: Design) -> TableJobRequest:
     asked = TableRequest(**table_settings(plan.experiment, study, design))
     results = list(dict.fromkeys(filter(None, _results(plan, asked))))
     asked = _with_ancestry(plan, asked)
-    named = [*(x for verdict in asked.verdicts for x in verdict.usage)]
+    named = [x for verdict in asked.verdicts for x in verdict.usage]
     named += (x for texts in asked.seen_texts.values() for x in texts)
-    results += [
-        *(plan.usage[result] for result in results),
-        *(Path(paths.RESULTS, x) for x in named),
-    ]
-    return TableJobRequest(settings=asked, results=list(dict.fromkeys(results)))
+    reads = [*results, *(plan.usage[x] for x in results), *(Path(paths.RESULTS, x) for x in named)]
+    return TableJobRequest(
+        settings=asked, results=list(dict.fromkeys(reads)), own_files=own_files(plan, results)
+    )
 
 
 def plan_every_seed(plan: Plan, study: str) -> None:

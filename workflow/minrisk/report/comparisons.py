@@ -41,6 +41,8 @@ ROLES = CONTROLS | {
     "baseline": "the baseline",
     "outside": "the outside system",
 }
+ORIGINS = ("start", "decoding", "reranked", "members")  # the roles of what a row was made from
+MAIN_ROLES = ("start", "decoding", "members", "baseline", "outside")  # shown line by line too
 HEADINGS = {
     "run": "Run",
     "against": "Against",
@@ -73,6 +75,10 @@ class Comparison:
         return self.difference.outcome
 
     @property
+    def is_significant(self) -> bool:
+        return self.outcome in ("better", "worse")
+
+    @property
     def opponent(self) -> str:
         """Its role, or its name where a run may have several in that role."""
         role = self.request.role
@@ -92,10 +98,11 @@ class Comparison:
 
     def row(self) -> Row:
         asked, found, metric = self.request, self.difference, self.metric
+        seeds = dict.fromkeys(asked.seeds + (asked.baseline_seeds or []))
         return {
             **asked.model_dump(include={"run", "baseline", "role"}),
             "test": asked.test if len(self.tests) == 1 else POOLED,
-            "seeds": ",".join(map(str, max(asked.seeds, asked.baseline_seeds or [], key=len))),
+            "seeds": ",".join(map(str, seeds)),
             "bleu_difference": found.mean if metric == "bleu" else None,
             "low": found.shown_bound(found.low),
             "high": found.shown_bound(found.high),
@@ -128,7 +135,7 @@ class Comparisons:
 
         A line that an earlier test set has too counts once.
         """
-        chosen, seen_count, earlier = [], 0, set[frozenset[str]]()
+        chosen, seen_count, earlier = list[Ints](), 0, set[frozenset[str]]()
         for split in ((self._datasets[run], TEST_PREFIX + test) for test in tests):
             seen = self.results.seen.among(split, self.request.seen_texts.get(run, []))
             wordings = self.results.seen.wordings[split]

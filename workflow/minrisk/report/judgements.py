@@ -8,7 +8,7 @@ from minrisk.metrics.verdicts import Verdict, decide
 from minrisk.report.advice import advice
 from minrisk.report.comparisons import CONTROLS, POOLED, Comparison, Comparisons, Tests
 from minrisk.report.gain_sources import GainSources
-from minrisk.report.markup import Row
+from minrisk.report.markup import Row, as_tsv
 from minrisk.report.request import VerdictRequest
 
 STARTS = ("start", "tuned-search")
@@ -51,6 +51,10 @@ class Judgement:
         return sum(map(len, lines)), seen
 
     @property
+    def seen(self) -> int:
+        return self._lines_and_seen[1]
+
+    @property
     def _seeds(self) -> int:
         own = (x for x in self.comparisons.request.comparisons if x.run == self.asked.run)
         return max(len(x.seeds) for x in own)
@@ -61,8 +65,8 @@ class Judgement:
 
     @cached_property
     def _kept_start(self) -> bool:
-        models = self.comparisons.results.models_of(self.asked.run)[: self._seeds]
-        return bool({*self._roles} & {*STARTS}) and all(model.kept_start for model in models)
+        is_trained = not {*self._roles}.isdisjoint([*STARTS, *CONTROLS])
+        return is_trained and self.comparisons.results.kept_start(self.asked.run, self._seeds)
 
     @cached_property
     def _obstacle(self) -> str:
@@ -104,8 +108,8 @@ class Judgement:
         return self.verdict == "cannot tell" and not self._obstacle
 
     @property
-    def has_controls(self) -> bool:
-        return bool(CONTROLS.keys() & self._roles)
+    def beat_controls(self) -> bool:
+        return self.verdict == "helped" and bool(CONTROLS.keys() & self._roles)
 
     @cached_property
     def sources(self) -> GainSources | None:
@@ -168,7 +172,8 @@ class Judgement:
             return []
         others = [x for x in self._own if x.request.role == "start-reranked"]
         shown_too = [*self.rivals, *others] if len(self.rivals) > 1 else []
-        return [x.sentence for x in (*shown_too, *filter(None, [self.sources]))]
+        sentences = [comparison.sentence for comparison in shown_too]
+        return [*sentences, self.sources.sentence] if self.sources else sentences
 
     def row(self) -> Row:
         lines, seen = self._lines_and_seen
@@ -185,6 +190,10 @@ class Judgement:
             parts |= {} if sources.length is None else {"from_length": sources.length}
             known |= {key: shown(self.metric, part) for key, part in parts.items()}
         return {column: known.get(column) for column in COLUMNS}
+
+
+def verdict_lines(judgements: list[Judgement]) -> list[str]:
+    return as_tsv([judgement.row() for judgement in judgements]) or ["\t".join(COLUMNS)]
 
 
 def comparison_rows(comparisons: Comparisons, judgements: list[Judgement]) -> list[Row]:

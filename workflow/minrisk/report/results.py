@@ -18,6 +18,7 @@ from minrisk.metrics.eval_set import read_eval_set, text_settings
 from minrisk.metrics.resampling import Measured
 from minrisk.metrics.scorers import SELECTIVE_REWARDS, Scorer, build_scorer, usable
 from minrisk.metrics.symptoms import Symptoms, symptoms_of
+from minrisk.report.names import display_name
 from minrisk.report.request import ComparisonRequest, RowRequest, TableRequest
 from minrisk.report.seen import SeenLines
 from minrisk.storage import read_json
@@ -242,6 +243,12 @@ class Results:
         asked = next(x for x in self.request.comparisons if x.baseline == system)
         return [self.model(system, seed) for seed in asked.baseline_seeds or asked.seeds]
 
+    def kept_start(self, run: str, seeds: int | None = None) -> bool:
+        """Whether it trained, and kept step 0 in each of its first seeds."""
+        own = [x for x in self.rows if x.request.run == run and not x.request.reuse]
+        models = self.models_of(run)[:seeds] if own else []
+        return bool(models) and all(model.kept_start for model in models)
+
     @cached_property
     def trained(self) -> list[Result]:
         """One row for each model."""
@@ -253,7 +260,7 @@ class Results:
 
     def name(self, system: str) -> str:
         """What people are shown."""
-        return " ".join(self.request.names.get(system, system).split())
+        return display_name(self.request, system)
 
     def label(self, run: str, test: str) -> str:
         return next(x.label for x in self.request.rows if (x.run, x.test) == (run, test))

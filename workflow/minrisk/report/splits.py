@@ -1,14 +1,13 @@
 """What a study's text holds: its size, what was dropped, and what flatters or hinders a score."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from minrisk.config import paths
 from minrisk.config.datasets import TEST_PREFIX
-from minrisk.data.lines import read_own_lines
 from minrisk.report.markup import Row, Table
 from minrisk.report.request import SplitRequest
+from minrisk.report.results import Results
 from minrisk.storage import read_json
 
 HEADINGS = {
@@ -16,19 +15,19 @@ HEADINGS = {
     "split": "Split",
     "pairs": "Pairs",
     "published_pairs": "Published",
-    "in_training": "Source is in training",
+    "in_training": "Seen",
     "unknown": "Unknown pieces (source, target)",
     "dropped": "Dropped",
 }
 
 
-def _seen_in_training(dataset: str, split: str) -> int:
-    def sources(name: str) -> Iterator[str]:
-        return map(str.casefold, read_own_lines(Path(paths.tokenized(dataset, name), "source.txt")))
-
-    own = list(sources(split))
-    seen = set(own).intersection(sources("train"))
-    return sum(line in seen for line in own)
+def _seen(results: Results, dataset: str, split: str) -> int:
+    """By any run that translates it. A validation set is there to be selected on."""
+    asked, own = results.request, Path(paths.tokenized(dataset, "train"))
+    runs = {row.run for row in asked.rows if row.dataset == dataset}
+    texts = {text for run in runs for text in asked.seen_texts.get(run, [])}
+    texts = {x for x in texts if split != "valid" or not x.endswith("/valid")}
+    return sum(results.seen.among((dataset, split), {*texts, str(own.relative_to(paths.RESULTS))}))
 
 
 def _unknown_percent(side: dict[str, Any] | None, sentences: int) -> float | None:
@@ -36,7 +35,7 @@ def _unknown_percent(side: dict[str, Any] | None, sentences: int) -> float | Non
     return 100 * side["unknown"] / max(side["tokens"] - sentences, 1) if side else None
 
 
-def split_row(request: SplitRequest) -> Row:
+def split_row(results: Results, request: SplitRequest) -> Row:
     dataset, split = request.dataset, request.split
     manifest = read_json(Path(paths.binary(dataset, split)) / "binary.json")
     dropped = manifest["dropped"] if split == "train" else {}
@@ -45,7 +44,7 @@ def split_row(request: SplitRequest) -> Row:
         "split": split,
         "pairs": manifest["pairs"],
         "published_pairs": request.published,
-        "in_training": None if split == "train" else _seen_in_training(dataset, split),
+        "in_training": None if split == "train" else _seen(results, dataset, split),
         "dropped": ", ".join(f"{count} {reason}" for reason, count in dropped.items()) or None,
         "unknown_source": _unknown_percent(manifest.get("source"), manifest["pairs"]),
         "unknown_target": _unknown_percent(manifest.get("target"), manifest["pairs"]),

@@ -33,7 +33,7 @@ class StudyReport:
         self.judgements = [Judgement(asked, self.comparisons) for asked in request.verdicts]
         self.intervals = comparison_table(self.comparisons.main)
         self.paper = PaperTable(self.summary, self.comparisons.all, self.judgements)
-        self.splits = list(map(split_row, request.splits))
+        self.splits = [split_row(self.results, split) for split in request.splits]
         self.alerts = alerts(self.results, self.splits)
         self.styles, self.styles_note = styles_table(self.results), EXPLANATION
         self.seeds = len({row.seed for row in request.rows})
