@@ -23,13 +23,16 @@ STAND_IN = "\ufdd0"  # for a subword model's own marker, wherever a text holds t
 JOINER = "\ufdd1"  # on the side where split-off punctuation touched its neighbour
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# What sets a terminal's colours, cursor, links or character set.
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\(B)")
 _INVISIBLE = re.compile(f"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufeff{STAND_IN}{JOINER}]")
 _BREAKS = re.compile("[\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 
 
 def normalize(text: str) -> str:
-    """NFC, single spaces, and no control characters or byte order marks."""
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+    """NFC, single spaces, and no control characters, colour codes or byte order marks."""
+    visible = _INVISIBLE.sub("", _ESCAPES.sub("", text))
+    return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
 @contextmanager
@@ -77,7 +80,7 @@ def read_raw_lines(path: Path, limited: bool = True, encoding: str = "UTF-8") ->
     """For a parser: lines keep their tabs and spaces, and hold nothing that it could split at."""
     with opened(path) as stream:
         for line in _decoded(stream, path, limited, encoding):
-            yield _BREAKS.sub(" ", line.lstrip("\ufeff").rstrip("\r\n"))
+            yield _BREAKS.sub(" ", _ESCAPES.sub("", line).lstrip("\ufeff").rstrip("\r\n"))
 
 
 def read_own_lines(path: Path) -> Iterator[str]:
