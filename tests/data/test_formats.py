@@ -106,7 +106,7 @@ def test_settings_overrule_what_a_tsv_looks_like():
         (PLAIN, {"name": "en-de.tsv"}, r"its name puts en first.*give `columns`"),
         (PLAIN, {"columns": ["de", "fr"]}, "`columns` must name both de and en"),
         (PLAIN + '"a" b\tc\n', {"quoted": True}, "a.tsv, line 3: its quotation marks"),
-        ("By:\tme\nen\tde\n" + PLAIN, {}, "a.tsv, line 2: this looks like a header"),
+        ("By:\tme\nen\tde\n" + PLAIN, {}, "a.tsv: its first row does not say which"),
         ("de\ten\n", {}, "a.tsv: no de-en pairs"),
     ],
 )

@@ -120,7 +120,7 @@ def test_joined_files_in_different_orders_are_refused():
     with pytest.raises(UserError, match="below line 16: its source side looks like English"):
         read(tsv(*PAIRS * 3, ("English", "German"), *SWAPPED))
     rows = [("source", "target"), ("ka", "lo"), ("target", "source"), ("lo", "ka")]
-    with pytest.raises(UserError, match="below line 3: the header has recurred in another order"):
+    with pytest.raises(UserError, match="line 3: the header recurs in another order"):
         read(tsv(*rows), "xx", "yy")
 
 
@@ -193,8 +193,33 @@ def test_an_empty_column_is_named(header, numbered):
 def test_roles_are_not_trusted_against_language_codes():
     header = ("source_lang", "target_lang", "source", "target")
     assert read(tsv(header, *(("de", "en", *pair) for pair in PAIRS))) == PAIRS
-    with pytest.raises(UserError, match="codes do not all put de first"):
-        read(tsv(header, *(("en", "de", *pair) for pair in SWAPPED)))
+    rows = [*(("de", "en", *pair) for pair in PAIRS * 3), ("en", "de", *SWAPPED[0])]
+    with pytest.raises(UserError, match="its rows go in both directions"):
+        read(tsv(header, *rows))
+
+
+def test_a_wide_header_is_one_though_the_first_row_names_a_language():
+    rows = [(str(n), *pair, "en") for n, pair in enumerate(SWAPPED)]
+    assert read(tsv(("id", "en", "de", "written in"), *rows)) == PAIRS
+
+
+@pytest.mark.parametrize("title", [[("My corpus",)], [("My corpus", ""), ("", "May 2024")]])
+@pytest.mark.parametrize("settings", [{}, {"columns": ["de", "en"]}])
+def test_a_title_above_bare_columns_is_skipped(title, settings):
+    assert read(tsv(*title, *PAIRS), **settings) == PAIRS
+
+
+def test_an_untranslated_first_row_stays_where_it_is_no_title():
+    name = tsv(("Noch offen.", ""), *PAIRS)
+    assert read(name, header=False)[0] == ("Noch offen.", "")
+    assert read(name, source_only=True)[0][0] == "Noch offen."
+
+
+def test_colour_codes_leave_nothing_behind():
+    rows = "\x1b[1;32mgrün\x1b(B\x1b[m;\x1b]8;;http://a.b\x1b\\green\x1b]8;;\x07 [32m\n"
+    assert read(saved("a.csv", rows)) == [("grün", "green [32m")]
+    record = {"de": "\x1b[38;5;2mgrün\x1b[0m\x1b[K", "en": "green"}
+    assert read(saved("a.jsonl", json.dumps(record))) == [("grün", "green")]
 
 
 @pytest.mark.parametrize(
@@ -332,13 +357,13 @@ def test_a_faulty_table_is_named_with_its_line(name, content, message):
 
 
 def test_labels_that_contradict_the_headings_are_named():
-    with pytest.raises(UserError, match=r"the headings differ: id \| en \| de"):
+    with pytest.raises(UserError, match=r"headings contradict.*id \| en \| de"):
         read(saved("a.jsonl", lines_of(FLAT)), columns=["de", "en"])
 
 
 def test_a_column_of_numbers_is_not_taken_for_a_language():
     rows = [(str(n), *pair) for n, pair in enumerate(PAIRS)]
-    with pytest.raises(UserError, match="a language's heading holds numbers"):
+    with pytest.raises(UserError, match="one side holds numbers"):
         read(tsv(("No.", "Setning", "English"), *rows), source="no")
     with pytest.raises(UserError, match="fewer than two of its columns hold words"):
         read(tsv(*((n, german, "0.5") for n, german, _ in rows)))

@@ -6,51 +6,41 @@ from operator import itemgetter
 from pathlib import Path
 
 from minrisk.config.corpora import Corpus
-from minrisk.data.formats import headings, packed
+from minrisk.data.formats import packed
 from minrisk.data.formats.columns import Layout
+from minrisk.data.formats.headings import LONGEST_HEADING, by_language
 from minrisk.data.formats.rows import SAMPLE_ROWS, NotText, Row, bounded
-from minrisk.data.language_check import CERTAIN, checked, judge
+from minrisk.data.language_check import checked
 from minrisk.data.lines import Pair
 from minrisk.errors import UserError
+
+SPLIT = "Make the rows below a file of their own"
 
 
 def _parts(
     layout: Layout, rows: Iterable[Row], delimiter: str | None
-) -> Iterator[tuple[Row | None, Pair]]:
-    """Each pair, after the last row before it that could head a file that was joined on."""
-    path, (source, target), above = layout.path, layout.columns, None
-    header = sorted(map(str.casefold, filter(None, layout.header)))
+) -> Iterator[tuple[str, Pair]]:
+    """Each pair, with the name of its part. A header that recurs starts a file joined on."""
+    path, (source, target), part = layout.path, layout.columns, str(layout.path)
+    header = [cell.casefold() for cell in layout.header if cell]
     may_recur = not layout.named and layout.corpus.header is not False
     for row in rows:
         pair = row.cell(source), row.cell(target)
-        if may_recur and max(map(len, row.cells)) <= headings.LONGEST_HEADING:
-            repeated = sorted(map(str.casefold, filter(None, row.cells))) == header
-            if repeated or headings.by_language(list(pair), layout.languages):
-                above = row
+        if may_recur and max(map(len, row.cells)) <= LONGEST_HEADING:
+            cells = [cell.casefold() for cell in row.cells if cell]
+            are_names = len(cells) == 2 and by_language(list(pair), layout.languages)
+            if cells == header or are_names:
+                part = f"{path}, below {row.place}"
                 continue
+            if sorted(cells) == sorted(header):
+                raise UserError(
+                    f"{path}, {row.place}: the header recurs in another order. {SPLIT}."
+                )
         if delimiter:
             row.check_width(path, max(source, target) + 1, layout.width, delimiter)
         if isinstance(pair[0], NotText) or isinstance(pair[1], NotText):
             raise UserError(f"{path}, {row.place}: {pair[not isinstance(pair[0], NotText)]}.")
-        yield above, pair
-
-
-def _checked(layout: Layout, above: Row | None, pairs: Iterator[Pair]) -> Iterator[Pair]:
-    """The columns never change. Below the header in another order, the text must show as much."""
-    path, languages = layout.path, layout.languages
-    if not above:
-        source, target = (place + 1 for place in layout.columns)
-        swapped = f"{{{languages[0]}: {target}, {languages[1]}: {source}}}"
-        remedy = f"Say what the columns hold, as in {{files: {path}, columns: {swapped}}}"
-        return checked(pairs, path, languages, layout.corpus, remedy)
-    name, remedy = f"{path}, below {above.place}", "Make those rows a file of their own"
-    first, again = ([x.casefold() for x in cells if x] for cells in (layout.header, above.cells))
-    if first != again and sorted(first) == sorted(again):
-        sample = list(islice(pairs, SAMPLE_ROWS))
-        if len(first) > 2 or judge(sample, languages).order < 1 - CERTAIN:
-            raise UserError(f"{name}: the header has recurred in another order. {remedy}.")
-        pairs = chain(sample, pairs)
-    return checked(pairs, name, languages, layout.corpus, remedy)
+        yield part, pair
 
 
 def pairs(
@@ -63,5 +53,8 @@ def pairs(
     if delimiter and max(len(row.cells) for row in sample) < 2:
         sample[0].check_width(path, 2, 2, delimiter)
     layout = Layout(path, sample, languages, corpus)
-    for above, part in groupby(_parts(layout, chain(layout.body, rows), delimiter), itemgetter(0)):
-        yield from _checked(layout, above, map(itemgetter(1), part))
+    swapped = f"{languages[0]}: {layout.columns[1] + 1}, {languages[1]}: {layout.columns[0] + 1}"
+    swap = f"Say what the columns hold, as in {{files: {path}, columns: {{{swapped}}}}}"
+    for name, part in groupby(_parts(layout, chain(layout.body, rows), delimiter), itemgetter(0)):
+        remedy = swap if name == str(path) else SPLIT
+        yield from checked(map(itemgetter(1), part), name, languages, corpus, remedy)
