@@ -13,6 +13,8 @@ UNSPACED_LANGUAGES = frozenset(("zh", "yue", "ja", "th", "km", "lo", "my", "bo")
 DOTLESS_I_LANGUAGES = frozenset(("tr", "az", "crh", "gag"))
 # A table's headings may be in any of these, beside the pair's own languages.
 HEADING_LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "pl", "ru", "tr", "zh", "ja", "ko")
+# A text in one of these may well be taken for another.
+_ALIKE = ("bs hr sr", "id ms", "no nn", "zh yue wuu", "ar ary arz", "en pcm", "he hbo", "el grc")
 
 
 class Variety(NamedTuple):
@@ -28,6 +30,21 @@ def base_language(code: str) -> str:
     if len(base) == 3:
         return str(get_global("language_aliases").get(base, base)).partition("_")[0]
     return base
+
+
+@cache
+def standard_code(code: str) -> str:
+    """One for all codes of a language: `tl` is `fil`, `iw` is `he`, and `nb` is `no`."""
+    base = base_language(code)
+    standard = base_language(get_global("language_aliases").get(base, base))
+    return "no" if standard == "nb" else standard
+
+
+@cache
+def alike_languages(code: str) -> frozenset[str]:
+    """The standard codes of the language itself, and of those that are hard to tell from it."""
+    own = standard_code(code)
+    return frozenset(next((x for x in map(str.split, _ALIKE) if own in x), [own]))
 
 
 def language_name(code: str) -> str:

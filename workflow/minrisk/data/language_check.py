@@ -10,10 +10,8 @@ from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from babel.core import get_global
-
 from minrisk.config.corpora import Corpus
-from minrisk.config.languages import base_language, language_name, script_of
+from minrisk.config.languages import alike_languages, language_name, script_of, standard_code
 from minrisk.data.lines import Pair
 from minrisk.data.notices import warn_once
 from minrisk.errors import UserError
@@ -23,8 +21,6 @@ SAMPLE_CHARACTERS = 200  # of each line
 CERTAIN = 0.8  # as a probability, and as a `Verdict.order`
 FEWEST_BYTES = 1000  # of a side, before it is said to be in a third language
 _NO_LANGUAGE = "zxx"
-# A text in one of these may well be taken for another.
-_ALIKE = ("bs hr sr", "id ms", "no nb nn", "zh yue wuu", "ar ary arz", "en pcm", "he hbo", "el grc")
 
 
 class Verdict(NamedTuple):
@@ -49,18 +45,10 @@ def identifier() -> Any:
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
-@cache
-def _label(code: str) -> str:
-    """One for all codes of a language, such as `iw` and `he`."""
-    base = base_language(code)
-    label = base_language(get_global("language_aliases").get(base, base))
-    return "no" if label == "nb" else label
-
-
 def _probabilities(text: str) -> dict[str, float]:
     totals: dict[str, Any] = Counter()
     for code, probability in identifier().rank(text):
-        totals[_label(code)] += probability
+        totals[standard_code(code)] += probability
     return totals
 
 
@@ -70,8 +58,8 @@ def _likeliest(probabilities: dict[str, float]) -> str:
 
 def _is_foreign(text: str, probabilities: dict[str, float], code: str) -> bool:
     """Never for a language that py3langid lacks, or for text that may be romanised."""
-    found, label = _likeliest(probabilities), _label(code)
-    alike = next((x for x in map(str.split, _ALIKE) if label in x), [label])
+    found, label = _likeliest(probabilities), standard_code(code)
+    alike = alike_languages(code)
     if label not in probabilities or found == _NO_LANGUAGE or script_of(code) != script_of(label):
         return False
     if script_of(label) != "Latn" and 2 * sum(map(str.isascii, text)) > len(text):
@@ -88,7 +76,7 @@ def judge(pairs: Iterable[Pair], languages: Pair) -> Verdict:
     if not telling:
         return Verdict()
     texts = [" ".join(side) for side in zip(*telling, strict=True)]
-    (first, second), (source, target) = map(_probabilities, texts), map(_label, languages)
+    (first, second), (source, target) = map(_probabilities, texts), map(standard_code, languages)
     foreign = min(len(text.encode()) for text in texts) >= FEWEST_BYTES and (
         (first[source] > CERTAIN and _is_foreign(texts[1], second, languages[1]))
         or (second[target] > CERTAIN and _is_foreign(texts[0], first, languages[0]))
