@@ -89,6 +89,27 @@ def test_a_model_that_writes_its_target_gives_back_the_reference(reader, source,
     assert sentence.translation(target) == normalize(reference)
 
 
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("de", "Öffnen Sie die Änderung, sagte Citroën."),
+        ("de", "Der Ölwechselbeleg ist GEÄNDERT."),  # no list has this compound
+        ("fr", "À Noël, il est naïf."),
+        ("ro", "Țara și știința"),
+    ],
+)
+def test_an_unknown_piece_becomes_the_letter_of_its_word(spelling_model, tmp_path, language, text):
+    codec = codec_for(spelling_model, tmp_path, Text(source="en", target=language), "{source}")
+    output = codec.target.encode(text)
+    assert codec.special_ids.unknown in output
+    assert Reader(codec, LengthLimits(), Reading()).sentence("Hi").translation(output) == text
+
+
+def test_an_unknown_piece_that_no_word_explains_is_shown(reader):
+    output = reader.codec.target.encode("Da \u201aHallo {")
+    assert reader.sentence("Hi").translation(output) == "Da \ufffdHallo \ufffd"
+
+
 def test_a_prompt_may_hold_braces(spelling_model, tmp_path):
     prompt = '{{de}} {{source}} {"to": "{target_language}"} {source}'
     codec = codec_for(spelling_model, tmp_path, Text(source="en", target="de"), prompt)
@@ -123,6 +144,7 @@ def test_t5_small_gives_every_sentence_and_character(real_data, tmp_path):
             "Hallo {name}, Ihr Flug nach Łódź ist gebucht."
         ),
         "Click <b>Save</b> to continue.": "Klicken Sie auf <b>Speichern</b> um fortzufahren.",
+        "Open the file.": "Öffnen Sie die Datei.",
         "10³ litres": "10³ Liter",
         "Thanks 😀": "Vielen Dank 😀",
         **{x: x for x in ("¥600", r"C:\Users\me", "😀")},

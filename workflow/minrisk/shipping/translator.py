@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from minrisk.config.base import parse
 from minrisk.config.decoding import Decoding
+from minrisk.data.pretrained.lost_letters import GAP
 from minrisk.data.reading import Line
 from minrisk.errors import FEW, UserError
 from minrisk.search.lines import sources_of
@@ -69,11 +70,10 @@ class Translator:
     ) -> list[str]:
         """One translation for each line. The settings default to the run's `decode`."""
         settings = self._settings(beam=beam, batch_tokens=batch_tokens, alpha=alpha, style=style)
-        found, codec = self._model.translate_lines(_listed(sentences), settings), self._model.codec
-        unknown = codec.special_ids.unknown if codec.frame else None  # a native model shows it
-        if lines := [n for n, x in enumerate(found, 1) if any(unknown in ids for ids in x.outputs)]:
+        found = self._model.translate_lines(_listed(sentences), settings)
+        if lines := [n for n, x in enumerate(found, 1) if GAP in x.text and GAP not in x.line.text]:
             shown = ", ".join(map(str, lines[:FEW])) + ", ..." * (len(lines) > FEW)
-            log.warning("line %s: a letter is missing, as the model's tokenizer lacks it", shown)
+            log.warning("line %s: %s stands for a character that the model lacks", shown, GAP)
         return [translation.text for translation in found]
 
     def n_best(

@@ -6,6 +6,7 @@ from typing import Any
 
 from minrisk.data.lines import normalize
 from minrisk.data.pretrained.frame import Frame
+from minrisk.data.pretrained.lost_letters import GAP, LostLetters
 from minrisk.data.sides import Side
 from minrisk.data.tokenizers import Tokenizer
 
@@ -62,6 +63,21 @@ class PretrainedSide(Side):
                 self._spellable(ids), skip_special_tokens=True, clean_up_tokenization_spaces=False
             )
         return self.tokenizer.tokenize(normalize(line))  # one line, lowercased if the dataset is
+
+    @cached_property
+    def _lost_letters(self) -> LostLetters:
+        return LostLetters(self.tokenizer.language, lambda x: self._frame.unknown in self.encode(x))
+
+    def text(self, ids: Iterable[int]) -> str:
+        """An unknown piece becomes the letter that it stands for, or else stays as a `GAP`."""
+        ids, unknown = self._spellable(ids), self._frame.unknown
+        if unknown not in ids or self._own_pieces:
+            return super().text(ids)
+        special = set(self._subwords().all_special_ids) - {unknown}
+        ids = [x for x in ids if x not in special]
+        pieces = zip(ids, self._subwords().convert_ids_to_tokens(ids), strict=True)
+        line = self._lost_letters.filled(self.join([GAP if x == unknown else y for x, y in pieces]))
+        return self.tokenizer.detokenize(self.tokenizer.tokenize(line))
 
     def pieces(self, ids: Iterable[int]) -> list[str]:
         pieces = self._subwords().convert_ids_to_tokens(self._spellable(ids))
