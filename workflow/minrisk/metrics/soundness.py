@@ -1,11 +1,14 @@
 """Whether a line looks like a translation at all. A `safe` reward is multiplied by that."""
 
+from statistics import geometric_mean
+
 import numpy as np
 import regex
 
 from minrisk.data.cleaning import length
 from minrisk.data.placeholders import without_literals
 from minrisk.data.sequences import Floats
+from minrisk.data.word_frequencies import as_listed, frequencies, listed_as, listed_languages
 from minrisk.metrics.language_id import in_wrong_language
 from minrisk.metrics.symptoms import COPIED_SHARE, loops, share_found
 
@@ -13,17 +16,46 @@ SHARED_BY_CHANCE = 0.3  # of its character n-grams, a true translation may share
 USUAL_RATIO, WILD_RATIO = 1.8, 3.0  # of the longer side's words to the shorter's
 SPARE_WORDS = 3  # added to both sides, as short lines vary more
 FEW_WORDS = 3  # so short a line is a copy only if it has no word of its own
+# A copy passes unless some language uses its words this many times as often as the target does.
+FOREIGN_ODDS = 8
+EVERYDAY = 1e-5  # the least frequency of a word that passes though it is not written as a name
+UNLISTED = 3e-7  # the frequency of a word that a language's list lacks
+# A word spelled out in letters, or a number's unit or ending.
+_SPELLED = regex.compile(r"(?<![\w'\u2019])\p{LC}(?:[ -]\p{LC}){2,}\b|(?<=\d)\p{LC}{1,2}\b")
 _SPACED_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*(?:-[\p{L}\p{M}]+)*")
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 
 
+def _words_only(line: str) -> str:
+    return _SPELLED.sub(" ", without_literals(line))
+
+
 def _spaced_words(line: str) -> set[str]:
-    return set(_SPACED_WORD.findall(without_literals(line).casefold()))
+    return set(_SPACED_WORD.findall(line.casefold()))
+
+
+def _are_at_home(words: list[str], language: str) -> bool:
+    """Whether they are names, or everyday words of the language, as "okay" is in German."""
+    if not words or not (code := listed_as(language)):
+        return False
+    own, listed = frequencies(code), [as_listed(word, code) for word in words]
+    plain = (y for x, y in zip(words, listed, strict=True) if not x[0].isupper())
+    if any(own.get(word, 0) < EVERYDAY for word in plain):
+        return False
+
+    def frequency(other: str) -> float:
+        return geometric_mean(frequencies(other).get(word, UNLISTED) for word in listed)
+
+    return max(map(frequency, listed_languages())) < FOREIGN_ODDS * frequency(code)
 
 
 def copied_share(source: str, translation: str, language: str) -> float:
     """What rightly carries over does not count: names, numbers, placeholders and addresses."""
-    given, own = (_WORD.findall(without_literals(line)) for line in (source, translation))
+    source, translation = _words_only(source), _words_only(translation)
+    given, own = _WORD.findall(source), _WORD.findall(translation)
+    is_same = list(map(str.casefold, given)) == list(map(str.casefold, own))
+    if is_same and _are_at_home(given, language):
+        return 0.0
     names = {word for word in given[1:] if word.istitle()}
     rest = " ".join(word for word in own if word not in names)
     if rest and len(given) <= FEW_WORDS and length(source) <= FEW_WORDS:  # cognates are no copies
@@ -31,6 +63,12 @@ def copied_share(source: str, translation: str, language: str) -> float:
     if not rest:  # it says nothing of its own, which is right only if the source is all like that
         return float(bool(given))
     return share_found(rest, [" ".join(x for x in given if x not in names)], language)
+
+
+def _is_foreign(line: str, language: str) -> bool:
+    text = _words_only(line)
+    words = _WORD.findall(text.lower())
+    return in_wrong_language(text, language, surely=True) and not _are_at_home(words, language)
 
 
 def soundness(source: str, hypothesis: str, reference: str | None, language: str) -> float:
@@ -44,7 +82,7 @@ def soundness(source: str, hypothesis: str, reference: str | None, language: str
     if loops(hypothesis) and not loops(guide):
         return 0.0
     excused = reference is not None and in_wrong_language(reference, language)
-    if not excused and in_wrong_language(without_literals(hypothesis), language, surely=True):
+    if not excused and _is_foreign(hypothesis, language):
         return 0.0
     copied = copied_share(source, hypothesis, language)
     copied -= copied_share(source, reference, language) if reference else 0.0
