@@ -2,6 +2,7 @@
 
 import errno
 import gzip
+import re
 import unicodedata
 from collections import Counter
 from pathlib import Path
@@ -18,7 +19,8 @@ from minrisk.data.special_ids import END, UNKNOWN
 from minrisk.data.subwords import SEGMENTERS
 from minrisk.data.tokenizers import Tokenizer
 from minrisk.errors import UserError, describe
-from minrisk.steps.command import default_threads
+from minrisk.jobs.stored import request_class
+from minrisk.steps.command import default_threads, step_parser
 from minrisk.storage import read_json, write_json
 from toys import TOY_DATASET, write_pairs
 
@@ -191,6 +193,15 @@ def test_a_step_does_not_replace_a_folder_that_is_not_its_own(corpora, prepare):
     with pytest.raises(UserError, match="holds other files"):
         prepare(TOY_DATASET)
     assert Path("prepared/subwords/notes.txt").read_text() == "mine"
+
+
+def test_steps_by_hand_keep_the_raw_training_text_without_being_told(corpora, prepare):
+    folder = prepare(TOY_DATASET | {"lowercase": True})
+    pairs = BinarySplit(folder / "train", Codec(folder / "subwords")).pairs
+    assert pairs.texts[0].source == next(read_lines(Path("data/train.de")))
+    for step in ("tokenize", "binarize", "train"):
+        options = step_parser("", request_class(step)).format_help()
+        assert not re.search("--(for-pretrained|is-pretrained|with-raw|raw-text)", options)
 
 
 def test_a_full_disk_is_named_with_the_output(corpora, prepare, monkeypatch):

@@ -1,5 +1,6 @@
 """What a pretrained model is trained on, and what its rewards are shown."""
 
+import logging
 import sys
 from dataclasses import replace
 from types import SimpleNamespace
@@ -63,6 +64,7 @@ def rows_of(learner, codec):
 
 
 def test_mle_reads_sentences_with_stand_ins_and_no_reference_loses_a_letter(started, caplog):
+    caplog.set_level(logging.INFO, "minrisk")
     _, learner, folder, _ = started(objective="mle")
     assert rows_of(learner, folder.codec) == {
         "Hi X1, off to X2?": "Hallo X1, auf nach X2?",

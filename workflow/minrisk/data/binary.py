@@ -94,19 +94,20 @@ def _sides(manifest: Entry) -> tuple[str, ...]:
     return SIDES[:1] if manifest.get("source_only") else SIDES
 
 
-def _spelled(lines: Iterator[str], codec: Codec, warn: bool) -> Iterator[str]:
-    """References for a pretrained model, with a warning of what its tokenizer cannot write."""
+def _spelled(lines: Iterator[str], codec: Codec) -> Iterator[str]:
+    """References for a pretrained model, with a note of what its tokenizer cannot write."""
     alphabet, lacking, affected = Alphabet(codec.target, codec.text.target), Counter[str](), 0
     for line in lines:
         lacking.update(found := alphabet.lacking(line))
         affected += bool(found)
         yield alphabet.spelled(line)
-    if lacking and warn:
-        log.warning(
+    if lacking:
+        log.log(
+            logging.INFO if alphabet.can_spell else logging.WARNING,
             "%d references hold characters that the model's tokenizer lacks, such as %s. %s",
             affected,
             " ".join(x for x, _ in lacking.most_common(10)),
-            "Where the source does not have them too, it learns to write their code points."
+            "Where the source does not have them too, they are spelled as code points."
             if alphabet.can_spell
             else "Where the source does not have them too, it cannot learn them.",
         )
@@ -117,11 +118,10 @@ def binarize(tokenized: Path, codec: Codec, folder: Path, threads: int) -> None:
     for side in _sides(manifest):
         encode = partial(_encode, folder=codec.folder, digest=codec.digest, side=side)
         lines = _words(tokenized, side, codec)
-        is_training = not (tokenized / RAW_SOURCES).exists()
-        if codec.frame and is_training:  # its words are raw text
+        if codec.frame and not (tokenized / RAW_SOURCES).exists():  # its words are raw text
             write_lines(folder / _raw_name(side), _words(tokenized, side, codec))
         if codec.frame and side == "target":
-            lines = _spelled(lines, codec, warn=is_training)
+            lines = _spelled(lines, codec)
         tokens, unknown, first_line, spelled = 0, 0, 0, dict[int, str]()
         with (
             (folder / f"{side}.ids").open("wb") as ids,

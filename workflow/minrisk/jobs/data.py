@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import Field, PlainSerializer
 
@@ -106,7 +106,12 @@ class TokenizeRequest(Request):
         default=None, description="tokenise a test set as this dataset would"
     )
     for_subwords: Path | None = Field(default=None, description="tokenise as this codec expects")
-    with_raw: bool = Field(default=False, description="keep the training text's raw lines too")
+    with_raw: bool = False  # keep the training text's raw lines too
+
+    @classmethod
+    def from_options(cls, options: Entry) -> Self:
+        """No plan says whether a reward will need the raw lines, so they are kept."""
+        return super().from_options(options | {"with_raw": True})
 
     def meaning(self) -> Entry:
         dataset, split = self.settings, self.settings.splits[self.split]

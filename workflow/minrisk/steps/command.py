@@ -14,7 +14,10 @@ from minrisk.errors import UserError
 
 log = logging.getLogger("minrisk")
 
-_SET_BY_THE_PLANNER = ("reads", "results", "trial", "key_in_store")
+_SET_BY_THE_PLANNER = (
+    *("reads", "results", "trial", "key_in_store"),
+    *("for_pretrained", "is_pretrained", "with_raw", "raw_text"),
+)
 
 
 def _parsed(text: str) -> object:
