@@ -39,6 +39,8 @@ def reader(spelling_codec):
         ("The X1 costs %(price).2f", "The X1 costs Z1"),
         ("{n, plural, one {# day} other {# days}} left", "X1 day X2 days X3 left"),
         ("%s: %lu 😀", ""),
+        ("Run `pip install it` or ``a b``.", "Run X1 or X2."),
+        ("See [the docs](a_(b).md), or ![a dog](d.png)", "See X1 the docs X2, or X3 a dog X4"),
     ],
 )
 def test_a_model_that_copies_what_it_reads_gives_back_the_source(reader, source, read):
@@ -51,6 +53,29 @@ def test_quotation_marks_and_ligatures_are_read_and_not_carried_over(reader):
     assert reader.codec.source.text(reader.sentence("“\ufb01ne” \u2014 yes").ids) == '"fine" - yes'
 
 
+def test_a_word_with_a_soft_hyphen_is_translated(reader):
+    assert reader.codec.source.text(reader.sentence("A trans\xadlation").ids) == "A translation"
+
+
+@pytest.mark.parametrize(
+    ("source", "read"),
+    [
+        ("{n, plural, one {# day left} other {# days left}}", ["X1 day left", "X1 days left"]),
+        (
+            "Oh: {n, plural, =0 {None. Go on.} other {# left}}",
+            ["Oh:", "None.", "Go on.", "X1 left"],
+        ),
+        ("In {n, plural, one {a day} other {# days}}.", ["In X1 a day X2 days X3."]),
+    ],
+)
+def test_the_branches_of_an_icu_message_are_read_apart_unless_they_are_in_a_sentence(
+    reader, source, read
+):
+    line = reader.line(source)
+    assert [x.masked.text for x in line.sentences if x.masked.text] == read
+    assert line.translation([x.ids for x in line.sentences]) == source
+
+
 @pytest.mark.parametrize(
     ("source", "written", "restored"),
     [
@@ -58,6 +83,8 @@ def test_quotation_marks_and_ligatures_are_read_and_not_carried_over(reader):
         ("Say hi to {a}.", "Sag hallo.", "Sag hallo {a}."),
         ("{a} is here", "ist hier", "{a} ist hier"),
         ("Hi {a}!", "Hallo X1 X1 X7!", "Hallo {a}!"),
+        ("See [this](a.md) now", "Sieh X2 das X1 an", "Sieh [das](a.md) an"),
+        ("On [a](1) or [b](2)", "X3 b X4 oder X1 a X2", "[b](2) oder [a](1)"),
         ("%s has %d", "X2 hat X1", "%s hat %d"),
         ("A <b>big</b> one", "Ein X2 grosses X1 Ding", "Ein <b>grosses</b> Ding"),
     ],

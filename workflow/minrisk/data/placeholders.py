@@ -13,12 +13,16 @@ ADDRESS = regex.compile(
 )
 _PRINTF = r"[-+0#']*(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:hh|ll|[hlLqjzt](?=[diouxXfeEgGsc]))?[A-Za-z@]"
 _TAG = r"""</?(?:[A-Za-z][\w:.-]*|\d+)(?:\s(?:"[^"]*"|[^<>])*+)?/?>"""
+# Markdown's. A link's text, between its start and its end, is translated.
+_CODE_SPAN = r"(?<![A-Za-z\d`])(?P<ticks>`++)[^`\s](?:[^`]*[^`\s])?(?P=ticks)(?![A-Za-z\d`])"
+_LINK_END = r"""\]\((?:[^\s()]|\([^\s()]*\))++(?:\s"[^"]*")?\)"""
+_LINK_START = rf"(?:(?<![A-Za-z])!)?\[(?=[^\[\]]*+{_LINK_END})"
 _MARKUP = rf"""
       %% | %[A-Z_]{{2,}}% | %(?:\([\w.]+\)|\d+\$){_PRINTF} | (?<!\d)%(?:{_PRINTF}|[1-9](?!\d))
     | \{{\{{[^{{}}]*\}}\}}\}}? | \{{%[^{{}}]*%\}}
     | [$%\#]?\{{(?:\s*[^\s{{}}]*\s*|\w+\s*[,:][^{{}}]*)\}}
     | (?<!\w)\$[A-Za-z_]\w+ | {_TAG} | <!--.*?--> | &(?:[a-z]+|\#\d+|\#x[0-9a-fA-F]+);
-    | \\[nt](?![a-z])
+    | \\[nt](?![a-z]) | {_CODE_SPAN} | {_LINK_START} | {_LINK_END}
 """
 # An ICU message's branches are text to translate. What stands between them is markup.
 _CHOICE = regex.compile(r"\{\s*\w+\s*,\s*(?:plural|selectordinal|select)\s*,")
@@ -35,13 +39,19 @@ _TAG_NAME = regex.compile(r"<(/?)([\w:.-]+)")
 Span = tuple[int, int]
 
 
-def _matches(line: str) -> list[regex.Match[str]]:
-    return list((_WITH_CHOICES if _CHOICE.search(line) else _PLAIN).finditer(line))
+def _matches(line: str, is_branch: bool = False) -> list[regex.Match[str]]:
+    return list((_WITH_CHOICES if is_branch or _CHOICE.search(line) else _PLAIN).finditer(line))
 
 
-def markup_spans(line: str) -> list[Span]:
-    """Those of its placeholders and tags."""
-    return [match.span() for match in _matches(line) if match["markup"]]
+def markup_spans(line: str, is_branch: bool = False) -> list[Span]:
+    """Those of its placeholders and tags. In a branch of an ICU message, # is one."""
+    return [match.span() for match in _matches(line, is_branch) if match["markup"]]
+
+
+def choice_spans(line: str) -> list[Span]:
+    """Those of what stands around and between the branches of its ICU messages."""
+    found = _matches(line) if _CHOICE.search(line) else ()
+    return [x.span() for x in found if x[0][0] == "}" or _CHOICE.match(x[0])]
 
 
 def literal_spans(line: str) -> list[Span]:
@@ -85,9 +95,14 @@ def _badly_nested(marks: list[str]) -> int:
     return faults
 
 
+def _unopened_links(marks: list[str]) -> int:
+    return sum(x.startswith("](") - x.endswith("[") for x in marks)
+
+
 def misplaced(wanted: list[str], found: list[str]) -> int:
     """How many of a translation's literals would break a program by their order, given the
-    source's: placeholders that are filled in turn, and tags that no longer nest."""
+    source's: placeholders that are filled in turn, tags that no longer nest, and a link's end
+    without its start."""
     given, own = (
         [x for x in marks if x in others and _UNNAMED.fullmatch(x)]
         for marks, others in ((wanted, found), (found, wanted))
@@ -95,4 +110,5 @@ def misplaced(wanted: list[str], found: list[str]) -> int:
     swapped = sum(map(str.__ne__, given, own)) if len(given) == len(own) else 0
     names = Counter(map(tag_name, found))
     paired = [x for x in found if names[tag_name(x)] > 1]
-    return swapped + max(_badly_nested(paired) - _badly_nested(wanted), 0)
+    unopened = _unopened_links(found) - _unopened_links(wanted)
+    return swapped + max(_badly_nested(paired) - _badly_nested(wanted), 0) + max(unopened, 0)

@@ -13,7 +13,7 @@ from minrisk.data.cleaning import UNSPACED
 from minrisk.data.codec import Codec
 from minrisk.data.lengths import LengthLimits
 from minrisk.data.lines import normalize
-from minrisk.data.placeholders import Span, without_literals
+from minrisk.data.placeholders import Span, choice_spans, without_literals
 from minrisk.data.pretrained.masking import Masker
 from minrisk.data.pretrained.stand_ins import Masked
 from minrisk.data.sentences import divided, has_words, sentence_spans, whole_span
@@ -93,9 +93,12 @@ class Reader:
     def _raw_tokenizer(self) -> Tokenizer:
         return Tokenizer(for_raw_text(self.codec.text), self.codec.text.source)
 
-    def sentence(self, text: str, tokenizer: Tokenizer | None = None) -> Sentence:
+    def sentence(
+        self, text: str, tokenizer: Tokenizer | None = None, is_branch: bool = False
+    ) -> Sentence:
+        """`is_branch` if it may be one of an ICU message's."""
         text, source = normalize(text), self.codec.source
-        masked = self.masker.mask(text) if self.masker else None
+        masked = self.masker.mask(text, is_branch) if self.masker else None
         words = (tokenizer or source.tokenizer).tokenize(masked.text if masked else text)
         return Sentence(text, source.encode(words), self.codec, masked)
 
@@ -124,16 +127,17 @@ class Reader:
         """`ids` are those of the whole line, if it is from a binarised split."""
         tokenizer = None if ids is None else self._raw_tokenizer
         spans, found = self._spans(text, eagerly), dict[Span, Sentence]()
+        words, has_branches = without_literals(text), bool(choice_spans(text))
         for span in spans:
             part, sentence = text[slice(*span)], None
-            if len(spans) > 1 and not has_words(part):  # such as a list's "1.", which just stays
+            if len(spans) > 1 and not has_words(words[slice(*span)]):  # a list's "1." just stays
                 sentence = Sentence(
                     part, self.codec.source.encode(""), self.codec, Masked(part, "")
                 )
             elif ids is not None and len(spans) == 1 and not self.masker:
                 sentence = Sentence(part, ids, self.codec)
             elif not self._is_huge(part):
-                sentence = self.sentence(part, tokenizer)
+                sentence = self.sentence(part, tokenizer, has_branches)
             if sentence and len(sentence.ids) <= self.limits.source_pieces + 1:
                 found[span] = sentence
             else:

@@ -7,7 +7,13 @@ import regex
 import sentencex
 
 from minrisk.config.languages import base_language
-from minrisk.data.placeholders import Span, literal_spans, overwritten, without_literals
+from minrisk.data.placeholders import (
+    Span,
+    choice_spans,
+    literal_spans,
+    overwritten,
+    without_literals,
+)
 
 _LETTER = regex.compile(r"\p{L}")
 _BREAK = regex.compile(r"[\t\n\v\f\r\x85\u2028\u2029]")
@@ -54,13 +60,23 @@ def _ends(line: str, language: str) -> Iterator[int]:
             yield end
 
 
+def _with_branches(line: str, cuts: set[int]) -> set[int]:
+    """An ICU message's branches stand alone, unless it is only a part of one sentence."""
+    if not (frames := choice_spans(line)):
+        return cuts
+    start, end = frames[0][0], frames[-1][1]
+    if has_words(line[:start] + line[end:]) and not any(start < x < end for x in cuts):
+        return cuts
+    return cuts.union(*frames)
+
+
 def sentence_spans(line: str, language: str, eagerly: bool = False) -> list[Span]:
     """Only spaces lie outside them. A tab or a line break ends a sentence too."""
     ends = {*_ends(line, language), *(x.start() for x in _BREAK.finditer(line))}
     if eagerly:
         ends |= {x.end() for x in _LIKELY_END.finditer(without_literals(line))}
     closed = {closing.end() if (closing := _CLOSING.match(line, x)) else x for x in ends}
-    cuts = sorted(closed - _inside_literals(line))
+    cuts = sorted(_with_branches(line, closed - _inside_literals(line)))
     spans = (_trimmed(line, *span) for span in pairwise([0, *cuts, len(line)]))
     return [(start, end) for start, end in spans if start < end]
 

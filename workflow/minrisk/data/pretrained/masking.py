@@ -13,6 +13,7 @@ from minrisk.data.pretrained.alphabet import GRAPHEME, Alphabet
 from minrisk.data.pretrained.stand_ins import Masked, StandIn, padded
 
 STAND_IN_LETTERS = "XZQY"
+SOFT_HYPHEN = "\xad"  # it says where a word may be broken, and the translation has other words
 _WORD = regex.compile(rf"(?:(?!{UNSPACED.pattern[:-1]})[\w\p{{No}}])+")
 _AMOUNT = regex.compile(r"[\p{S}\p{N}]+(?:[.,]\d+[\p{S}\p{N}]*)*")
 # A path, or a name from a program: ASCII with a sign between its letters.
@@ -70,9 +71,10 @@ class Masker:
                 return letter
         return ""
 
-    def mask(self, sentence: str) -> Masked:
+    def mask(self, sentence: str, is_branch: bool = False) -> Masked:
+        sentence = sentence.replace(SOFT_HYPHEN, "")
         text = self._with_plain_marks(sentence)  # of the same length
-        markup = markup_spans(text)
+        markup = markup_spans(text, is_branch)
         spans = self._spans(text, markup)
         start, end = _core(text, spans, markup)
         hidden = [False] * len(text)

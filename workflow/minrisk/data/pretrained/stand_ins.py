@@ -31,8 +31,8 @@ class StandIn:
         """In a script without spaces everything touches, so only a tag's inner side counts."""
         original, left, right = text[start:end], text[:start][-1:], text[end : end + 1]
         after = text[end:].rstrip(".!?:\u3002")
-        closes = original.startswith("</")
-        opens = bool(regex.search(r"<[^/<>][^<>]*(?<!/)>$", original))
+        closes = original.startswith(("</", "]("))
+        opens = bool(regex.search(r"(?:<[^/<>][^<>]*(?<!/)>|\[)$", original))
         touches = (
             bool(x.strip()) and (is_inner or (x.isalnum() and not UNSPACED.match(x)))
             for x, is_inner in ((left, closes), (right, opens))
@@ -102,7 +102,9 @@ class Masked:
         restored = self._filled(parts)
         if self.stand_ins and misplaced(literals(self.sentence), literals(restored)):
             marks = [
-                n for n, x in enumerate(self.stand_ins) if literals(x.original) or "}" in x.original
+                n
+                for n, x in enumerate(self.stand_ins)
+                if literals(x.original) or "}" in x.original or x.original.endswith("[")
             ]
             in_turn = iter(marks)
             return self._filled([next(in_turn) if x in marks else x for x in parts])
