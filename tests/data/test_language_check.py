@@ -98,12 +98,13 @@ def test_text_outweighs_the_name_of_its_file():
     assert read(tsv(pairs_in("de", "en"), "en-de.tsv")) == pairs_in("de", "en")
 
 
-def test_a_third_language_is_asked_about_or_warned_of(caplog):
+def test_a_third_language_is_refused():
     pairs = [(f"{a} {n}", f"{b} {n}") for n in range(15) for a, b in pairs_in("es", "en")]
-    with pytest.raises(UserError, match=r"looks like Spanish \(es\).*give `columns`"):
-        read(tsv(pairs))
-    assert read({"files": "a.tsv", "columns": ["de", "en"]}) == pairs
-    assert "a.tsv: its source side looks like Spanish" in caplog.text
+    write_pairs("a", pairs)
+    for corpus in ({"files": tsv(pairs)}, {"prefix": "a"}):
+        with pytest.raises(UserError, match=r"looks like Spanish \(es\).*Check its files"):
+            read(corpus)
+        assert read(corpus | {"check_languages": False}) == pairs
     romanised = [(f"{a} {n}", f"{b} {n}") for n in range(15) for a, b in pairs_in("hi", "en")]
     assert read(tsv(romanised), "hi") == romanised
 

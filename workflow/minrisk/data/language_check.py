@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 from minrisk.config.corpora import Corpus
 from minrisk.config.languages import alike_languages, language_name, script_of, standard_code
 from minrisk.data.lines import Pair
-from minrisk.data.notices import warn_once
 from minrisk.errors import UserError
 
 SAMPLE_PAIRS = 500
 SAMPLE_CHARACTERS = 200  # of each line
 CERTAIN = 0.8  # as a probability, and as a `Verdict.order`
 FEWEST_BYTES = 1000  # of a side, before it is said to be in a third language
+OTHER_TEXT = "Check its files and columns, and the dataset's `source` and `target`"
 _NO_LANGUAGE = "zxx"
 
 
@@ -88,17 +88,15 @@ def judge(pairs: Iterable[Pair], languages: Pair) -> Verdict:
 def checked(
     pairs: Iterable[Pair], name: object, languages: Pair, corpus: Corpus, remedy: str
 ) -> Iterator[Pair]:
-    """The same pairs, unless the first of them show that the sides are swapped."""
+    """The same pairs, unless the first of them show swapped sides or a third language."""
     pairs, sample = iter(pairs), []
     for pair in islice(pairs, SAMPLE_PAIRS if corpus.check_languages else 0):
         sample.append(_shortened(pair))
         yield pair
     verdict = judge(sample, languages)
-    if verdict.order < -CERTAIN:
+    if (swapped := verdict.order < -CERTAIN) or verdict.foreign:
         raise UserError(
-            f"{name}: {verdict.describe(languages)}. {remedy}. If it is right as it is, give the "
-            "corpus `check_languages: false`."
+            f"{name}: {verdict.describe(languages)}. {remedy if swapped else OTHER_TEXT}. If it is "
+            "right as it is, give the corpus `check_languages: false`."
         )
-    if verdict.foreign:
-        warn_once(f"{name}: {verdict.describe(languages)}.")
     yield from pairs

@@ -141,8 +141,6 @@ class Layout:
             raise self._doubt("fewer than two of its columns hold words")
         source, target, *others = texts if len(texts) > 1 else (0, 1)
         verdict = judge(zip(self.cells[source], self.cells[target], strict=True), self.languages)
-        if verdict.foreign and self.corpus.check_languages:
-            raise self._doubt(verdict.describe(self.languages))
         if abs(verdict.order) > 2 * CERTAIN and len(self.body) > 2:
             return source, target
         if others and _are_labels(self.cells[source]):
