@@ -40,4 +40,4 @@ def as_listed(text: str, code: str) -> str:
     """Case-folded, and in the spelling of that language's list."""
     from wordfreq.preprocess import preprocess_text
 
-    return preprocess_text(text, code)
+    return preprocess_text(text, code)  # type: ignore[arg-type]  # it takes a code too
