@@ -99,6 +99,7 @@ def _corpus_meaning(corpus: Corpus, dataset: Dataset) -> Entry | None:
 
 class TokenizeRequest(Request):
     step = "tokenize"
+    version = 2
 
     settings: DatasetEntry
     split: str = Field(description="train, valid or test-NAME")
