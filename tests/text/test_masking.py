@@ -39,6 +39,8 @@ def reader(spelling_codec):
         ("The X1 costs %(price).2f", "The X1 costs Z1"),
         ("{n, plural, one {# day} other {# days}} left", "X1 day X2 days X3 left"),
         ("%s: %lu 😀", ""),
+        ("Run `pip install it` or ``a b``.", "Run X1 or X2."),
+        ("See [the docs](a_(b).md), or ![a dog](d.png)", "See X1 the docs X2, or X3 a dog X4"),
     ],
 )
 def test_a_model_that_copies_what_it_reads_gives_back_the_source(reader, source, read):
@@ -51,6 +53,29 @@ def test_quotation_marks_and_ligatures_are_read_and_not_carried_over(reader):
     assert reader.codec.source.text(reader.sentence("“\ufb01ne” \u2014 yes").ids) == '"fine" - yes'
 
 
+def test_a_word_with_a_soft_hyphen_is_translated(reader):
+    assert reader.codec.source.text(reader.sentence("A trans\xadlation").ids) == "A translation"
+
+
+@pytest.mark.parametrize(
+    ("source", "read"),
+    [
+        ("{n, plural, one {# day left} other {# days left}}", ["X1 day left", "X1 days left"]),
+        (
+            "Oh: {n, plural, =0 {None. Go on.} other {# left}}",
+            ["Oh:", "None.", "Go on.", "X1 left"],
+        ),
+        ("In {n, plural, one {a day} other {# days}}.", ["In X1 a day X2 days X3."]),
+    ],
+)
+def test_the_branches_of_an_icu_message_are_read_apart_unless_they_are_in_a_sentence(
+    reader, source, read
+):
+    line = reader.line(source)
+    assert [x.masked.text for x in line.sentences if x.masked.text] == read
+    assert line.translation([x.ids for x in line.sentences]) == source
+
+
 @pytest.mark.parametrize(
     ("source", "written", "restored"),
     [
@@ -58,6 +83,8 @@ def test_quotation_marks_and_ligatures_are_read_and_not_carried_over(reader):
         ("Say hi to {a}.", "Sag hallo.", "Sag hallo {a}."),
         ("{a} is here", "ist hier", "{a} ist hier"),
         ("Hi {a}!", "Hallo X1 X1 X7!", "Hallo {a}!"),
+        ("See [this](a.md) now", "Sieh X2 das X1 an", "Sieh [das](a.md) an"),
+        ("On [a](1) or [b](2)", "X3 b X4 oder X1 a X2", "[b](2) oder [a](1)"),
         ("%s has %d", "X2 hat X1", "%s hat %d"),
         ("A <b>big</b> one", "Ein X2 grosses X1 Ding", "Ein <b>grosses</b> Ding"),
     ],
@@ -87,6 +114,27 @@ def test_a_model_that_writes_its_target_gives_back_the_reference(reader, source,
     target = reader.target_ids(sentence.masked.mask_reference(reference))
     assert reader.codec.special_ids.unknown not in target
     assert sentence.translation(target) == normalize(reference)
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("de", "Öffnen Sie die Änderung, sagte Citroën."),
+        ("de", "Der Ölwechselbeleg ist GEÄNDERT."),  # no list has this compound
+        ("fr", "À Noël, il est naïf."),
+        ("ro", "Țara și știința"),
+    ],
+)
+def test_an_unknown_piece_becomes_the_letter_of_its_word(spelling_model, tmp_path, language, text):
+    codec = codec_for(spelling_model, tmp_path, Text(source="en", target=language), "{source}")
+    output = codec.target.encode(text)
+    assert codec.special_ids.unknown in output
+    assert Reader(codec, LengthLimits(), Reading()).sentence("Hi").translation(output) == text
+
+
+def test_an_unknown_piece_that_no_word_explains_is_shown(reader):
+    output = reader.codec.target.encode("Da \u201aHallo {")
+    assert reader.sentence("Hi").translation(output) == "Da \ufffdHallo \ufffd"
 
 
 def test_a_prompt_may_hold_braces(spelling_model, tmp_path):
@@ -123,6 +171,7 @@ def test_t5_small_gives_every_sentence_and_character(real_data, tmp_path):
             "Hallo {name}, Ihr Flug nach Łódź ist gebucht."
         ),
         "Click <b>Save</b> to continue.": "Klicken Sie auf <b>Speichern</b> um fortzufahren.",
+        "Open the file.": "Öffnen Sie die Datei.",
         "10³ litres": "10³ Liter",
         "Thanks 😀": "Vielen Dank 😀",
         **{x: x for x in ("¥600", r"C:\Users\me", "😀")},
