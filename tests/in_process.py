@@ -3,6 +3,7 @@
 That takes a second where the command takes a minute, and a kill can fall on any chosen write.
 """
 
+import csv
 import itertools
 import os
 import signal
@@ -141,3 +142,8 @@ def trained(*targets, **options):
     """Runs them, and returns the runs that were trained."""
     labels = run(*targets, **options)
     return [x.split()[1].rstrip(",") for x in labels if x.startswith(("pretrain", "finetune"))]
+
+
+def verdicts(folder=Path()):
+    with (folder / "results/studies/toy/verdicts.tsv").open() as file:
+        return list(csv.DictReader(file, delimiter="\t"))

@@ -84,7 +84,9 @@ def test_a_users_function_is_tried_without_references(tmp_path, monkeypatch):
 def test_self_training_takes_the_place_of_more_mle_among_the_controls():
     experiment = load("dataset: bare, objective: {name: grpo, reward: length}", "controls: true")
     controls = experiment.designs["toy"].baselines["new"]
-    assert controls.keys() == {"start", "self-training", "constant", "equal-compute"}
+    assert controls.keys() == {
+        *("start", "self-training", "constant", "equal-compute", "tuned-search", "start-reranked")
+    }
     for kind in ("self-training", "equal-compute"):
         assert experiment.runs[controls[kind]].objective.self_training == 5
 

@@ -25,6 +25,7 @@ def test_controls_have_the_budget_of_their_run():
     assert (constant.objective.reward.name, constant.objective.baseline) == ("constant", "none")
     assert equal == more.model_copy(update={"match_compute": "toy-mrt"})
     assert experiment.designs["toy"].baselines["toy-mrt"] == {
+        "tuned-search": "toy_mle.tuned-search",
         "start": "toy_mle",
         "more-mle": "toy-mrt.more-mle",
         "constant": "toy-mrt.constant",

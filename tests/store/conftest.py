@@ -25,3 +25,16 @@ def finished(_trained, tmp_path, monkeypatch):
 def fresh(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     in_process.set_up()
+
+
+@pytest.fixture
+def plain_tables(tmp_path, monkeypatch):
+    """A new working folder, whose tables come without the plots and the page that take so long."""
+
+    def no_plots(report, gains, folder):
+        for name in ("curves.png", "curves.pdf", "plots"):
+            (folder / name).touch()
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("minrisk.report.page.render", lambda *_: "")
+    monkeypatch.setattr("minrisk.steps.table._plot", no_plots)

@@ -1,6 +1,5 @@
 """`seeds: auto`, and runs that are one model whatever a study's seeds."""
 
-import csv
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ from minrisk import cli
 from minrisk.config.base import parse
 from minrisk.config.studies import Study
 from minrisk.errors import UserError
+from toys import write_pairs
 
 # On three lines no verdict can come, but `idle` keeps step 0, and that is one at once.
 TWO_RUNS = """
@@ -19,25 +19,16 @@ studies: {toy: {runs: [mle, mrt, idle], seeds: {up_to: 5}, note: %s}}
 """
 
 
+pytestmark = pytest.mark.usefixtures("plain_tables")
+
+
 def verdicts():
-    with Path("results/studies/toy/verdicts.tsv").open() as file:
-        return {x["run"]: (x["verdict"], x["seeds"]) for x in csv.DictReader(file, delimiter="\t")}
-
-
-@pytest.fixture(autouse=True)
-def _in_a_new_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("minrisk.report.page.render", lambda *_: "")
-    monkeypatch.setattr("minrisk.steps.table._plot", _no_plots)
-
-
-def _no_plots(report, gains, folder):
-    for name in ("curves.png", "curves.pdf", "plots"):
-        (folder / name).touch()
+    return {x["run"]: (x["verdict"], x["seeds"]) for x in in_process.verdicts()}
 
 
 def test_only_a_run_without_a_verdict_gets_more_seeds_and_none_is_lost(monkeypatch):
     set_up(TWO_RUNS % "first")
+    write_pairs("data/news", [(f"eins {n}", f"one {n}") for n in range(3)])
     assert sum(job.trains for job in plan().jobs.values()) == 9
     names = trained("toy")
     assert [names.count(x) for x in ("mle", "mrt", "idle")] == [5, 5, 3]

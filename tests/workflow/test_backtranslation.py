@@ -48,7 +48,7 @@ def test_monolingual_text_is_translated_in_shards_and_mixed_in(moved):
     assert sources == reverse.translate(targets) and len(set(sources)) > 5
     assert read_json(moved / "results/runs/back/seed-1/model/provenance.json")["pairs"] == 220
     assert "with MBR over 3 samples" in printed
-    assert re.search(r"back-mbr.* its model's own decoding \(back\)", printed)
+    assert re.search(r"^back-mbr: ", printed, re.MULTILINE)
 
     studies.configure(moved, CHANGES.replace("RATIO", "5"))
     expected = {"pretrain": 1, "copy_model": 1, "decode": 4, "score": 4, "table": 1}

@@ -23,15 +23,20 @@ def files(folder):
 
 def test_a_study_is_timed_told_what_will_not_fit_and_left_as_it_was(moved):
     """Its fine-tuning run is new, a hundred times as long, and has too little memory."""
-    studies.configure(moved, "runs: {toy-mrt: {steps: 4000, validate_every: 2000}}")
+    runs = "{toy_mle: {seed: 1}, toy-mrt: {steps: 4000, validate_every: 2000}}"
+    studies.configure(moved, f"{{runs: {runs}, studies: {{toy: {{seeds: auto}}}}}}")
     before = files(moved)
     done = call(moved, [*DOCTOR, "--set-resources", "finetune:mem_mb=50"], status=1)
     rows = re.findall(
-        r"^(toy.m..) +1 +([\d,]+) +([\d.]+) +\S+ +(\d+) MB", done.stdout, re.MULTILINE
+        r"^(toy.m..) +[13] +([\d,]+) +([\d.]+) +\S+ +(\d+) MB", done.stdout, re.MULTILINE
     )
     assert [row[:2] for row in rows] == [("toy_mle", "120"), ("toy-mrt", "4,000")]
     assert float(rows[1][2]) > 2 * float(rows[0][2]) > 0
-    assert re.search(r"The study: about [\d.]+ hours", done.stdout)
+    least = re.search(r"The study: about ([\d.]+) hours", done.stdout)[1]
+    most = re.search(rf"at least {least} hours, and at most ([\d.]+) hours.* 9 seeds", done.stdout)[
+        1
+    ]
+    assert 1.5 < float(most) / float(least) <= 3
     assert f"toy-mrt would not fit in memory: it needs {rows[1][3]} MB" in done.stderr
     assert "toy_mle would not fit" not in done.stderr
     assert files(moved) == before

@@ -7,9 +7,11 @@ import sys
 
 import pytest
 
+import in_process
 import studies
 from minrisk.storage import read_json, sha256
 from studies import DATA, MINRISK, call
+from toys import write_pairs
 
 MODEL = "results/runs/toy-mrt/seed-1/model"
 
@@ -116,6 +118,22 @@ def test_a_run_with_several_gpus_trains_in_as_many_processes(moved, monkeypatch)
     studies.run(moved, "--until", "finetune")
     provenance = read_json(moved / MODEL / "provenance.json")
     assert (provenance["processes"], provenance["steps"]) == (2, 4)
+
+
+@pytest.mark.slow
+def test_one_command_adds_seeds_until_it_may_add_no_more(moved):
+    """Three new lines can give no verdict."""
+    write_pairs(moved / DATA / "news", [(f"eins {n}", f"one {n}") for n in range(3)])
+    runs = "{toy_mle: {seed: 1}, toy-mrt: {steps: 1, select: last, guard: false}}"
+    studies.configure(
+        moved, f"{{beams: [], runs: {runs}, studies: {{toy: {{seeds: {{up_to: 4}}}}}}}}"
+    )
+    assert studies.planned(moved)["finetune"] == 3
+    printed = studies.run(moved, verbose=False)
+    assert re.search(r"done in \S+: finetune toy-mrt, seed 4", printed)
+    assert len(re.findall(r"(?m)^toy-mrt: cannot tell\..* 4 seeds, 3 lines", printed)) == 1
+    assert [row["seeds"] for row in in_process.verdicts(moved)] == ["4"]
+    assert studies.planned(moved) == {}
 
 
 @pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="this machine may have a GPU")

@@ -36,6 +36,8 @@ datasets:
     like: multi30k
     source: en
     target: de
+    tests:
+      test2016: {downloads: [test_2016_flickr.de.gz, test_2016_flickr.en.gz]}
     tokenizer: moses
     lowercase: true
     subwords: {kind: subword-nmt}

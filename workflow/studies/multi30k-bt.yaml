@@ -16,7 +16,11 @@ runs:
 
 datasets:
   multi30k-5k:
-    {like: multi30k, clean: {max_pairs: 5000}, subwords: {size: 2000}}
+    like: multi30k
+    tests:
+      test2016: {downloads: [test_2016_flickr.de.gz, test_2016_flickr.en.gz]}
+    clean: {max_pairs: 5000}
+    subwords: {size: 2000}
   multi30k-5k-en-de: {like: multi30k-5k, source: en, target: de}
   multi30k-5k-bt:
     like: multi30k-5k

@@ -154,6 +154,7 @@ class Dataset(Text):
     valid: AnySplit = Split(hold_out="auto")
     tests: Annotated[dict[Name, AnySplit], Field(min_length=1)] = {"test": Split(hold_out="auto")}
     split_seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    held_out_by: Literal["source", "target"] = "source"  # the side whose sentences are drawn
     clean: Cleaning = Cleaning()
     subwords: Subwords = Subwords()
     monolingual: Monolingual | None = None
@@ -251,6 +252,11 @@ class Dataset(Text):
         if not self.train:
             return ({"valid": self.valid} if self.valid.corpora else {}) | tests
         return {"train": Split(corpora=self.train), "valid": self.valid, **tests}
+
+    @property
+    def holds_out_by_target(self) -> bool:
+        holds_out = any(split.hold_out for split in self.splits.values())
+        return self.held_out_by == "target" and holds_out and self.has_references("train")
 
     def is_from_training(self, split: str) -> bool:
         return split == "train" or not self.splits[split].corpora

@@ -125,6 +125,7 @@ class TokenizeRequest(Request):
             taken = {name: x for name, x in dataset.splits.items() if not x.corpora}
             meaning |= {"taken": list(taken.values()), "part": ["train", *taken].index(self.split)}
             meaning |= {"clean": dataset.clean, "seed": dataset.split_seed}
+            meaning |= {"by": "target"} if dataset.holds_out_by_target else {}
         return meaning
 
 

@@ -51,7 +51,7 @@ class Trials(Settings):
 
 class TuneDecodingRequest(Request):
     step = "tune_decoding"
-    version = 2
+    version = 3
     outputs = ("decoding.json",)
 
     settings: Trials = Field(description="{language: en, metric: bleu, decodings: [{alpha: 1}]}")
@@ -85,7 +85,7 @@ def tuning(plan: Plan, run: str, seed: int) -> Path | None:
 
 class DecodeRequest(Request):
     step = "decode"
-    version = 2
+    version = 3
     outputs = ("translations.txt", "translations.pieces")
 
     settings: Search = Decoding()
@@ -114,7 +114,7 @@ def translations(plan: Plan, run: str, seed: int, test: str) -> Path:
 
 class TryBeamsRequest(Request):
     step = "try_beams"
-    version = 2
+    version = 3
     outputs = ("beams.json",)
 
     settings: Search = Decoding()
@@ -140,7 +140,7 @@ def beams(plan: Plan, run: str, seed: int) -> Path:
 
 class TryStylesRequest(Request):
     step = "try_styles"
-    version = 2
+    version = 3
     outputs = ("styles.json",)
 
     settings: Search = Decoding()
@@ -204,7 +204,7 @@ class Metrics(Settings):
 
 class ScoreMetricsRequest(Request):
     step = "score_metrics"
-    version = 2
+    version = 3
     outputs = ("statistics.json",)
 
     settings: Metrics = Field(description="{metrics: [ter, ...]}")

@@ -26,7 +26,12 @@ def _inherited(
 
 def _merge_datasets(base: Entry, changes: Entry) -> Entry:
     replaced: Entry = {key: changes[key] for key in ("train", "valid", "tests") if key in changes}
-    return {**overlay(base, changes), **replaced}
+    merged = {**overlay(base, changes), **replaced}
+    reversed_text = base.get("target"), base.get("source"), base.get("train")
+    if base and (merged.get("source"), merged.get("target"), merged.get("train")) == reversed_text:
+        other_side = "source" if base.get("held_out_by") == "target" else "target"
+        merged["held_out_by"] = changes.get("held_out_by", other_side)
+    return merged
 
 
 def _merge_runs(base: Entry, changes: Entry) -> Entry:
