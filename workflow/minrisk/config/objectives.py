@@ -121,6 +121,21 @@ class SequenceSettings(SamplingSettings):
     def _is_safe(cls, reward: RewardSettings) -> RewardSettings:
         return reward.made_safe()
 
+    @model_validator(mode="after")
+    def _has_groups_to_normalize(self) -> Self:
+        if self.reward.normalize and not self.reward.parts:
+            raise ValueError("a reward's `normalize` goes only with a `sum`, or with its parts.")
+        if self.reward.is_normalized and (obstacle := self.ungrouped_rewards):
+            raise ValueError(
+                f"a reward's `normalize` compares a source's samples, so it cannot go with {obstacle}."
+            )
+        return self
+
+    @property
+    def ungrouped_rewards(self) -> str | None:
+        """What in it rewards text outside a group of samples, as an error names that."""
+        return "`samples: 1`" if self.samples == 1 else None
+
     @property
     def rewarded_by(self) -> RewardSettings:
         return self.reward
@@ -164,6 +179,12 @@ class PolicyGradientSettings(SequenceSettings):
         if self.baseline == "leave-one-out" and self.samples < 2:
             raise ValueError("the leave-one-out baseline needs `samples` of 2 or more.")
         return self
+
+    @property
+    def ungrouped_rewards(self) -> str | None:
+        if self.baseline in ("samples", "greedy"):
+            return f"`baseline: {self.baseline}`"
+        return "`shaping`" if self.shaping else super().ungrouped_rewards
 
 
 class ReinforceSettings(PolicyGradientSettings):
@@ -222,6 +243,10 @@ class GrpoSettings(GroupSettings):
 class RankingSettings(GroupSettings):
     rank: Literal["reward", "mbr"] = "reward"
 
+    @property
+    def ungrouped_rewards(self) -> str | None:
+        return "`rank: mbr`" if self.rank == "mbr" else None
+
 
 class BestOfNSettings(RankingSettings):
     implementation = "minrisk.objectives.preference:BestOfN"
@@ -270,6 +295,10 @@ class SacSettings(SequenceSettings):
 
     @property
     def use_of_references(self) -> str:
+        return "soft actor-critic"
+
+    @property
+    def ungrouped_rewards(self) -> str:
         return "soft actor-critic"
 
 

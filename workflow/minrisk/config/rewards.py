@@ -77,6 +77,9 @@ class RewardSettings(Settings):
     run: Name | None = None
     parts: dict[Name, "AnyReward"] = {}
     weight: float = 1.0  # as a part of a sum
+    normalize: bool = (
+        False  # as a part of a sum, within each group. A sum's holds for all its parts.
+    )
 
     @field_validator("name")
     @classmethod
@@ -119,6 +122,10 @@ class RewardSettings(Settings):
             changes["safe"] = True
         return self.model_copy(update=changes)
 
+    def unnormalized(self) -> Self:
+        parts = {name: x.unnormalized() for name, x in self.parts.items()}
+        return self.model_copy(update={"parts": parts, "normalize": False})
+
     def following(self, primary: str) -> Self:
         """With each `corpus` in it as the slope of this metric: of chrF, or else of BLEU."""
         changes: Entry = {"parts": {name: x.following(primary) for name, x in self.parts.items()}}
@@ -129,6 +136,11 @@ class RewardSettings(Settings):
     @property
     def is_users(self) -> bool:
         return self.name not in REWARDS
+
+    @property
+    def is_normalized(self) -> bool:
+        """Whether what a sample earns in training depends on its source's other samples."""
+        return self.normalize or any(part.is_normalized for part in self.parts.values())
 
     @property
     def is_safe(self) -> bool:

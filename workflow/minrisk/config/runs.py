@@ -127,6 +127,8 @@ class Run(Training):
             raise ValueError(
                 "`average` needs to know the last steps, and `match_compute` does not."
             )
+        if self.decode.reward and self.decode.reward.is_normalized:
+            raise ValueError("a reward's `normalize` is for training. Remove it from `decode`.")
         return self
 
     @property

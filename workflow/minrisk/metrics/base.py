@@ -6,8 +6,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from minrisk.config.rewards import RewardSettings
-from minrisk.data.sequences import Floats
+from minrisk.data.sequences import Floats, Ints
 from minrisk.errors import UserError
+
+TIE = 1e-9  # a standard deviation below this is rounding
+
+
+def standardized(scores: Floats, groups: Ints) -> Floats:
+    """Less their group's mean, over its standard deviation. A group that ties gets zeros."""
+    sizes = np.bincount(groups)[groups]
+    centred = scores - np.bincount(groups, scores)[groups] / sizes
+    deviations = np.sqrt(np.bincount(groups, centred**2)[groups] / np.maximum(sizes - 1, 1))
+    return np.where(deviations > TIE, centred / np.maximum(deviations, TIE), 0.0)
 
 
 class Reward(ABC):
@@ -50,6 +60,10 @@ class Reward(ABC):
             raise UserError(f"{self.settings.name} needs references, and there are none.")
         sources = sources or [""] * len(hypotheses)
         return self.settings.scale * self.score(sources, hypotheses, references)
+
+    def within_groups(self, scores: Floats, groups: Ints, normalize: bool = False) -> Floats:
+        """Its latest `scores` as training takes them. `groups` gives each one's source."""
+        return standardized(scores, groups) if normalize or self.settings.normalize else scores
 
 
 class SourceReward(Reward):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from minrisk.config.rewards import RewardSettings
-from minrisk.data.sequences import Floats
+from minrisk.data.sequences import Floats, Ints
 from minrisk.metrics.base import Reward
 from minrisk.metrics.rewards import text_reward
 
@@ -33,6 +33,17 @@ class Sum(Reward):
         self.last_parts = {
             k: part(sources, hypotheses, references) for k, part in self.parts.items()
         }
-        weighted = [x * self.settings.parts[name].weight for name, x in self.last_parts.items()]
+        return self._weighted(self.last_parts)
+
+    def within_groups(self, scores: Floats, groups: Ints, normalize: bool = False) -> Floats:
+        normalize = normalize or self.settings.normalize
+        parts = {
+            name: part.within_groups(self.last_parts[name], groups, normalize)
+            for name, part in self.parts.items()
+        }
+        return self.settings.scale * self._weighted(parts)
+
+    def _weighted(self, parts: dict[str, Floats]) -> Floats:
+        weighted = [x * self.settings.parts[name].weight for name, x in parts.items()]
         total: Floats = np.sum(weighted, axis=0)
         return total

@@ -109,7 +109,7 @@ class Rewarding(Drawing):
         self.reward = RewardOfIds(settings.reward, codec, str(model.device))
 
     def rewarded(self, candidates: Hypotheses, batch: Batch, means: RunningMeans) -> Floats:
-        """The candidates' rewards. Their mean, their spread and their length ratio are logged."""
+        """The candidates' rewards, to train on. Logs get them before any part is normalised."""
         rewards = self.reward(candidates.sequences, batch, candidates.source_index)
         means.add("reward", float(rewards.sum()), len(rewards))
         for name, part in self.reward.reward.last_parts.items():
@@ -117,7 +117,7 @@ class Rewarding(Drawing):
         means.add("reward_spread", float(np.ptp(rewards)), 1)
         expected = int(batch.targets.lengths[candidates.source_index].sum())
         means.add("length_ratio", len(candidates.sequences.tokens), expected)
-        return rewards
+        return self.reward.reward.within_groups(rewards, candidates.source_index)
 
     def earned_before(self, found: Hypotheses, batch: Batch) -> Floats:
         """For each token, the reward of the tokens before it."""

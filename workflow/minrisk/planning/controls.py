@@ -49,7 +49,7 @@ def row_of(run: Run) -> str:
 def selection_without_reward(run: Run) -> Metric:
     """The run's `select`, in a form that holds for another objective too."""
     if run.select == "reward" and (reward := run.objective.rewarded_by):
-        return as_metric(reward)
+        return as_metric(reward.unnormalized())
     return run.select
 
 
