@@ -12,6 +12,7 @@ from minrisk.errors import UserError
 from minrisk.storage import read_note, remove, write_json
 
 LOCK_WAIT_SECONDS = 5  # long enough for a look by `minrisk status`, or for a job that is exiting
+SAMPLES = "samples.jsonl"  # in a training job's folder, and at last in its model's too
 
 
 class RunState:
@@ -20,6 +21,7 @@ class RunState:
         self.model = folder / "model"
         self.checkpoints = folder / "checkpoints"
         self.board = folder / "tensorboard"
+        self.samples = folder / SAMPLES
         self.journal = folder / "training.log"
         self.status_file = folder / "status.json"
         self._lock = FileLock(folder / ".lock")

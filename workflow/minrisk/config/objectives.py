@@ -127,7 +127,7 @@ class SequenceSettings(SamplingSettings):
             raise ValueError("a reward's `normalize` goes only with a `sum`, or with its parts.")
         if self.reward.is_normalized and (obstacle := self.ungrouped_rewards):
             raise ValueError(
-                f"a reward's `normalize` compares a source's samples, so it cannot go with {obstacle}."
+                f"a reward's `normalize` needs a group of samples, and cannot go with {obstacle}."
             )
         return self
 

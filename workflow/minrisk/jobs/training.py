@@ -34,6 +34,7 @@ from minrisk.jobs.request import Request, given, metric_meaning
 from minrisk.planning.controls import unused_by_training
 from minrisk.planning.reverse_runs import leaves
 from minrisk.planning.vocabularies import situation
+from minrisk.run_state import SAMPLES
 from minrisk.storage import read_json, read_note
 from minrisk.store.folders import BOARD, CHECKPOINTS, LOG
 from minrisk.store.publishing import Place
@@ -250,17 +251,18 @@ def model(plan: Plan, name: str, seed: int) -> Path:
     run: Run = look_up(name, plan.registry.runs, "run", "target")
     names: dict[str, object] = {"run": name, "seed": seed}
     place = Place(path, "model", decoding=partial(_decoding, plan, name, seed))
+    samples = Place(path.with_name(SAMPLES), SAMPLES, live=True)
     check_run(plan.experiment, name)
     if run.reuse:
-        return plan.add(CopyModelRequest(model=model(plan, run.reuse, seed)), names, place)
+        return plan.add(CopyModelRequest(model=model(plan, run.reuse, seed)), names, place, samples)
     if points := plan.registry.sweeps.get(name):
         for point in points:
             model(plan, point, seed)
-        return plan.add(ChooseRequest(settings=points, seed=seed), names, place)
+        return plan.add(ChooseRequest(settings=points, seed=seed), names, place, samples)
     beside = {"training.log": LOG, BOARD: BOARD, CHECKPOINTS: CHECKPOINTS, TRIAL_FILE: TRIAL_FILE}
     others = (Place(path.with_name(x), stored, live=True) for x, stored in beside.items())
     request = _train(plan, name, seed)
-    plan.add(request, names, place, *others)
+    plan.add(request, names, place, samples, *others)
     if not request.in_sweep:
         _refuse_diverged(plan, name, path)
     return path

@@ -87,26 +87,46 @@ class RewardOfIds:
         tokens = np.where(unknown, len(self.codec.target), references.tokens)
         return Sequences(tokens, references.lengths)
 
+    def as_read(
+        self, hypotheses: Sequences, pairs: Pairs, source_index: Ints
+    ) -> tuple[list[str], list[str]]:
+        """Each hypothesis's source and text, as the reward reads them."""
+        texts, rows = self._texts(pairs), source_index.tolist()
+        return self._sources(pairs, texts, rows), self._proposed(hypotheses, texts, rows)
+
+    def _view(self) -> Callable[[str], str]:
+        """From a line's words to what the reward reads."""
+        reward = self.reward
+        counts_words = (
+            isinstance(reward, NgramReward)
+            and not reward.reads_detokenized
+            and (self.settings.unit or reward.default_unit) != "ids"
+        )
+        return str if counts_words else cache(self.codec.target.tokenizer.detokenize)
+
+    def _proposed(self, hypotheses: Sequences, texts: Texts, rows: list[int]) -> list[str]:
+        view = self._view()
+        return [
+            text.translation(ids)
+            if (text := texts[row]) and text.translation
+            else view(self.codec.target.words(ids))
+            for row, ids in zip(rows, hypotheses.tolist(), strict=True)
+        ]
+
+    def _sources(self, pairs: Pairs, texts: Texts, rows: list[int]) -> list[str]:
+        distinct = [
+            text.source if text else self.codec.source.text(ids)
+            for text, ids in zip(texts, pairs.sources.tolist(), strict=True)
+        ]
+        return [distinct[row] for row in rows]
+
     def _on_text(
         self, hypotheses: Sequences, pairs: Pairs, texts: Texts, source_index: Ints
     ) -> Floats:
         """Text that was not stored is decoded from the ids."""
-        target, rows = self.codec.target, source_index.tolist()
-        counts_words = isinstance(self.reward, NgramReward) and not self.reward.reads_detokenized
-        view: Callable[[str], str] = str if counts_words else cache(target.tokenizer.detokenize)
-        proposed = [
-            text.translation(ids)
-            if (text := texts[row]) and text.translation
-            else view(target.words(ids))
-            for row, ids in zip(rows, hypotheses.tolist(), strict=True)
-        ]
-        sources = references = None
-        if self.reward.reads_sources:
-            distinct = [
-                text.source if text else self.codec.source.text(ids)
-                for text, ids in zip(texts, pairs.sources.tolist(), strict=True)
-            ]
-            sources = [distinct[row] for row in rows]
+        rows, view, references = source_index.tolist(), self._view(), None
+        proposed = self._proposed(hypotheses, texts, rows)
+        sources = self._sources(pairs, texts, rows) if self.reward.reads_sources else None
         if pairs.has_references:
             stored = zip(texts, pairs.lines.tolist(), pairs.targets.tolist(), strict=True)
             distinct = [

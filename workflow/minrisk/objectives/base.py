@@ -13,6 +13,7 @@ from minrisk.data.sequences import Sequences
 from minrisk.metrics.rewards import RewardOfIds
 from minrisk.models.base import Model
 from minrisk.objectives.means import RunningMeans
+from minrisk.objectives.sample_log import SampleLog
 
 WITH_GRADIENTS = 3  # the cost of a pass forward and back, in forward passes
 
@@ -38,6 +39,7 @@ class Objective(nn.Module, ABC):
     """It is a module, so that parameters of its own are trained and saved with the model's."""
 
     reward: RewardOfIds | None = None  # validation scores by it too
+    sample_log: SampleLog | None = None
 
     def __init__(
         self, settings: LikelihoodSettings, compute: Compute, model: Model, codec: Codec

@@ -12,6 +12,7 @@ from minrisk.models.base import Memory, Model
 from minrisk.objectives.base import Compute
 from minrisk.objectives.means import RunningMeans
 from minrisk.objectives.mle import Mle
+from minrisk.objectives.sample_log import SampleLog
 from minrisk.search.beam import beam_search
 from minrisk.search.hypotheses import Hypotheses
 from minrisk.search.sampling import Sampling, generate
@@ -101,16 +102,19 @@ class Rewarding(Drawing):
 
     settings: SequenceSettings
     reward: RewardOfIds
+    sample_log: SampleLog
 
     def __init__(
         self, settings: SequenceSettings, compute: Compute, model: Model, codec: Codec
     ) -> None:
         super().__init__(settings, compute, model, codec)
         self.reward = RewardOfIds(settings.reward, codec, str(model.device))
+        self.sample_log = SampleLog(self.reward)
 
     def rewarded(self, candidates: Hypotheses, batch: Batch, means: RunningMeans) -> Floats:
         """The candidates' rewards, to train on. Logs get them before any part is normalised."""
         rewards = self.reward(candidates.sequences, batch, candidates.source_index)
+        self.sample_log.add(batch, candidates, rewards)
         means.add("reward", float(rewards.sum()), len(rewards))
         for name, part in self.reward.reward.last_parts.items():
             means.add(f"part_{name}", float(part.sum()), len(part))

@@ -35,6 +35,7 @@ class Ranking(SequenceObjective):
             merits = self.rewarded(found, batch, means)
         else:
             merits = np.concatenate([self._consensus(found.select(x), batch) for x in groups])
+            self.sample_log.add(batch, found, merits)
             means.add("consensus", float(merits.sum()), len(merits))
         extremes = [rows[[merits[rows].argmax(), merits[rows].argmin()]] for rows in groups]
         return found, merits, np.array(extremes)

@@ -10,7 +10,7 @@ from pathlib import Path
 from minrisk.config import paths
 from minrisk.config.base import Entry
 from minrisk.errors import ERROR_PREFIX
-from minrisk.run_state import RunState
+from minrisk.run_state import SAMPLES, RunState
 from minrisk.storage import (
     PARTIAL,
     check_stamp,
@@ -95,6 +95,8 @@ class JobFolder(RunState):
             files = (file for name in names for file in files_in(self.folder / name))
             return {str(file.relative_to(self.folder)): sha256(file) for file in files}
 
+        if not self.samples.exists():  # its model is an equal job's, or one of a sweep's points
+            self.take_from(self.model / SAMPLES, SAMPLES)
         result = hashes(outputs)
         digest = digest_of({k: x for k, x in result.items() if Path(k).name != paths.SWEEP})
         times = {name: (self.folder / name).stat().st_mtime_ns for name in result}

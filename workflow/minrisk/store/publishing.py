@@ -23,7 +23,7 @@ DISPLACED = paths.STORE / "displaced"
 EARLIER = paths.STORE / "0.1.0"  # all that `results` held when the store was made
 MODEL_MANIFEST = "model.json"
 # People edit such files in place, which through a hard link would change the store.
-COPIED_ENDINGS = (".txt", ".json", ".md", ".tex", ".tsv", ".html", ".log", ".pieces")
+COPIED_ENDINGS = (".txt", ".json", ".jsonl", ".md", ".tex", ".tsv", ".html", ".log", ".pieces")
 MOST_COPIED_BYTES = 2**22
 
 

@@ -12,8 +12,9 @@ from minrisk.data.binary import MANIFEST, BinarySplit
 from minrisk.data.pretrained.hub import ORIGIN, SAFETENSORS
 from minrisk.errors import UserError
 from minrisk.provenance import environment
+from minrisk.run_state import SAMPLES
 from minrisk.shipping.devices import choose_device, describe_device, peak_megabytes
-from minrisk.storage import read_json, sha256
+from minrisk.storage import link, read_json, sha256
 from minrisk.training.assembly import Job, assemble, validation_reader
 from minrisk.training.checkpoints import Checkpoints
 from minrisk.training.learner import Learner
@@ -127,6 +128,8 @@ def train(job: Job, interrupted: Callable[[], bool]) -> bool:
         outcome = _outcome(job, history, device)
         curves = {"train": history.train, "valid": history.valid}
         folder.save(job.state.model, origin | facts | outcome | environment(), curves)
+        if history.samples:
+            link(job.state.samples, job.state.model / SAMPLES)
         log.info("wrote %s, from step %d", job.state.model, outcome["best"]["step"])
     if processes.is_main:
         job.state.update({"state": "done" if finished else "interrupted", "step": history.step})

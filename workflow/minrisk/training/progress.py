@@ -1,5 +1,6 @@
-"""Tells people how a run is going: the log, TensorBoard, and the file that `status` reads."""
+"""Tells people how a run is going: the log, TensorBoard, its samples, and what `status` reads."""
 
+import json
 import logging
 import time
 from collections.abc import Callable, Mapping
@@ -7,8 +8,9 @@ from datetime import timedelta
 
 from torch.utils.tensorboard import SummaryWriter
 
+from minrisk.objectives.sample_log import ShownSample
 from minrisk.run_state import RunState
-from minrisk.storage import remove
+from minrisk.storage import remove, write_lines
 from minrisk.training.guard import SYMPTOMS
 
 log = logging.getLogger(__name__)
@@ -16,12 +18,18 @@ log = logging.getLogger(__name__)
 SECONDS_BETWEEN_LINES = 10
 SECONDS_BETWEEN_STATUSES = 2
 UNSHOWN = ("step", "operations", "gradient_norm", "reward_spread")  # in the curves, not the log
+LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def _listed(figures: Mapping[str, float]) -> str:
     unshown = (*UNSHOWN, *(name for name in SYMPTOMS if not figures.get(name)))
     shown = {name: x for name, x in figures.items() if name not in unshown}
     return "  ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in shown.items())
+
+
+def _json_line(sample: ShownSample) -> str:
+    """Letters stay as they are, but for those that some readers take for a line's end."""
+    return json.dumps(sample, ensure_ascii=False).translate(LINE_ENDS)
 
 
 class Progress:
@@ -43,6 +51,13 @@ class Progress:
         assert self.board is not None
         for name in sorted(point.keys() - {"step"}):
             self.board.add_scalar(f"{split}/{name}", point[name], point["step"])
+
+    def show_samples(self, samples: list[ShownSample]) -> None:
+        """All of the history's, so the file too holds nothing of steps that were lost."""
+        if samples:
+            write_lines(self.state.samples, map(_json_line, samples))
+        else:
+            remove(self.state.samples)
 
     def close(self) -> None:
         if self.board:

@@ -9,6 +9,7 @@ from typing import Any
 
 from minrisk.config.runs import Training
 from minrisk.objectives.means import RunningMeans
+from minrisk.objectives.sample_log import ShownSample
 from minrisk.shipping.tensors import Tensors, assign, under
 from minrisk.training.averaging import Average
 from minrisk.training.checkpoints import Checkpoints
@@ -40,6 +41,7 @@ class History:
     constant_reward: bool = False
     rejected: list[dict[str, Any]] = field(default_factory=list)  # by the guard: steps and signs
     start_translations: list[str] = field(default_factory=list)  # for a guard without references
+    samples: list[ShownSample] = field(default_factory=list)  # of each validation's step
 
 
 class _DivergedError(Exception):
@@ -84,6 +86,7 @@ class Trainer:
         history, processes = self.history, self.learner.processes
         if processes.is_main:
             self.progress.open_board(history.train, history.valid)
+            self.progress.show_samples(history.samples)
             if not history.valid and self.finetuning:
                 self._watching(self._validate)  # fine-tuning has to beat its start
             self.progress.begin(history.step, self.learner.steps, history.best)
@@ -185,6 +188,9 @@ class Trainer:
         if not math.isfinite(loss):
             raise _DivergedError(NOT_A_NUMBER)
         history.valid.append(scores)
+        if sample_log := self.learner.objective.sample_log:
+            history.samples += sample_log.shown(history.step)
+            self.progress.show_samples(history.samples)
         if self.finetuning:
             self._watch_finetuning()
         start_loss = history.valid[0].get("loss", 0.0) if self.finetuning else 0.0
