@@ -1,6 +1,7 @@
 """Sequence-level training of translation models.
 
-The public surface is the commands, the config, the outputs, and `load`. The modules are internal.
+The public surface is the commands, the config, the outputs, `load`, and for an objective of
+your own `Loss` and `Group`. The modules are internal.
 """
 
 import os
@@ -9,9 +10,10 @@ from typing import TYPE_CHECKING
 from minrisk.errors import UserError
 
 if TYPE_CHECKING:
+    from minrisk.objectives.interface import Group, Loss
     from minrisk.shipping.translator import Translator
 
-__all__ = ["UserError", "load"]
+__all__ = ["Group", "Loss", "UserError", "load"]
 __version__ = "0.2.0"
 
 
@@ -20,3 +22,12 @@ def load(folder: str | os.PathLike[str]) -> "Translator":
     from minrisk.shipping.translator import Translator
 
     return Translator(folder)
+
+
+def __getattr__(name: str) -> type:
+    """These need torch, which most commands never import."""
+    if name not in ("Group", "Loss"):
+        raise AttributeError(f"module 'minrisk' has no attribute {name!r}")
+    from minrisk.objectives import interface
+
+    return getattr(interface, name)

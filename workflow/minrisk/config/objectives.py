@@ -12,8 +12,8 @@ from pydantic import (
     model_validator,
 )
 
-from minrisk.config.base import Fraction, Settings
-from minrisk.config.rewards import AnyReward, RewardSettings
+from minrisk.config.base import Entry, Fraction, Settings
+from minrisk.config.rewards import USER_FUNCTION, AnyReward, RewardSettings
 
 Samples = Annotated[int, Field(ge=1, le=1000)]
 
@@ -318,6 +318,15 @@ class DiversitySettings(SamplingSettings):
         return "`mle_weight`" if self.mle_weight else None
 
 
+class UserObjectiveSettings(SequenceSettings):
+    implementation = "minrisk.objectives.user_objective:UserObjective"
+
+    kind: Literal["own"] = "own"
+    normalize: Literal["tokens", "sentences"] = "sentences"
+    loss: Annotated[str, Field(pattern=f"^{USER_FUNCTION}$")]  # what the config gives as `name`
+    args: Entry = {}
+
+
 ObjectiveSettings = (
     MleSettings
     | MrtSettings
@@ -329,6 +338,7 @@ ObjectiveSettings = (
     | BestOfNSettings
     | SacSettings
     | DiversitySettings
+    | UserObjectiveSettings
 )
 OBJECTIVE_KINDS: dict[str, type[ObjectiveSettings]] = {
     kind.model_fields["kind"].default: kind for kind in get_args(ObjectiveSettings)

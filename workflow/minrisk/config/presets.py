@@ -1,5 +1,6 @@
 """Turns a run as written into whole settings, by laying it over the presets that it names."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,7 +12,7 @@ from ruamel.yaml import YAML
 from minrisk.config.base import Entry, look_up, overlay, parse
 from minrisk.config.models import MODEL_KINDS, Dropouts
 from minrisk.config.objectives import OBJECTIVE_KINDS
-from minrisk.config.rewards import spell_out
+from minrisk.config.rewards import USER_FUNCTION, spell_out
 from minrisk.config.runs import ALTERNATIVES, Run
 from minrisk.errors import UserError
 
@@ -102,6 +103,8 @@ class Presets:
         )
 
     def _named(self, what: str, name: Any, path: str, seen: tuple[str, ...]) -> Preset:
+        if what == "objective" and re.fullmatch(USER_FUNCTION, str(name)):
+            return Preset({"kind": "own", "loss": name}, root=name)
         shipped = built_in()[f"{what}s"]
         own = {key: value for key, value in self.own.get(what, {}).items() if key not in seen}
         entry = look_up(name, {**shipped, **own}, what, path)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from minrisk.config.metrics import rewards_among
+from minrisk.config.objectives import UserObjectiveSettings
 from minrisk.config.rewards import RewardSettings
 from minrisk.config.starts import Start
 from minrisk.errors import UserError, naming
@@ -62,6 +63,10 @@ def check_run(experiment: Experiment, name: str) -> None:
             require_pretrained(f"`pretrained: {root.pretrained}`")
         if run.lora:
             require_pretrained("`lora`")
+        if isinstance(run.objective, UserObjectiveSettings):
+            from minrisk.objectives.user_loss import try_loss
+
+            try_loss(run.objective, run.steps or 1)
         dataset = experiment.datasets[str(run.dataset)]
         has_references = all(map(dataset.has_references, ("train", "valid")))
         for reward in leaves(run.rewards):

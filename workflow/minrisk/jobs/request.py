@@ -10,6 +10,7 @@ from minrisk.config import paths
 from minrisk.config.base import Entry, Settings, parse
 from minrisk.config.files import expanded
 from minrisk.config.metrics import Metric, rewards_among
+from minrisk.config.objectives import UserObjectiveSettings
 from minrisk.config.rewards import RewardSettings
 from minrisk.data.pretrained.hub import defining_files
 from minrisk.storage import files_in
@@ -61,10 +62,18 @@ def metric_meaning(metric: Metric) -> object:
     return [metric, *rewards] if rewards and isinstance(metric, str) else metric
 
 
+def _settings_meaning(settings: Settings) -> Entry:
+    if isinstance(settings, RewardSettings):
+        return _reward_meaning(settings)
+    if isinstance(settings, UserObjectiveSettings):
+        return given(settings) | {"code": code_digest(settings.loss.partition(":")[0])}
+    return given(settings)
+
+
 def as_json(value: Any, name_file: Callable[[Path], object]) -> Any:
     """A request's meaning as plain data."""
     if isinstance(value, Settings):
-        value = _reward_meaning(value) if isinstance(value, RewardSettings) else given(value)
+        value = _settings_meaning(value)
     if isinstance(value, dict):
         return {str(key): as_json(x, name_file) for key, x in value.items()}
     if isinstance(value, list | tuple):

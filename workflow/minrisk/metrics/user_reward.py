@@ -1,9 +1,7 @@
 """A user's own function as a reward, named as module:function."""
 
 import inspect
-import pkgutil
 import sys
-import traceback
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +12,7 @@ from minrisk.data.sequences import Floats
 from minrisk.errors import UserError
 from minrisk.metrics.base import Reward
 from minrisk.storage import sha256
+from minrisk.store.user_imports import failure, import_named
 
 
 class UserReward(Reward):
@@ -24,17 +23,7 @@ class UserReward(Reward):
 
     def __init__(self, settings: RewardSettings, language: str, device: str = "cpu") -> None:
         super().__init__(settings, language, device)
-        if str(Path.cwd()) not in sys.path:
-            sys.path.append(str(Path.cwd()))
-        try:
-            self.function = pkgutil.resolve_name(settings.name)
-        except (ImportError, AttributeError) as error:
-            raise UserError(
-                f"reward {settings.name}: {error}. The module must be installed, or lie in the "
-                "folder where the command runs."
-            ) from None
-        except (Exception, SystemExit) as error:
-            raise self._failure("could not be imported", error) from None
+        self.function = import_named("reward", settings.name)
         try:
             self.signature = inspect.signature(self.function)
             positional, keywords = self._arguments([], [], [])
@@ -83,15 +72,6 @@ class UserReward(Reward):
             return isinstance(error, TypeError | AttributeError) and "NoneType" in str(error)
         return False
 
-    def _failure(self, what: str, error: BaseException) -> UserError:
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        place = (
-            "" if isinstance(error, SyntaxError) else f" ({frame.filename}, line {frame.lineno})"
-        )
-        return UserError(
-            f"reward {self.settings.name} {what}: {type(error).__name__}: {error}{place}"
-        )
-
     def score(
         self, sources: list[Any], hypotheses: list[Any], references: list[Any] | None
     ) -> Floats:
@@ -100,7 +80,7 @@ class UserReward(Reward):
         try:
             scores = np.asarray(self.function(*positional, **keywords))
         except Exception as error:
-            raise self._failure("failed", error) from None
+            raise failure("reward", self.settings.name, "failed", error) from None
         numeric = scores.shape == (len(hypotheses),) and scores.dtype.kind in "biuf"
         if not numeric or not np.isfinite(scores).all():
             raise UserError(

@@ -31,6 +31,8 @@ def needs_controls(run: Run) -> bool:
         return False
     if run.objective.kind == "diversity":
         return run.objective.styles > 1
+    if run.objective.kind == "own":  # its loss may read no reward at all
+        return True
     return (reward := run.objective.rewarded_by) is not None and reward.name != "constant"
 
 

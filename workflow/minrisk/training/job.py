@@ -15,6 +15,7 @@ from minrisk.provenance import environment
 from minrisk.run_state import SAMPLES
 from minrisk.shipping.devices import choose_device, describe_device, peak_megabytes
 from minrisk.storage import link, read_json, sha256
+from minrisk.store.user_code import code_digest
 from minrisk.training.assembly import Job, assemble, validation_reader
 from minrisk.training.checkpoints import Checkpoints
 from minrisk.training.learner import Learner
@@ -57,6 +58,8 @@ def _origin(job: Job, learner: Learner, train: BinarySplit, valid: BinarySplit) 
         origin["synthetic"] = {"shards": shards, "ratio": job.synthetic_ratio}
     if reward := learner.objective.reward:
         origin["reward_code"] = reward.reward.code_hash
+    if job.run.objective.kind == "own":
+        origin["objective_code"] = code_digest(job.run.objective.loss.partition(":")[0])
     if learner.budget is not None:
         origin["matched_operations"] = learner.budget
     elif job.matched:
