@@ -9,12 +9,17 @@ from types import SimpleNamespace
 import numpy as np
 import torch
 
+from minrisk import Loss
 from minrisk.config.models import LstmSettings, TransformerSettings
+from minrisk.config.presets import Presets
 from minrisk.data.batching import Batch
 from minrisk.data.pairs import Pairs
+from minrisk.data.pretrained.frame import Frame
 from minrisk.data.sequences import Sequences
 from minrisk.data.special_ids import END, SpecialIds
 from minrisk.models import build_model
+from minrisk.models.pretrained.decoder_only import DecoderOnly
+from minrisk.objectives import build_objective
 
 TRANSFORMER = {
     **{"kind": "transformer", "encoder_layers": 2, "decoder_layers": 2},
@@ -32,6 +37,7 @@ MODELS = {
     "plain": LstmSettings(**LSTM, attention="none", bidirectional=False),
     "layer-norm": LstmSettings(**LSTM, layer_norm=True, input_dropout=0.2, output_dropout=0.2),
 }
+EVERY_MODEL = [*MODELS, "chat"]
 # At least one of each kind, with the settings that take the most of its paths. MIXER is halfway.
 OBJECTIVES = {
     "mle": {"name": "mle"},
@@ -47,15 +53,54 @@ OBJECTIVES = {
     "best-of-n": {"name": "best-of-n", "reward": "gleu", "samples": 3, "rank": "mbr"},
     "sac": {"name": "sac", "reward": "gleu", "critic_width": 8, "kl": 0.1},
     "diversity": {"name": "diversity", "samples": 2, "kl": 0.1},
+    "distil": {"name": "distil", "teacher": "big", "samples": 2, "forward_kl": 0.3, "kl": 0.1},
+    "own": {"name": "toys:Weighted", "samples": 3},
 }
 # All that a reward on ids needs of a codec.
 IDS_ONLY = SimpleNamespace(special_ids=SpecialIds(unknown=None), text=SimpleNamespace(target="en"))
 
 
+class Weighted(Loss):
+    """A user's loss that takes all that the interface offers."""
+
+    reads_start = True
+
+    def __init__(self):
+        super().__init__()
+        self.baseline = torch.nn.Parameter(torch.tensor(0.7))
+
+    def forward(self, group):
+        moved = (group.token_log_probs - group.start_token_log_probs).sum(1) / group.lengths
+        return ((group.rewards - self.baseline) * (moved + group.step)).square().mean()
+
+
+def objective_of(entry, compute, model, codec=IDS_ONLY, teacher=None):
+    """As a config gives it, without dropout. Only `distil` takes the teacher."""
+    run = Presets().resolve({"objective": entry | {"dropout": False}}, "", finetuning=True)
+    return build_objective(run.objective, compute, model, codec, teacher if run.teacher else None)
+
+
+def _chat_model(vocabulary):
+    """GPT-2's layers, since those of later families round to float32."""
+    import transformers
+
+    sizes = {"n_embd": 8, "n_layer": 2, "n_head": 2, "bos_token_id": END, "eos_token_id": END}
+    network = transformers.GPT2LMHeadModel(transformers.GPT2Config(vocab_size=vocabulary, **sizes))
+    ids = {"before": [2, 1], "after": [2], "ends": [END], "controls": [END], "unknown": None}
+    ids |= {"decoder_start": [], "language_tokens": [], "banned": []}
+    return DecoderOnly(
+        network, Frame(prompt="", space_before=False, tokenizer_size=vocabulary, **ids)
+    )
+
+
 def toy_model(name="pre-norm", vocabulary=7, seed=0):
     """In double precision, with weights far enough from their start to tell inputs apart."""
     torch.manual_seed(seed)
-    model = build_model(MODELS[name], vocabulary, vocabulary).double().eval()
+    is_chat = name == "chat"
+    model = (
+        _chat_model(vocabulary) if is_chat else build_model(MODELS[name], vocabulary, vocabulary)
+    )
+    model.double().eval()
     with torch.no_grad():
         for weight in model.parameters():
             weight += 0.3 * torch.randn_like(weight)

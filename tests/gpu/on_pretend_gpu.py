@@ -19,7 +19,6 @@ from minrisk.metrics.rewards import RewardOfIds
 from minrisk.models.ensemble import Ensemble
 from minrisk.models.lora import add_adapters
 from minrisk.models.native import deferred, transformer
-from minrisk.objectives import build_objective
 from minrisk.objectives.base import Compute
 from minrisk.objectives.means import RunningMeans
 from minrisk.run_state import RunState
@@ -31,7 +30,16 @@ from minrisk.shipping.devices import choose_device
 from minrisk.storage import read_json
 from minrisk.training import job
 from tiny_models import tiny_folder
-from toys import IDS_ONLY, MODELS, OBJECTIVES, batch_of, sentences, take_gradient, toy_model
+from toys import (
+    IDS_ONLY,
+    MODELS,
+    OBJECTIVES,
+    batch_of,
+    objective_of,
+    sentences,
+    take_gradient,
+    toy_model,
+)
 
 V1 = Path(__file__).parents[1] / "formats/v1"
 BATCH = batch_of(sentences([4, 2, 3]), sentences([3, 2, 4], seed=1), step=2)
@@ -54,9 +62,8 @@ def short(name):
 
 
 def gradient(model, name, device, bfloat16=False):
-    entry = short(name) | {"dropout": False}
-    settings = Presets().resolve({"objective": entry}, "", finetuning=True).objective
-    objective = build_objective(settings, Compute(999, bfloat16), model.to(device), IDS_ONLY)
+    teacher = toy_model(seed=1).float().to(device) if name == "distil" else None
+    objective = objective_of(short(name), Compute(999, bfloat16), model.to(device), teacher=teacher)
     objective.to(device).backward(model, BATCH, means := RunningMeans())
     assert np.isfinite(list(means.means().values())).all()
     return take_gradient(model).cpu()

@@ -19,8 +19,8 @@ from minrisk.objectives.means import RunningMeans
 from minrisk.objectives.sequence import SequenceObjective
 from minrisk.search.sampling import generate
 from toys import (
+    EVERY_MODEL,
     IDS_ONLY,
-    MODELS,
     all_outputs,
     batch_of,
     sentences,
@@ -68,7 +68,7 @@ def plain_risk(model, objective):
     return risk / len(BATCH)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", EVERY_MODEL)
 @pytest.mark.parametrize("chunk_tokens", [5, 1000])
 def test_mle_equals_torchs_cross_entropy(name, chunk_tokens):
     model = toy_model(name)
@@ -88,7 +88,7 @@ def test_a_token_too_unlikely_for_float32_is_no_divergence(settings):
     assert all(weights.grad.isfinite().all() for weights in model.parameters())
 
 
-@pytest.mark.parametrize("name", ["pre-norm", "general", "layer-norm"])
+@pytest.mark.parametrize("name", ["pre-norm", "general", "layer-norm", "chat"])
 @pytest.mark.parametrize("settings", [{"rdrop": 5}, {"simcut": 3, "cutoff": 0.3}])
 def test_two_passes_equal_the_published_losses(name, settings):
     model, tokens = toy_model(name).train(), torch.from_numpy(BATCH.targets.tokens)
@@ -123,7 +123,7 @@ def test_cutoff_blanks_its_share_of_tokens_but_never_the_end():
 
 @pytest.mark.parametrize(
     ("name", "settings"),
-    [(name, {}) for name in MODELS]
+    [(name, {}) for name in EVERY_MODEL]
     + [("pre-norm", {"add_reference": True}), ("pre-norm", {"candidates": "beam"})]
     + [("general", {"samples": 40, "alpha": 0.005})],
 )
@@ -136,8 +136,9 @@ def test_the_chunked_mrt_gradient_equals_autograds(name, settings):
     torch.testing.assert_close(gradient_of(model, objective), expected, atol=1e-10, rtol=1e-6)
 
 
-def test_mixing_weighs_mle_against_the_risk():
-    model = toy_model()
+@pytest.mark.parametrize("name", ["pre-norm", "chat"])
+def test_mixing_weighs_mle_against_the_risk(name):
+    model = toy_model(name)
     objective = objective_for(model, "mrt", 9, alpha=0.5, mle_weight=0.3)
     per_sentence = BATCH.total_tokens / len(BATCH)
     (0.3 * per_sentence * plain_mle(model, 0.1) + 0.7 * plain_risk(model, objective)).backward()
@@ -145,7 +146,7 @@ def test_mixing_weighs_mle_against_the_risk():
     torch.testing.assert_close(gradient_of(model, objective), expected)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", EVERY_MODEL)
 @pytest.mark.parametrize("candidates", ["sample", "beam"])
 def test_reinforce_equals_its_formula_on_the_same_candidates(name, candidates):
     model, loss = toy_model(name), 0
@@ -230,7 +231,7 @@ def test_the_learned_baseline_learns_a_constant_reward():
     assert last < 0.1 * first
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", EVERY_MODEL)
 def test_mixer_is_mle_at_its_start_and_reinforce_at_its_end(name):
     model = toy_model(name)
     mixer = objective_for(model, "mixer", start=10, end=20)
@@ -240,8 +241,9 @@ def test_mixer_is_mle_at_its_start_and_reinforce_at_its_end(name):
         torch.testing.assert_close(gradient_of(model, mixer, batch), expected)
 
 
-def test_mixer_halfway_rewards_only_the_generated_suffix():
-    model, batch = toy_model(), replace(BATCH, step=15)
+@pytest.mark.parametrize("name", ["pre-norm", "chat"])
+def test_mixer_halfway_rewards_only_the_generated_suffix(name):
+    model, batch = toy_model(name), replace(BATCH, step=15)
     mixer = objective_for(model, "mixer", start=10, end=20, samples=1, baseline="none")
     loss = 0.5 * plain_mle(model, 0.1)
     for source, reference, (y,) in candidates_of(model, mixer, batch):
@@ -254,7 +256,7 @@ def test_mixer_halfway_rewards_only_the_generated_suffix():
     torch.testing.assert_close(gradient_of(model, mixer, batch), expected)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", EVERY_MODEL)
 @pytest.mark.parametrize("kind", ["mle", "mrt", "reinforce"])
 def test_bfloat16_gives_nearly_the_same_gradient(name, kind, monkeypatch):
     """Rounding may change a sample, so both precisions learn from the same ones."""

@@ -19,6 +19,11 @@ from toys import IDS_ONLY, batch_of, sentences, take_gradient, token_log_probs, 
 BATCH = batch_of(sentences([4, 2, 6]), sentences([3, 4, 5], seed=1))
 
 
+@pytest.fixture(params=["pre-norm", "chat"])
+def name(request):
+    return request.param
+
+
 def nudge(model, seed):
     torch.manual_seed(seed)
     for weight in model.parameters():
@@ -28,8 +33,8 @@ def nudge(model, seed):
 class Case:
     """A model that has moved from its start, and the samples that an objective draws from it."""
 
-    def __init__(self, kind, batch=BATCH, **settings):
-        self.model, self.start, self.batch = toy_model(), toy_model(), batch
+    def __init__(self, name, kind, batch=BATCH, **settings):
+        self.model, self.start, self.batch = toy_model(name), toy_model(name), batch
         settings = OBJECTIVE_KINDS[kind](**{"samples": 4, **settings})
         self.objective = build_objective(settings, Compute(9), self.model, IDS_ONLY)
         nudge(self.model, 1)
@@ -51,20 +56,23 @@ class Case:
         torch.testing.assert_close(self.gradient(), expected)
 
 
-def test_kl_is_added_to_an_objectives_own_loss():
-    case, divergence = Case("reinforce", kl=0.05, reward="constant"), 0  # whose advantages are 0
+def test_kl_is_added_to_an_objectives_own_loss(name):
+    case, divergence = (
+        Case(name, "reinforce", kl=0.05, reward="constant"),
+        0,
+    )  # whose advantages are 0
     for source, _, outputs in case.groups:
         for y in outputs:
             d = token_log_probs(case.start, source, y) - token_log_probs(case.model, source, y)
             divergence = divergence + (d.exp() - d - 1).mean() / 12
     case.check(0.05 * divergence)
-    with_kl, without = (Case("reinforce", kl=kl).gradient() for kl in (0.05, 0))
+    with_kl, without = (Case(name, "reinforce", kl=kl).gradient() for kl in (0.05, 0))
     torch.testing.assert_close(with_kl - without, case.gradient())
 
 
 @pytest.mark.parametrize("updates", [1, 2])
-def test_grpo_clips_against_the_probabilities_at_the_draw(updates):
-    case, drawing, loss, clipped = Case("grpo", updates=updates), toy_model(), 0, 0
+def test_grpo_clips_against_the_probabilities_at_the_draw(name, updates):
+    case, drawing, loss, clipped = Case(name, "grpo", updates=updates), toy_model(name), 0, 0
     drawing.load_state_dict(case.model.state_dict())
     if updates > 1:
         case.gradient()
@@ -86,8 +94,8 @@ def test_grpo_clips_against_the_probabilities_at_the_draw(updates):
 
 @pytest.mark.parametrize("kind", ["dpo", "cpo", "best-of-n"])
 @pytest.mark.parametrize("rank", ["reward", "mbr"])
-def test_ranked_objectives_equal_their_formulas(kind, rank):
-    case, loss = Case(kind, rank=rank, normalize="sentences"), 0
+def test_ranked_objectives_equal_their_formulas(name, kind, rank):
+    case, loss = Case(name, kind, rank=rank, normalize="sentences"), 0
     for source, reference, outputs in case.groups:
         references = [reference] if rank == "reward" else outputs
         merits = [np.mean([sentence_gleu([x], y) for x in references]) for y in outputs]
@@ -103,8 +111,8 @@ def test_ranked_objectives_equal_their_formulas(kind, rank):
     case.check(loss)
 
 
-def test_samples_that_all_tie_teach_a_pairwise_objective_nothing():
-    assert not Case("dpo", reward="constant").gradient().any()
+def test_samples_that_all_tie_teach_a_pairwise_objective_nothing(name):
+    assert not Case(name, "dpo", reward="constant").gradient().any()
 
 
 @pytest.mark.parametrize("kind", ["grpo", "dpo", "cpo", "best-of-n"])
@@ -125,9 +133,12 @@ def test_each_raises_the_reward_on_a_task_it_can_learn(kind):
 
 
 @pytest.mark.parametrize("kl", [0, 0.3])
-def test_grpo_scores_equal_samples_once_and_still_equals_its_formula(kl):
+def test_grpo_scores_equal_samples_once_and_still_equals_its_formula(name, kl):
     short = {"top_k": 5, "length_ratio": 0, "length_margin": 1}
-    case, loss = Case("grpo", batch=batch_of(*[sentences([2, 3, 2, 3])] * 2), kl=kl, **short), 0
+    case, loss = (
+        Case(name, "grpo", batch=batch_of(*[sentences([2, 3, 2, 3])] * 2), kl=kl, **short),
+        0,
+    )
     assert sum(len({*map(tuple, outputs)}) for *_, outputs in case.groups) < 15
     for source, reference, outputs in case.groups:
         rewards = [sentence_gleu([reference], y) for y in outputs]
@@ -139,8 +150,8 @@ def test_grpo_scores_equal_samples_once_and_still_equals_its_formula(kl):
     case.check(loss)
 
 
-def test_grpo_spends_no_backward_pass_on_a_group_that_ties():
-    tied, varied = Case("grpo", reward="constant"), Case("grpo")
+def test_grpo_spends_no_backward_pass_on_a_group_that_ties(name):
+    tied, varied = Case(name, "grpo", reward="constant"), Case(name, "grpo")
     assert not tied.gradient().any()
     varied.gradient()
     assert tied.objective.operations < 0.7 * varied.objective.operations

@@ -1,6 +1,8 @@
 """Every objective on pretrained models, with and without LoRA."""
 
+import copy
 import itertools
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +17,8 @@ from minrisk.data.binary import BinarySplit
 from minrisk.data.sequences import Sequences
 from minrisk.models.fixed_weights import copy_frozen_to_bfloat16, searching
 from minrisk.models.lora import add_adapters
-from minrisk.objectives import build_objective
 from minrisk.objectives.base import Compute
+from minrisk.objectives.contract import contract_fault
 from minrisk.objectives.likelihood import sequence_log_probs
 from minrisk.objectives.means import RunningMeans
 from minrisk.run_state import RunState
@@ -24,7 +26,7 @@ from minrisk.shipping.model_folder import ModelFolder
 from minrisk.storage import read_json
 from minrisk.training import job
 from tiny_models import tiny_codec, tiny_folder, transformers_folder
-from toys import OBJECTIVES, TOY_DATASET, batch_of, take_gradient, toy_model
+from toys import OBJECTIVES, TOY_DATASET, batch_of, objective_of, take_gradient, toy_model
 
 SOURCES, TARGETS = (
     ["eins zwei drei.", "acht.", "zwei sieben."],
@@ -38,8 +40,7 @@ def batch_for(codec):
 
 
 def objective_for(folder, entry, chunk_tokens):
-    run = Presets().resolve({"objective": entry | {"dropout": False}}, "", finetuning=True)
-    return build_objective(run.objective, Compute(chunk_tokens), folder.model, folder.codec)
+    return objective_of(entry, Compute(chunk_tokens), folder.model, folder.codec)
 
 
 def gradient_of(folder, entry, chunk_tokens=40):
@@ -86,12 +87,14 @@ def test_mle_and_mrt_have_autograds_gradient_through_the_librarys_forward_pass(f
 
 @pytest.mark.parametrize("family", ["nllb", "chat"])
 @pytest.mark.parametrize("name", OBJECTIVES)
-def test_every_objectives_gradient_is_the_same_for_any_budget(family, name):
+def test_every_objective_keeps_the_contract(family, name):
     folder = tiny_folder(family)
-    folder.model.double()
+    teacher = copy.deepcopy(model := folder.model.double())
+    for weight in teacher.parameters():
+        weight.data *= 1.1
     entry = OBJECTIVES[name] | ({"styles": 1} if name == "diversity" else {})
-    small, large = (gradient_of(folder, entry, budget) for budget in (30, 9999))
-    assert (small - large).norm() < 1e-4 * large.norm()
+    build = partial(objective_of, entry, model=model, codec=folder.codec, teacher=teacher)
+    assert contract_fault(build, model, batch_for(folder.codec)) is None
 
 
 @pytest.mark.parametrize("family", ["t5", "chat"])
@@ -185,7 +188,7 @@ def test_resume_is_exact_and_the_folder_holds_what_was_validated(adapt, family, 
     valid = BinarySplit(Path("valid"), folder.codec).pairs.select(slice(None))
     log_probs = sequence_log_probs(folder.model, folder.model.encode(valid.sources), valid.targets)
     assert -log_probs.sum() / len(valid.targets.tokens) == pytest.approx(best["loss"], rel=1e-4)
-    assert best["step"] > 0 or family == "chat"
+    assert best["step"] > 0
 
 
 def test_no_steps_leave_a_model_as_it_is(adapt):

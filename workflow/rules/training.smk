@@ -15,6 +15,21 @@ rule backtranslate:
         step("backtranslate")
 
 
+rule teacher_decode:
+    """Training sources and a teacher -> the pairs of sequence-level distillation."""
+    input:
+        inputs,
+    output:
+        touch(done("teacher_decode")),
+    threads: 64
+    resources:
+        mem_mb=memory(8000),
+        runtime=240,
+        gpu=1,
+    shell:
+        step("teacher_decode")
+
+
 rule pretrain:
     """Binarised splits, and any synthetic pairs -> a model."""
     input:

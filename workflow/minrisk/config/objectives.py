@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from minrisk.config.base import Entry, Fraction, Settings
+from minrisk.config.base import Entry, Fraction, Name, Settings
 from minrisk.config.rewards import USER_FUNCTION, AnyReward, RewardSettings
 
 Samples = Annotated[int, Field(ge=1, le=1000)]
@@ -318,6 +318,46 @@ class DiversitySettings(SamplingSettings):
         return "`mle_weight`" if self.mle_weight else None
 
 
+class DistilSettings(SamplingSettings):
+    implementation = "minrisk.objectives.distil:OnPolicyDistillation"
+
+    kind: Literal["distil"] = "distil"
+    teacher: Name | None = None  # a preset may leave it to its runs
+    on_policy: bool | None = None  # the registry decides, by whether they share a vocabulary
+    samples: Samples = 1
+    forward_kl: Annotated[float, Field(ge=0, le=1)] = 0.0  # the share of KL(teacher, student)
+
+    @property
+    def is_sequence_level(self) -> bool:
+        return self.on_policy is False
+
+    @property
+    def needs_start(self) -> bool:
+        return bool(self.on_policy)
+
+    @property
+    def use_of_references(self) -> str | None:
+        return "`mle_weight`" if self.mle_weight else None
+
+    @property
+    def reads_targets(self) -> bool:
+        return self.is_sequence_level or super().reads_targets
+
+    @property
+    def has_known_cost(self) -> bool:
+        return self.is_sequence_level
+
+    def class_name(self) -> str:
+        """The sequence-level kind is MLE, on a corpus that the teacher wrote."""
+        return MleSettings.implementation if self.is_sequence_level else self.implementation
+
+    def sequence_level(self) -> "DistilSettings":
+        """Without the settings of sampling, and with MLE's dropout unless it gives its own."""
+        kept = self.model_dump(include={"teacher", "label_smoothing", "normalize"})
+        dropout = self.dropout or "dropout" not in self.model_fields_set
+        return DistilSettings(**kept, on_policy=False, dropout=dropout)
+
+
 class UserObjectiveSettings(SequenceSettings):
     implementation = "minrisk.objectives.user_objective:UserObjective"
 
@@ -338,6 +378,7 @@ ObjectiveSettings = (
     | BestOfNSettings
     | SacSettings
     | DiversitySettings
+    | DistilSettings
     | UserObjectiveSettings
 )
 OBJECTIVE_KINDS: dict[str, type[ObjectiveSettings]] = {

@@ -146,7 +146,8 @@ class Presets:
         if finetuning:
             entry = _with_start_rates(entry, path)
             checked["objective"] = _with_reward_defaults(checked["objective"])
-            layers = _finetuning_defaults(situation, entry, checked["objective"].kind == "mle")
+            by_likelihood = checked["objective"].kind in ("mle", "distil")
+            layers = _finetuning_defaults(situation, entry, by_likelihood)
         if reward := checked["objective"].rewarded_by:
             reward = reward.following(primary)
             checked["objective"] = checked["objective"].model_copy(update={"reward": reward})

@@ -137,5 +137,9 @@ class Run(Training):
         return rewards_among([self.objective.rewarded_by, self.select])
 
     @property
+    def teacher(self) -> str | None:
+        return self.objective.teacher if self.objective.kind == "distil" else None
+
+    @property
     def is_finetuning(self) -> bool:
         return self.model is None

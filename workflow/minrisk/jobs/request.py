@@ -10,7 +10,7 @@ from minrisk.config import paths
 from minrisk.config.base import Entry, Settings, parse
 from minrisk.config.files import expanded
 from minrisk.config.metrics import Metric, rewards_among
-from minrisk.config.objectives import UserObjectiveSettings
+from minrisk.config.objectives import DistilSettings, UserObjectiveSettings
 from minrisk.config.rewards import RewardSettings
 from minrisk.data.pretrained.hub import defining_files
 from minrisk.storage import files_in
@@ -67,6 +67,8 @@ def _settings_meaning(settings: Settings) -> Entry:
         return _reward_meaning(settings)
     if isinstance(settings, UserObjectiveSettings):
         return given(settings) | {"code": code_digest(settings.loss.partition(":")[0])}
+    if isinstance(settings, DistilSettings):  # the teacher's model counts, and not its name
+        return given(settings, exclude={"teacher"})
     return given(settings)
 
 

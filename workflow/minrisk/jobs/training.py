@@ -32,7 +32,7 @@ from minrisk.jobs.plan import Plan
 from minrisk.jobs.preflight import check_run
 from minrisk.jobs.request import Request, given, metric_meaning
 from minrisk.planning.controls import unused_by_training
-from minrisk.planning.reverse_runs import leaves
+from minrisk.planning.reverse_runs import decoding_rewards, leaves
 from minrisk.planning.vocabularies import situation
 from minrisk.run_state import SAMPLES
 from minrisk.storage import read_json, read_note
@@ -103,6 +103,45 @@ def reward_models(plan: Plan, rewards: Iterable[RewardSettings]) -> None:
             fetch_model(plan, start, for_reward=True)
 
 
+class TeacherDecodeRequest(Request):
+    step = "teacher_decode"
+
+    settings: Decoding = Field(default=Decoding(), description="the teacher's `decode`")
+    model: Path = Field(description="the teacher's model folder")
+    tuned: Path | None = Field(
+        default=None, description="from tune_decoding, in place of the settings"
+    )
+    tokenized: Path = Field(description="the student's training split, with its raw lines")
+    subwords: Path = Field(description="the student's")
+
+    def meaning(self) -> Entry:
+        return super().meaning() | {"settings": given(self.settings, exclude={"batch_tokens"})}
+
+
+def _teacher_model(plan: Plan, teacher: str) -> Path:
+    return model(plan, plan.registry.trained(teacher), plan.registry.teacher_seed(teacher))
+
+
+def teacher_translations(plan: Plan, data: str, teacher: str) -> Path:
+    """The training split of `data`, with the teacher's translations in place of references."""
+    from minrisk.jobs.evaluation import tuning  # that module imports this one
+
+    if (place := Path(paths.binary(data, "train")).parents[1] / "taught" / teacher) in plan.makers:
+        return place
+    look_up(teacher, plan.registry.runs, "run", "target")
+    seed = plan.registry.teacher_seed(teacher)
+    check_run(plan.experiment, teacher)
+    reward_models(plan, decoding_rewards(teacher, plan.registry))
+    request = TeacherDecodeRequest(
+        settings=plan.registry.runs[teacher].decode,
+        model=_teacher_model(plan, teacher),
+        tuned=tuning(plan, teacher, seed),
+        tokenized=raw_training_text(plan, data),
+        subwords=subwords(plan, data),
+    )
+    return plan.add(request, {"run": teacher, "seed": seed, "dataset": data}, str(place))
+
+
 class TrainRequest(Request):
     step = "train"
     outputs = ("model",)
@@ -126,6 +165,10 @@ class TrainRequest(Request):
     match: Path | None = Field(
         default=None, description="spend as much compute as this model folder did"
     )
+    teacher: Path | None = Field(default=None, description="a model folder, for `distil`")
+    taught: Path | None = Field(
+        default=None, description="from teacher_decode, for sequence-level `distil`"
+    )
     in_sweep: bool = Field(default=False, description="record divergence, and exit with 0")
     trial: list[Decoding] | None = None  # time a few steps and these searches, and train nothing
 
@@ -137,6 +180,10 @@ class TrainRequest(Request):
         case = situation(init and str(init), moves=bool(init) and own_subwords)
         entry = options.get("settings", {})
         run = Presets().resolve(entry, "settings", finetuning=bool(init), situation=case)
+        if run.objective.kind == "distil":
+            needed = "taught" if run.objective.is_sequence_level else "teacher"
+            if not options.get(needed):
+                raise UserError(f"this kind of `distil` needs --{needed}.")
         return parse(cls, options | {"settings": run}, "")
 
     @property
@@ -168,6 +215,14 @@ def _raw_text(plan: Plan, name: str) -> Path | None:
     return raw_training_text(plan, plan.experiment.data_of(name))
 
 
+def _taught(plan: Plan, name: str) -> Path | None:
+    """A trial does without, as translating the text would take as long as ever."""
+    objective = plan.registry.runs[name].objective
+    if objective.kind != "distil" or not objective.is_sequence_level or plan.trials is not None:
+        return None
+    return teacher_translations(plan, plan.experiment.data_of(name), str(objective.teacher))
+
+
 def _train(plan: Plan, name: str, seed: int) -> TrainRequest:
     experiment, run = plan.experiment, plan.registry.runs[name]
     data, start = experiment.data_of(name), None
@@ -193,6 +248,8 @@ def _train(plan: Plan, name: str, seed: int) -> TrainRequest:
         subwords=subwords(plan, data) if data != run.dataset or not start else None,
         init=start,
         match=model(plan, matched, seed) if matched else None,
+        teacher=_teacher_model(plan, run.teacher) if run.teacher else None,
+        taught=_taught(plan, name),
         in_sweep=any(name in points for points in plan.registry.sweeps.values()),
         trial=None if plan.trials is None else plan.trials.get(name, []),
     )

@@ -9,9 +9,13 @@ from minrisk.objectives.base import Compute, Objective
 
 
 def build_objective(
-    settings: ObjectiveSettings, compute: Compute, model: Model, codec: Codec
+    settings: ObjectiveSettings,
+    compute: Compute,
+    model: Model,
+    codec: Codec,
+    teacher: Model | None = None,
 ) -> Objective:
-    objective: Objective = pkgutil.resolve_name(settings.class_name())(
-        settings, compute, model, codec
-    )
+    """Only on-policy distillation takes a `teacher`."""
+    kind, others = pkgutil.resolve_name(settings.class_name()), [teacher] if teacher else []
+    objective: Objective = kind(settings, compute, model, codec, *others)
     return objective

@@ -37,17 +37,16 @@ def contract_fault(build: Callable[[Compute], Objective], model: Model, batch: B
 
     `build` makes it anew for each size of chunk, without dropout.
     """
+    build(Compute(1))  # the first may add weights to the model, as `diversity` does
     whole, own, logged = _update(build, model, batch, WHOLE_BATCH)
     if not (all(map(math.isfinite, logged)) and whole.isfinite().all() and own.isfinite().all()):
         return "its loss or its gradient is NaN or infinite"
     if not whole.any():
         return "it gives the model no gradient"
-    for chunk_tokens in (1, len(batch.targets.tokens) + model.prompt_tokens * len(batch)):
-        chunked = _update(build, model, batch, chunk_tokens)
-        for found, expected in zip(chunked[:2], (whole, own), strict=True):
-            if not (found - expected).norm() <= TOLERANCE[model.dtype] * expected.norm():
-                return (
-                    "its update depends on how the batch is chunked, as it does if a loss draws "
-                    "random numbers or remembers earlier groups"
-                )
+    for found, expected in zip(_update(build, model, batch, 1)[:2], (whole, own), strict=True):
+        if not (found - expected).norm() <= TOLERANCE[model.dtype] * expected.norm():
+            return (
+                "its update depends on how the batch is chunked, as it does if a loss draws "
+                "random numbers or remembers earlier groups"
+            )
     return None

@@ -1,6 +1,7 @@
 """The runs that show whether a reward did anything: more MLE, and a constant reward.
 
-Where there are no references, MLE is self-training on the start's own translations.
+Where there are no references, MLE is self-training on the start's own translations. A student
+has no reward to take away: its controls learn from itself, or from the teacher in the simpler way.
 """
 
 from typing import Literal
@@ -12,7 +13,10 @@ from minrisk.config.presets import built_in
 from minrisk.config.rewards import RewardSettings
 from minrisk.config.runs import OPERATIONAL, Run, Training
 
-ControlKind = Literal["more-mle", "self-training", "constant", "entropy", "equal-compute"]
+ControlKind = Literal[
+    "more-mle", "self-training", "constant", "entropy", "equal-compute", "sequence-level"
+]
+_OF_EQUAL_COMPUTE = ("equal-compute", "sequence-level")
 
 _KEPT_BY_CONSTANT = {
     *("samples", "dropout", "normalize", "mle_weight", "label_smoothing"),
@@ -21,17 +25,21 @@ _KEPT_BY_CONSTANT = {
 
 
 def control_kinds(run: Run, has_references: bool) -> tuple[ControlKind, ...]:
+    if run.objective.kind == "distil":
+        kinds: list[ControlKind] = ["more-mle"] if has_references else []
+        kinds += ["self-training", "equal-compute"]
+        return (*kinds, "sequence-level") if run.objective.on_policy else tuple(kinds)
     unrewarded: ControlKind = "entropy" if run.objective.kind == "diversity" else "constant"
     return "more-mle" if has_references else "self-training", unrewarded, "equal-compute"
 
 
 def needs_controls(run: Run) -> bool:
-    """Whether the run fine-tunes a model on a reward."""
+    """Whether the run fine-tunes a model on a reward, a teacher or a loss of the user's."""
     if run.model is not None or run.reuse or run.steps == 0:
         return False
     if run.objective.kind == "diversity":
         return run.objective.styles > 1
-    if run.objective.kind == "own":  # its loss may read no reward at all
+    if run.objective.kind in ("distil", "own"):
         return True
     return (reward := run.objective.rewarded_by) is not None and reward.name != "constant"
 
@@ -67,14 +75,16 @@ def control_of(
         objective = ReinforceSettings(
             **kept, reward=RewardSettings(name="constant"), baseline="none"
         )
-    elif not has_references:
+    elif kind == "sequence-level" and run.objective.kind == "distil":
+        objective = run.objective.sequence_level()
+    elif kind == "self-training" or not has_references:
         objective = MleSettings(**built_in()["objectives"]["self-training"])
     elif start and start.objective.kind == "mle":
         objective = start.objective
     else:
         objective = MleSettings(label_smoothing=(start or run).objective.label_smoothing)
     changes = {"objective": objective, "select": selection_without_reward(run), "paper": None}
-    if kind == "equal-compute":
+    if kind in _OF_EQUAL_COMPUTE:
         changes["match_compute"] = name
     return run.model_copy(update=changes)
 
@@ -86,7 +96,7 @@ def _keeps(kind: ControlKind, key: str) -> bool:
 
 def control_values(values: Entry, kind: ControlKind) -> Entry:
     """Those of a sweep point's values, by dotted key, that reach its control."""
-    if kind == "equal-compute":  # any of them may change the point's cost
+    if kind in _OF_EQUAL_COMPUTE:  # any of them may change the point's cost
         return values
     return {
         key: x

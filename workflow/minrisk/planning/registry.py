@@ -5,6 +5,7 @@ from functools import partial
 from minrisk.config.base import Entry, look_up, overlay, parse
 from minrisk.config.datasets import Dataset
 from minrisk.config.decoding import Decoding
+from minrisk.config.objectives import DistilSettings
 from minrisk.config.presets import Presets
 from minrisk.config.runs import Run
 from minrisk.errors import UserError
@@ -17,6 +18,7 @@ from minrisk.planning.controls import (
 from minrisk.planning.inheritance import whole_run
 from minrisk.planning.references import check_choice, check_references, default_selection
 from minrisk.planning.sweeps import decoding_grid, grid, lists_in
+from minrisk.planning.teachers import resolved_distillation
 from minrisk.planning.vocabularies import check_start, situation
 
 
@@ -64,11 +66,17 @@ class Registry:
             return self.only_seed(settings.init) if settings.init else 1
         return settings.seed
 
+    def teacher_seed(self, teacher: str) -> int:
+        """All of a student's seeds learn from this one model, since a teacher is costly."""
+        return 1 if (seed := self.only_seed(teacher)) is None else seed
+
     def lineage(self, run: str) -> list[str]:
         """All that must be trained for the run, in order."""
         settings = self.runs[run]
         matched = settings.match_compute if run in self.entries else None
-        earlier = [x for first in (settings.init, matched) if first for x in self.lineage(first)]
+        teachers = (self.runs[point].teacher for point in self.points(self.trained(run)))
+        firsts = filter(None, (settings.init, matched, *dict.fromkeys(teachers)))
+        earlier = [x for first in firsts for x in self.lineage(first)]
         return [*earlier, *self.points(self.trained(run))]
 
     def _unused(self, name: str, maker: str) -> str:
@@ -93,10 +101,12 @@ class Registry:
         if entry.get("init") is not None:
             inherited = self._inherited(str(entry["init"]), entry, path)
         if not points:
-            self._resolve(name, overlay(inherited, entry), name)
+            self._resolve(name, overlay(inherited, entry), (*after, name))
             return self.runs[name]
         for label, point in points.items():
-            self._resolve(self._unused(label, path), overlay(inherited, point.entry), name)
+            self._resolve(
+                self._unused(label, path), overlay(inherited, point.entry), (*after, name)
+            )
         if len({(self.runs[x].select == "loss", self.runs[x].valid_beam) for x in points}) > 1:
             raise UserError(
                 f"{path}: its presets validate differently. Set `select`, `valid_beam`."
@@ -150,7 +160,9 @@ class Registry:
         self.sweeps[name], first = points, next(iter(points))
         self._derive(name, self.runs[first], first)
 
-    def _resolve(self, name: str, entry: Entry, written_as: str) -> None:
+    def _resolve(self, name: str, entry: Entry, after: tuple[str, ...]) -> None:
+        """`after` holds the runs that wait for this one, and last its own name as written."""
+        written_as = after[-1]
         path, init = f"runs.{written_as}", entry.get("init")
         pretrained, moves = entry.get("pretrained"), True
         if init is not None:
@@ -169,9 +181,22 @@ class Registry:
             raise UserError(f"{path}: give a `dataset`{remedy}.")
         dataset = look_up(run.dataset, self._datasets, "dataset", f"{path}.dataset")
         entries = [default_selection(run, dataset) | each for each in entries]
-        run = self._store(name, [resolve(each, path) for each in entries], decode)
+        runs = [resolve(each, path) for each in entries]
+        if run.objective.kind == "distil":
+            taught = {"objective": self._distillation(run, f"{path}.objective", after)}
+            runs = [each.model_copy(update=taught) for each in runs]
+        run = self._store(name, runs, decode)
         check_start(path, run, self.root(name), self._datasets)
         check_references(path, run, dataset, name in self.decodings)
+
+    def _distillation(self, run: Run, path: str, after: tuple[str, ...]) -> DistilSettings:
+        if (name := run.teacher) is None:
+            raise UserError(f"{path}: `distil` needs a `teacher`, the name of a run.")
+        look_up(name, self.entries, "run", f"{path}.teacher")
+        if name in after:
+            raise UserError(f"{path}.teacher: these go round in a circle: {list(after)}.")
+        teacher, root = self._add(name, after), self.root(run.init) if run.init else run
+        return resolved_distillation(path, run, root, teacher, self.root(name), self._datasets)
 
     def _controls(self, run: str, kind: ControlKind) -> dict[str, Run]:
         """The distinct jobs that a run's control is made of, by the points that they follow."""

@@ -43,6 +43,8 @@ def train(request: TrainRequest) -> None:
         synthetic_ratio=request.synthetic_ratio,
         codec=request.subwords if request.init else None,
         matched=request.match,
+        teacher=request.teacher,
+        taught=request.taught,
         allow_cpu=request.allow_cpu,
         in_sweep=request.in_sweep,
         key=request.key_in_store,

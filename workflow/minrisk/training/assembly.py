@@ -28,6 +28,7 @@ from minrisk.training.by_sentence import BySentence
 from minrisk.training.learner import Learner
 from minrisk.training.matching import matching_steps, operations_of
 from minrisk.training.parallel import ProcessGroup
+from minrisk.training.teachers import load_teacher, teacher_operations
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +47,8 @@ class Job:
     codec: Path | None = None  # for fine-tuning, if not the start's own
     matched: Path | None = None  # the model folder of the run's `match_compute`
     raw_text: Path | None = None  # a folder with the raw lines of `train`, if that has none
+    teacher: Path | None = None  # a model folder
+    taught: Path | None = None  # `train` with the teacher's translations, to learn in its place
     allow_cpu: bool = False
     in_sweep: bool = False  # a sweep goes on without a point that diverges
     key: str | None = None  # of its folder in the store, if it has one
@@ -80,7 +83,8 @@ def _compute(run: Run, folder: ModelFolder, device: torch.device) -> Compute:
 
 
 def _batches(job: Job, split: BinarySplit, folder: ModelFolder) -> Batches:
-    corpus, codec, limits = split.pairs, folder.codec, folder.model.limits
+    codec, limits = folder.codec, folder.model.limits
+    corpus = BinarySplit(job.taught, codec).pairs if job.taught else split.pairs
     if (
         job.run.steps != 0
         and not split.has_references
@@ -117,6 +121,16 @@ def validation_reader(folder: ModelFolder, train: BinarySplit) -> Reader:
     return folder.reader(Decoding(split=whole_sentences(train.pairs, folder.codec) == 1))
 
 
+def operations_before(job: Job, learner: Learner, steps: int) -> float:
+    """Those of a teacher's translations, which controls of equal compute must match too.
+
+    A run that itself matches another's compute gets the translations for nothing.
+    """
+    if job.taught is None or job.matched:
+        return 0.0
+    return teacher_operations(job.taught, steps / learner.batches.steps_per_epoch)
+
+
 def assemble(job: Job, device: torch.device) -> tuple[Learner, ModelFolder, BinarySplit]:
     """What takes the job's steps, the folder of its model, and its training text."""
     processes, run = ProcessGroup(device), job.run
@@ -131,7 +145,10 @@ def assemble(job: Job, device: torch.device) -> tuple[Learner, ModelFolder, Bina
     batches, compute = _batches(job, split, folder), _compute(run, folder, device)
     if run.lora and compute.bfloat16:
         copy_frozen_to_bfloat16(model)
-    objective = build_objective(run.objective, compute, model, folder.codec)
+    teacher = None
+    if job.teacher and run.objective.kind == "distil" and not run.objective.is_sequence_level:
+        teacher = load_teacher(job.teacher, folder.codec).to(device)
+    objective = build_objective(run.objective, compute, model, folder.codec, teacher)
     reader = folder.reader(run.decode)
     prepare = BySentence(reader, model, objective) if folder.codec.frame else None
     steps = budget = None

@@ -16,7 +16,7 @@ from minrisk.run_state import SAMPLES
 from minrisk.shipping.devices import choose_device, describe_device, peak_megabytes
 from minrisk.storage import link, read_json, sha256
 from minrisk.store.user_code import code_digest
-from minrisk.training.assembly import Job, assemble, validation_reader
+from minrisk.training.assembly import Job, assemble, operations_before, validation_reader
 from minrisk.training.checkpoints import Checkpoints
 from minrisk.training.learner import Learner
 from minrisk.training.progress import Progress
@@ -36,12 +36,16 @@ def _fetched_from(start: Path) -> Entry | None:
     return read_json(provenance).get("pretrained") if provenance.exists() else None
 
 
+def _weights_hash(folder: Path) -> str:
+    return "+".join(map(sha256, sorted(folder.glob(SAFETENSORS))))
+
+
 def _start_hash(job: Job) -> str | None:
     if job.run.model is not None:
         return None
     if (job.start / ORIGIN).exists():
         return str(read_json(job.start / ORIGIN)["sha256"])
-    return "+".join(map(sha256, sorted(job.start.glob(SAFETENSORS))))
+    return _weights_hash(job.start)
 
 
 def _origin(job: Job, learner: Learner, train: BinarySplit, valid: BinarySplit) -> Entry:
@@ -56,6 +60,10 @@ def _origin(job: Job, learner: Learner, train: BinarySplit, valid: BinarySplit) 
     }
     if shards := [sha256(shard / MANIFEST) for shard in job.synthetic]:
         origin["synthetic"] = {"shards": shards, "ratio": job.synthetic_ratio}
+    if job.taught:
+        origin["teacher"] = sha256(job.taught / MANIFEST)
+    elif job.teacher:
+        origin["teacher"] = _weights_hash(job.teacher)
     if reward := learner.objective.reward:
         origin["reward_code"] = reward.reward.code_hash
     if job.run.objective.kind == "own":
@@ -128,6 +136,8 @@ def train(job: Job, interrupted: Callable[[], bool]) -> bool:
     if processes.is_main and finished:
         if history.diverged:
             _report_divergence(job, history)
+        if history.operations is not None:
+            history.operations += operations_before(job, learner, history.step)
         outcome = _outcome(job, history, device)
         curves = {"train": history.train, "valid": history.valid}
         folder.save(job.state.model, origin | facts | outcome | environment(), curves)

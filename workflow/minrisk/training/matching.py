@@ -29,7 +29,8 @@ def operations_of(other_model: Path) -> float:
 
 def matching_steps(other_model: Path, objective: Objective, batches: Batches) -> int:
     """For MLE, whose cost is known ahead."""
-    assert isinstance(objective.settings, MleSettings)
-    passes = WITH_GRADIENTS * (2 if objective.settings.has_two_passes else 1)
+    settings = objective.settings
+    twice = isinstance(settings, MleSettings) and settings.has_two_passes
+    passes = WITH_GRADIENTS * (2 if twice else 1)
     each = passes * sum(_forward_costs(objective, batches))
     return max(1, round(operations_of(other_model) / each))

@@ -40,7 +40,7 @@ def _check(settings: UserObjectiveSettings, step: int) -> None:
     model, random = build_model(TINY, VOCABULARY, VOCABULARY), np.random.default_rng(0)
     with torch.no_grad():  # as it is built, it writes little but the end token
         for weight in model.parameters():
-            weight += 0.3 * torch.randn_like(weight)
+            weight.add_(0.3 * torch.randn_like(weight))
     text = Sequences.of([[*random.integers(1, VOCABULARY, n), END] for n in LENGTHS])
     batch = Batch(text, text, np.arange(len(text)), 1, step, len(text.tokens), len(text))
     reward = RewardSettings(name="gleu", scale=settings.reward.scale)

@@ -11,7 +11,7 @@ from minrisk.data.binary import MANIFEST
 from minrisk.data.lines import read_lines
 from minrisk.jobs.evaluation import TuneDecodingRequest
 from minrisk.jobs.plan import Job
-from minrisk.jobs.training import BacktranslateRequest
+from minrisk.jobs.training import BacktranslateRequest, TeacherDecodeRequest
 from minrisk.orchestration.doctor.kinds import (
     TIMED_BEAMS,
     decodings_of,
@@ -64,7 +64,11 @@ class Estimates:
         most = BEAM_SENTENCES if job.rule == "try_beams" else None
         if isinstance(job.request, TuneDecodingRequest):
             most = job.request.settings.sentences
-        tokens = self._source_tokens(request.get("test") or request["valid"], most)
+        if isinstance(job.request, TeacherDecodeRequest):
+            split = job.request.subwords.with_name("binary") / "train"
+        else:
+            split = request.get("test") or request["valid"]
+        tokens = self._source_tokens(split, most)
         models = len(request["model"]) if isinstance(request["model"], list) else 1
         return models * tokens * sum(self._rate(job, x) for x in decodings_of(job))
 

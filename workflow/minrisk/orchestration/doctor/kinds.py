@@ -8,7 +8,7 @@ from minrisk.jobs.evaluation import (
     TuneDecodingRequest,
 )
 from minrisk.jobs.plan import Job
-from minrisk.jobs.training import TrainRequest
+from minrisk.jobs.training import TeacherDecodeRequest, TrainRequest
 from minrisk.trial_results import decoding_key
 
 # The cost of other beams is read off the line through these two.
@@ -65,7 +65,7 @@ def representatives(jobs: list[Job]) -> dict[tuple[object, ...], Job]:
 def decodings_of(job: Job) -> list[Decoding]:
     """The searches that a job makes over its text."""
     match request := job.request:
-        case DecodeRequest():
+        case DecodeRequest() | TeacherDecodeRequest():
             return [request.settings]
         case TuneDecodingRequest():
             return request.settings.decodings
