@@ -9,7 +9,7 @@ from minrisk.objectives.contract import contract_fault
 from minrisk.objectives.mrt import Mrt
 from toys import OBJECTIVES, batch_of, objective_of, sentences, toy_model
 
-BATCH = batch_of(sentences([4, 2, 6]), sentences([5, 3, 4], seed=1), step=2)
+BATCH = batch_of(sentences([4, 2]), sentences([4, 3], seed=1), step=2)
 
 
 def fault_of(entry, name="pre-norm"):

@@ -8,6 +8,7 @@ import in_process
 from minrisk.objectives.sample_log import SampleLog
 from minrisk.storage import read_json
 
+SHORT = {"samples": 2, "length_ratio": 0, "length_margin": 4}
 REWARD = """
 import json
 
@@ -26,7 +27,7 @@ def test_it_holds_what_the_reward_saw_resumes_and_changes_nothing(train, monkeyp
     monkeypatch.setattr(sys, "path", list(sys.path))
     Path("noting_reward.py").write_text(REWARD)
     start = train("start", steps=2)
-    settings = {"objective": {"name": "grpo", "samples": 2, "reward": "noting_reward:score"}}
+    settings = {"objective": {"name": "grpo", "reward": "noting_reward:score", **SHORT}}
     settings |= {"init": start, "steps": 5, "validate_every": 2, "save_every": 3, "guard": False}
     settings |= {"batch_sentences": 5, "batch_tokens": None, "valid_sentences": 1, "select": "last"}
     alone = train("alone", **settings)

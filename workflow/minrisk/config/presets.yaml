@@ -110,7 +110,7 @@ objectives:
   dpo: {kind: dpo, samples: 6, reward: {name: chrf}, beta: 0.7}
   cpo: {kind: cpo, samples: 6, reward: {name: chrf}, epsilon: 0.02}
   best-of-n: {kind: best-of-n, samples: 6, reward: {name: chrf}, epsilon: 0.02}
-  distil: {kind: distil}
+  distil: {kind: distil, epsilon: 0.02, forward_kl: 0.5}
 
   sac: {kind: sac, reward: {name: bleu}, defaults: {steps: 800}}
   diversity: {kind: diversity, defaults: {select: last, lr: 3.0e-4}}

@@ -40,7 +40,7 @@ def resolved_distillation(
         )
     if objective.on_policy or (objective.on_policy is None and shared and run.is_finetuning):
         return objective.model_copy(update={"on_policy": True})
-    for key in ("mle_weight", "kl", "forward_kl"):
+    for key in ("mle_weight", "kl"):
         if getattr(objective, key):
             raise UserError(
                 f"{path}.{key}: it goes only with on-policy distillation, which needs a trained "
