@@ -87,6 +87,7 @@ def test_it_gets_controls(study):
         ("import torch", "import torch torch", r"SyntaxError.*my_losses.py, line 2\)"),
         ("margin: float", "gap: float", r"`args`: .*'margin'.*my_losses.py, line 7\)"),
         ("class Ranking(Loss)", "class Ranking", r"subclass of minrisk.Loss.*line 7\)"),
+        ("super().__init__()", "pass", r"must call `super.*line 7\)"),
         ("class Ranking", "class Ranked", "has no attribute 'Ranking'"),
     ],
 )

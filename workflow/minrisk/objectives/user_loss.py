@@ -21,11 +21,16 @@ def build_loss(settings: UserObjectiveSettings) -> Loss:
             f"{_definition(kind)}."
         )
     try:
-        return kind(**settings.args)
+        loss = kind(**settings.args)
     except Exception as error:
         if error.__traceback__ and error.__traceback__.tb_next is None:  # it never began
             raise UserError(f"objective {name}: `args`: {error}{_definition(kind)}.") from None
         raise failure("objective", name, "could not be built", error) from None
+    if not hasattr(loss, "training"):
+        raise UserError(
+            f"objective {name}: its constructor must call `super().__init__()`{_definition(kind)}."
+        )
+    return loss
 
 
 def _definition(code: object) -> str:
