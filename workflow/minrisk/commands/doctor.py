@@ -13,6 +13,7 @@ from minrisk.jobs.data import dataset_name
 from minrisk.jobs.plan import Job, Plan
 from minrisk.jobs.targets import plan_targets
 from minrisk.orchestration.costly import refuse_weeks_on_a_cpu
+from minrisk.orchestration.doctor.contracts import check_contracts
 from minrisk.orchestration.doctor.estimates import Estimates
 from minrisk.orchestration.doctor.findings import Findings
 from minrisk.orchestration.doctor.rehearsal import Rehearsal
@@ -92,6 +93,8 @@ def main(arguments: Namespace) -> None:
     plan = plan_targets(experiment, [study])
     jobs = list(plan.jobs.values())
     _say("config: valid, and every reward imports and takes its arguments")
+    for line in check_contracts(jobs):
+        _say(line)
     with rehearsal.staged():
         agenda = rehearsal.agenda(plan)
         refuse_weeks_on_a_cpu(experiment, agenda.tasks)

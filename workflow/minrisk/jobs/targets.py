@@ -28,6 +28,7 @@ _PLANNERS: dict[str, Callable[..., object]] = {
     "data/([^/]+)/subwords": data.subwords,
     "data/([^/]+)/binary/([^/]+)": data.binarize,
     "data/([^/]+)/synthetic/[^/]+": training.synthetic,
+    "data/([^/]+)/taught/([^/]+)": training.teacher_translations,
     f"{_RUN}/model": training.model,
     f"{_RUN}/decoding.json": evaluation.tuning,
     f"{_RUN}/beams.json": evaluation.beams,

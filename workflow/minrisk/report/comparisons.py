@@ -26,6 +26,7 @@ CONTROLS = {
     "constant": "a constant reward",
     "entropy": "MLE with an entropy bonus",
     "equal-compute": "MLE of equal compute",
+    "sequence-level": "sequence-level distillation of equal compute",
 }
 ROLES = CONTROLS | {
     "start": "its start",
