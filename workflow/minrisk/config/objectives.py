@@ -12,8 +12,8 @@ from pydantic import (
     model_validator,
 )
 
-from minrisk.config.base import Fraction, Settings
-from minrisk.config.rewards import AnyReward, RewardSettings
+from minrisk.config.base import Entry, Fraction, Name, Settings
+from minrisk.config.rewards import USER_FUNCTION, AnyReward, RewardSettings
 
 Samples = Annotated[int, Field(ge=1, le=1000)]
 
@@ -121,6 +121,21 @@ class SequenceSettings(SamplingSettings):
     def _is_safe(cls, reward: RewardSettings) -> RewardSettings:
         return reward.made_safe()
 
+    @model_validator(mode="after")
+    def _has_groups_to_normalize(self) -> Self:
+        if self.reward.normalize and not self.reward.parts:
+            raise ValueError("a reward's `normalize` goes only with a `sum`, or with its parts.")
+        if self.reward.is_normalized and (obstacle := self.ungrouped_rewards):
+            raise ValueError(
+                f"a reward's `normalize` needs a group of samples, and cannot go with {obstacle}."
+            )
+        return self
+
+    @property
+    def ungrouped_rewards(self) -> str | None:
+        """What in it rewards text outside a group of samples, as an error names that."""
+        return "`samples: 1`" if self.samples == 1 else None
+
     @property
     def rewarded_by(self) -> RewardSettings:
         return self.reward
@@ -164,6 +179,12 @@ class PolicyGradientSettings(SequenceSettings):
         if self.baseline == "leave-one-out" and self.samples < 2:
             raise ValueError("the leave-one-out baseline needs `samples` of 2 or more.")
         return self
+
+    @property
+    def ungrouped_rewards(self) -> str | None:
+        if self.baseline in ("samples", "greedy"):
+            return f"`baseline: {self.baseline}`"
+        return "`shaping`" if self.shaping else super().ungrouped_rewards
 
 
 class ReinforceSettings(PolicyGradientSettings):
@@ -222,6 +243,10 @@ class GrpoSettings(GroupSettings):
 class RankingSettings(GroupSettings):
     rank: Literal["reward", "mbr"] = "reward"
 
+    @property
+    def ungrouped_rewards(self) -> str | None:
+        return "`rank: mbr`" if self.rank == "mbr" else None
+
 
 class BestOfNSettings(RankingSettings):
     implementation = "minrisk.objectives.preference:BestOfN"
@@ -272,6 +297,10 @@ class SacSettings(SequenceSettings):
     def use_of_references(self) -> str:
         return "soft actor-critic"
 
+    @property
+    def ungrouped_rewards(self) -> str:
+        return "soft actor-critic"
+
 
 class DiversitySettings(SamplingSettings):
     implementation = "minrisk.objectives.diversity:Diversity"
@@ -289,6 +318,55 @@ class DiversitySettings(SamplingSettings):
         return "`mle_weight`" if self.mle_weight else None
 
 
+class DistilSettings(SamplingSettings):
+    implementation = "minrisk.objectives.distil:OnPolicyDistillation"
+
+    kind: Literal["distil"] = "distil"
+    teacher: Name | None = None  # a preset may leave it to its runs
+    on_policy: bool | None = None  # the registry decides, by whether they share a vocabulary
+    samples: Samples = 1
+    forward_kl: Annotated[float, Field(ge=0, le=1)] = 0.0  # the share of KL(teacher, student)
+
+    @property
+    def is_sequence_level(self) -> bool:
+        return self.on_policy is False
+
+    @property
+    def needs_start(self) -> bool:
+        return bool(self.on_policy)
+
+    @property
+    def use_of_references(self) -> str | None:
+        return "`mle_weight`" if self.mle_weight else None
+
+    @property
+    def reads_targets(self) -> bool:
+        return self.is_sequence_level or super().reads_targets
+
+    @property
+    def has_known_cost(self) -> bool:
+        return self.is_sequence_level
+
+    def class_name(self) -> str:
+        """The sequence-level kind is MLE, on a corpus that the teacher wrote."""
+        return MleSettings.implementation if self.is_sequence_level else self.implementation
+
+    def sequence_level(self) -> "DistilSettings":
+        """Without the settings of sampling, and with MLE's dropout unless it gives its own."""
+        kept = self.model_dump(include={"teacher", "label_smoothing", "normalize"})
+        dropout = self.dropout or "dropout" not in self.model_fields_set
+        return DistilSettings(**kept, on_policy=False, dropout=dropout)
+
+
+class UserObjectiveSettings(SequenceSettings):
+    implementation = "minrisk.objectives.user_objective:UserObjective"
+
+    kind: Literal["own"] = "own"
+    normalize: Literal["tokens", "sentences"] = "sentences"
+    loss: Annotated[str, Field(pattern=f"^{USER_FUNCTION}$")]  # what the config gives as `name`
+    args: Entry = {}
+
+
 ObjectiveSettings = (
     MleSettings
     | MrtSettings
@@ -300,6 +378,8 @@ ObjectiveSettings = (
     | BestOfNSettings
     | SacSettings
     | DiversitySettings
+    | DistilSettings
+    | UserObjectiveSettings
 )
 OBJECTIVE_KINDS: dict[str, type[ObjectiveSettings]] = {
     kind.model_fields["kind"].default: kind for kind in get_args(ObjectiveSettings)

@@ -127,12 +127,18 @@ class Run(Training):
             raise ValueError(
                 "`average` needs to know the last steps, and `match_compute` does not."
             )
+        if self.decode.reward and self.decode.reward.is_normalized:
+            raise ValueError("a reward's `normalize` is for training. Remove it from `decode`.")
         return self
 
     @property
     def rewards(self) -> list[RewardSettings]:
         """Those that its training job computes."""
         return rewards_among([self.objective.rewarded_by, self.select])
+
+    @property
+    def teacher(self) -> str | None:
+        return self.objective.teacher if self.objective.kind == "distil" else None
 
     @property
     def is_finetuning(self) -> bool:
