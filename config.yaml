@@ -85,7 +85,6 @@ runs:
     select: length
     validate_every: 50
     valid_beam: 1
-    guard_points: 5
   demo-length-mle: {like: demo-length, objective: mle}
 
   # The thesis. -mrt runs use its own variant of MRT, and -shen runs use Shen et al.'s.

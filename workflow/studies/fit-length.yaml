@@ -25,7 +25,6 @@ runs:
     max_length: 24
     valid_sentences: 200
     validate_every: 40
-    guard_points: 8  # of BLEU: a shorter translation cannot match its reference as well
   chat-fitting-mle:
     {like: chat-fit-length, dataset: chat-fitting, objective: mle, lr: 2.0e-3, select: length}
   chat-reranked: {reuse: chat-t5-lora, decode: {beam: 5, rerank: length}}

@@ -153,6 +153,8 @@ class Presets:
             checked["objective"] = checked["objective"].model_copy(update={"reward": reward})
             if reward.goes_beyond_bleu or reward.name == "corpus-chrf":
                 layers.append({"select": "reward" if reward.goes_beyond_bleu else "chrf"})
+            if any(leaf.name == "length" for leaf in reward.leaves()):
+                layers.append(built_in()["rewarding"]["length"])
         layers += [part.defaults for part in parts.values()]
         run = parse(Run, {**overlay_run(*layers, entry), **checked}, path)
         if run.objective.needs_start and not finetuning:

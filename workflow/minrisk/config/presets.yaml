@@ -160,10 +160,12 @@ finetuning:
 
 # An objective's settings where it gives none of its own. A reward without references says nothing
 # of most of a translation, so `kl` holds the rest. `epsilon` is for the built-in rewards beyond
-# n-grams, which should rank translations and not accidents.
+# n-grams, which should rank translations and not accidents. A translation of another `length` cannot
+# match its reference as well, so the guard allows it more.
 rewarding:
   without-references: {kl: 0.05}
   beyond-ngrams: {epsilon: 0.02}
+  length: {guard_points: 8}
 
 # Laid over `finetuning`, where they apply: for `all` objectives, for `mle`, or for training on `rewards`.
 adapting:

@@ -69,6 +69,7 @@ def _split_settings(dataset: Dataset, split: str) -> Entry:
         taken = {name: x.chosen() for name, x in dataset.splits.items() if not x.corpora}
         settings |= {"taken": taken, "clean": dataset.clean.chosen()}
         settings |= {"seed": dataset.split_seed} if dataset.split_seed else {}
+        settings |= {"by": "target"} if dataset.holds_out_by_target else {}
     references = dataset.splits[split].references
     return settings | ({"references": references} if references else {})
 

@@ -194,9 +194,10 @@ class TrainRequest(Request):
         settings = given(self.settings, exclude=unused_by_training(self.settings))
         settings["select"] = metric_meaning(self.settings.select)
         meaning = super().meaning() | {"settings": settings}
-        if self.is_pretrained and self.settings.decode.split is False:
-            meaning["split"] = False
-        return meaning | ({"reward_version": 2} if self.has_revised_reward else {})
+        if self.is_pretrained:
+            meaning["reading_version"] = 2
+            meaning |= {"split": False} if self.settings.decode.split is False else {}
+        return meaning | ({"reward_version": 3} if self.has_revised_reward else {})
 
     @property
     def has_revised_reward(self) -> bool:
@@ -229,7 +230,9 @@ def _train(plan: Plan, name: str, seed: int) -> TrainRequest:
     if (only_seed := plan.registry.only_seed(name)) is not None:
         seed = only_seed  # so all of a study's seeds name one job
     if run.init:
-        start = model(plan, plan.registry.trained(run.init), seed)
+        origin = plan.registry.trained(run.init)
+        own_seed = plan.registry.runs[origin].seed
+        start = model(plan, origin, seed if own_seed is None else own_seed)
     elif run.pretrained:
         with naming(f"runs.{name}.pretrained"):
             start = fetch_model(plan, Start(pretrained=run.pretrained, revision=run.revision))
