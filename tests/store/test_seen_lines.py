@@ -48,7 +48,8 @@ def test_seen_lines_are_left_out_and_counted_but_stay_in_the_score():
 @pytest.mark.parametrize("dataset", ["{tests: {news: data/train}}", "{valid: data/news}"])
 def test_a_test_set_that_was_trained_or_selected_on_gives_no_verdict_and_no_seeds(dataset):
     row = judged(
-        f"datasets: {{toy: {dataset}}}\nruns: {{mle: {{seed: 1}}}}\nstudies: {{toy: {{seeds: {{up_to: 4}}}}}}"
+        f"datasets: {{toy: {dataset}}}\n"
+        "runs: {mle: {seed: 1}}\nstudies: {toy: {seeds: {up_to: 4}}}"
     )
     assert (row["verdict"], row["lines"], row["difference"]) == ("cannot tell", "0", "")
     assert "Give it a test set of new text." in row["note"]

@@ -75,6 +75,7 @@ def job_of(student="{}", others=""):
 def test_its_controls_and_that_all_seeds_share_one_teacher(student, controls):
     plan = planned("toy", student)
     roles = plan.experiment.designs["toy"].baselines["student"]
+    assert roles.pop("tuned-search", None) or "unlabelled" in student
     assert roles == {"start": "mle"} | {x: f"student.{x}" for x in controls.split()}
     labels = [x.label for x in plan.jobs.values()]
     assert sum(x.startswith(("pretrain big", "pretrain foreign")) for x in labels) == 1

@@ -33,6 +33,7 @@ _FORMAT_OF_ENDING = {
 }
 _FORMATS_OF_KEY = {
     "columns": get_args(TableFormat),
+    "rejected": get_args(TableFormat),
     "header": ("tsv", "csv", "xlsx"),
     "quoted": ("tsv", "csv"),
     "delimiter": ("csv",),
@@ -102,6 +103,7 @@ class Corpus(Settings):
     parts: list[str] = []
     languages: list[Language] = []
     columns: Columns = []
+    rejected: Annotated[str, Field(min_length=1)] | None = None  # a column's heading or number
     header: bool | None = None
     quoted: bool | None = None
     delimiter: Annotated[str, Field(pattern='^[^"\r\n]$')] | None = None
@@ -136,6 +138,8 @@ class Corpus(Settings):
         for key, formats in _FORMATS_OF_KEY.items():
             if key in self.model_fields_set and self.format not in formats:
                 raise ValueError(f"`{key}` needs `format: {' or '.join(formats)}`.")
+        if self.rejected and self.source_only:
+            raise ValueError("`rejected` needs the better translations too: remove `source_only`.")
         if self.languages and len(self.languages) != len(self.files + self.downloads):
             raise ValueError("`languages` needs one code for each of `files` or `downloads`.")
         return self

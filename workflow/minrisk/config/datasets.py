@@ -211,6 +211,10 @@ class Dataset(Text):
         return not any(corpus.source_only for corpus in self.corpora(split))
 
     @property
+    def has_rejected(self) -> bool:
+        return any(corpus.rejected for corpus in self.train)
+
+    @property
     def codes(self) -> tuple[str, str]:
         return self.source, self.target
 

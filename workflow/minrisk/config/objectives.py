@@ -45,6 +45,11 @@ class LikelihoodSettings(Settings):
         return self.use_of_references is not None
 
     @property
+    def reads_rejected(self) -> bool:
+        """Whether it learns from the corpus's own rejected translations."""
+        return False
+
+    @property
     def rewarded_by(self) -> RewardSettings | None:
         """The reward that scores its translations, if one does."""
         return None
@@ -137,7 +142,7 @@ class SequenceSettings(SamplingSettings):
         return "`samples: 1`" if self.samples == 1 else None
 
     @property
-    def rewarded_by(self) -> RewardSettings:
+    def rewarded_by(self) -> RewardSettings | None:
         return self.reward
 
     @property
@@ -257,6 +262,19 @@ class BestOfNSettings(RankingSettings):
 
 class PairSettings(RankingSettings):
     beta: PositiveFloat = 0.1
+    given: bool = False  # the pairs are the corpus's, and nothing is sampled or rewarded
+
+    @property
+    def reads_rejected(self) -> bool:
+        return self.given
+
+    @property
+    def reads_targets(self) -> bool:
+        return self.given or super().reads_targets
+
+    @property
+    def rewarded_by(self) -> RewardSettings | None:
+        return None if self.given else self.reward
 
 
 class DpoSettings(PairSettings):

@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 MANIFEST = "binary.json"
 RAW_SOURCES = "raw-source.txt"
+REJECTED = "rejected.txt"  # raw, and blank where a pair has none
 SPELLED = "spelled-targets.json"  # by line, each target that has an unknown piece. For rewards.
 DTYPE = "<i4"
 CHUNK_LINES = 10_000
@@ -138,7 +139,11 @@ def binarize(tokenized: Path, codec: Codec, folder: Path, threads: int) -> None:
             write_json(folder / SPELLED, spelled)
         digest = sha256(folder / f"{side}.ids")
         manifest[side] = {"tokens": tokens, "unknown": unknown, "sha256": digest}
-    for file in [*_reference_files(tokenized), *tokenized.glob(RAW_SOURCES)]:
+    for file in [
+        *_reference_files(tokenized),
+        *tokenized.glob(RAW_SOURCES),
+        *tokenized.glob(REJECTED),
+    ]:
         shutil.copyfile(file, folder / file.name)
     if (tokenized / "reference.txt").exists():
         pieces = map(codec.target.split, _words(tokenized, "target", codec))
@@ -167,7 +172,8 @@ class BinarySplit:
     def raw_text(self, folder: Path) -> RawText:
         """From a folder that holds this split's."""
         references = folder / reference_name(1) if self.has_references else None
-        return RawText(folder / RAW_SOURCES, references, len(self.sources))
+        rejected = folder / REJECTED if (folder / REJECTED).exists() else None
+        return RawText(folder / RAW_SOURCES, references, len(self.sources), rejected)
 
     @property
     def pairs(self) -> Pairs:

@@ -29,6 +29,22 @@ _INVISIBLE = re.compile(f"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufeff{STAND_IN}{
 _BREAKS = re.compile("[\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 
 
+class Preference(tuple[str, str]):
+    """A pair that comes with a worse translation of its source. To all else it is just a pair."""
+
+    rejected: str
+
+
+def rejecting(pair: Pair, rejected: str) -> Pair:
+    preference = Preference(pair)
+    preference.rejected = rejected
+    return preference if rejected else pair
+
+
+def rejected_by(pair: Pair) -> str:
+    return pair.rejected if isinstance(pair, Preference) else ""
+
+
 def normalize(text: str) -> str:
     """NFC, single spaces, and no control characters, colour codes or byte order marks."""
     visible = _INVISIBLE.sub("", _ESCAPES.sub("", text))

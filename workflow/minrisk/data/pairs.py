@@ -17,6 +17,8 @@ class PairText:
     translation: Callable[[list[int]], str] | None = None
     # Encodes that text and the reference, if the model's own ids stand for only a part of them.
     target_ids: Callable[[str], list[int]] | None = None
+    rejected: str = ""  # a worse translation than the reference, if the corpus gives one
+    rejected_ids: list[int] | None = None  # those of its part that goes with a batch's row
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,12 @@ class _Lines:
 
 
 class RawText(Mapping[int, PairText]):
-    def __init__(self, sources: Path, references: Path | None, count: int) -> None:
+    def __init__(
+        self, sources: Path, references: Path | None, count: int, rejected: Path | None = None
+    ) -> None:
         self._sources, self._count = _Lines(sources), count
         self._references = _Lines(references) if references else None
+        self._rejected = _Lines(rejected) if rejected else None
 
     def __len__(self) -> int:
         return self._count
@@ -40,4 +43,8 @@ class RawText(Mapping[int, PairText]):
     def __getitem__(self, line: int) -> PairText:
         if not 0 <= line < self._count:
             raise KeyError(line)
-        return PairText(self._sources[line], self._references[line] if self._references else None)
+        reference = self._references[line] if self._references else None
+        rejected = self._rejected[line] if self._rejected else ""
+        return PairText(
+            self._sources[line], reference, rejected="" if rejected == reference else rejected
+        )

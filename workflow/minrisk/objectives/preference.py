@@ -4,7 +4,8 @@
     DPO (Rafailov et al. 2023)    -log sigmoid(beta (log P/P0 (best) - log P/P0 (worst)))
     CPO (Xu et al. 2024)          -log sigmoid(beta (log P(best) - log P(worst))) - log P(best)
 
-P0 is the frozen start. A source whose samples all tie gives no pair.
+P0 is the frozen start. A source whose samples all tie gives no pair. With `given`, the best
+is the reference and the worst is the corpus's rejected translation.
 """
 
 import numpy as np
@@ -13,7 +14,7 @@ from torch.nn.functional import logsigmoid
 
 from minrisk.config.objectives import PairSettings, RankingSettings
 from minrisk.data.batching import Batch
-from minrisk.data.sequences import Floats, Ints
+from minrisk.data.sequences import Floats, Ints, Sequences
 from minrisk.models.base import Memory, Model
 from minrisk.objectives.means import RunningMeans
 from minrisk.objectives.rollouts import Rollouts, ScoredChunk
@@ -63,7 +64,20 @@ class Pairwise(Ranking):
     settings: PairSettings
     compares_hypotheses = True
 
+    def _given(self, batch: Batch) -> Hypotheses:
+        """A rejected translation that runs on is judged by as much as a sample may have."""
+        sequences, rows = [], []
+        limits = self.limits(batch)
+        for row, chosen in enumerate(batch.targets.tolist()):
+            text = batch.texts.get(int(batch.lines[row]))
+            if text and text.rejected_ids and text.rejected_ids != chosen:
+                sequences += [chosen, text.rejected_ids[: limits[row]]]
+                rows += [row, row]
+        return Hypotheses(Sequences.of(sequences), np.array(rows, np.int64), np.zeros(len(rows)))
+
     def collect(self, model: Model, memory: Memory, batch: Batch, means: RunningMeans) -> Rollouts:
+        if self.settings.given:
+            return Rollouts(self._given(batch))
         found, merits, extremes = self.ranked(model, memory, batch, means)
         differ = merits[extremes[:, 0]] > merits[extremes[:, 1]]
         return Rollouts(found.select(extremes[differ].ravel()))

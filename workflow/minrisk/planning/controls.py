@@ -29,17 +29,19 @@ def control_kinds(run: Run, has_references: bool) -> tuple[ControlKind, ...]:
         kinds: list[ControlKind] = ["more-mle"] if has_references else []
         kinds += ["self-training", "equal-compute"]
         return (*kinds, "sequence-level") if run.objective.on_policy else tuple(kinds)
+    if run.objective.reads_rejected:
+        return "more-mle", "equal-compute"
     unrewarded: ControlKind = "entropy" if run.objective.kind == "diversity" else "constant"
     return "more-mle" if has_references else "self-training", unrewarded, "equal-compute"
 
 
 def needs_controls(run: Run) -> bool:
-    """Whether the run fine-tunes a model on a reward, a teacher or a loss of the user's."""
+    """Whether the run fine-tunes a model on a reward, a teacher, given pairs or a user's loss."""
     if run.model is not None or run.reuse or run.steps == 0:
         return False
     if run.objective.kind == "diversity":
         return run.objective.styles > 1
-    if run.objective.kind in ("distil", "own"):
+    if run.objective.kind in ("distil", "own") or run.objective.reads_rejected:
         return True
     return (reward := run.objective.rewarded_by) is not None and reward.name != "constant"
 

@@ -24,6 +24,15 @@ def _inherited(
     return merged
 
 
+def _without_rejected(corpora: object) -> object:
+    """Rejected translations are of no use in the other direction."""
+    if isinstance(corpora, list):
+        return list(map(_without_rejected, corpora))
+    if isinstance(corpora, dict):
+        return {key: value for key, value in corpora.items() if key != "rejected"}
+    return corpora
+
+
 def _merge_datasets(base: Entry, changes: Entry) -> Entry:
     replaced: Entry = {key: changes[key] for key in ("train", "valid", "tests") if key in changes}
     merged = {**overlay(base, changes), **replaced}
@@ -31,6 +40,8 @@ def _merge_datasets(base: Entry, changes: Entry) -> Entry:
     if base and (merged.get("source"), merged.get("target"), merged.get("train")) == reversed_text:
         other_side = "source" if base.get("held_out_by") == "target" else "target"
         merged["held_out_by"] = changes.get("held_out_by", other_side)
+        if "train" in merged:
+            merged["train"] = _without_rejected(merged["train"])
     return merged
 
 

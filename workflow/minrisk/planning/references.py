@@ -1,10 +1,15 @@
-"""Refuses what needs references on text that has none, and picks a `select` that needs none."""
+"""Fits a run to what its text has: references or none, and rejected translations or none."""
 
 from minrisk.config.base import Entry
 from minrisk.config.datasets import Dataset
 from minrisk.config.metrics import metric_key, needs_references
+from minrisk.config.objectives import PairSettings
+from minrisk.config.presets import built_in
+from minrisk.config.rewards import spell_out
 from minrisk.config.runs import Run
 from minrisk.errors import UserError
+
+_OF_DRAWING = ("reward", "rank", "samples", "candidates")
 
 
 def default_selection(run: Run, dataset: Dataset) -> Entry:
@@ -14,7 +19,25 @@ def default_selection(run: Run, dataset: Dataset) -> Entry:
     return {"select": "reward" if run.objective.rewarded_by else "last"}
 
 
+def with_given_pairs(run: Run, entry: Entry, dataset: Dataset) -> Entry:
+    """DPO and CPO take the corpus's own pairs, unless the run says how to draw or rank others."""
+    objective = run.objective
+    if not (isinstance(objective, PairSettings) and dataset.has_rejected):
+        return entry
+    written = spell_out(entry["objective"])
+    preset = type(objective)(**built_in()["objectives"][objective.kind])
+    draws = any(x in written or getattr(objective, x) != getattr(preset, x) for x in _OF_DRAWING)
+    if draws or "given" in objective.model_fields_set:
+        return entry
+    return entry | {"objective": {**written, "given": True}}
+
+
 def check_references(path: str, run: Run, dataset: Dataset, tunes_decoding: bool) -> None:
+    if run.objective.reads_rejected and not dataset.has_rejected:
+        raise UserError(
+            f"{path}.objective: `given` pairs need a training corpus with `rejected`, and "
+            f"{run.dataset} has none."
+        )
     if not dataset.has_references("train") and run.steps != 0:
         use = "`both_directions`" if run.both_directions else run.objective.use_of_references
         if use:

@@ -16,7 +16,12 @@ from minrisk.planning.controls import (
     row_of,
 )
 from minrisk.planning.inheritance import whole_run
-from minrisk.planning.references import check_choice, check_references, default_selection
+from minrisk.planning.references import (
+    check_choice,
+    check_references,
+    default_selection,
+    with_given_pairs,
+)
 from minrisk.planning.sweeps import decoding_grid, grid, lists_in
 from minrisk.planning.teachers import resolved_distillation
 from minrisk.planning.vocabularies import check_start, situation
@@ -180,7 +185,9 @@ class Registry:
             remedy = "" if pretrained else ", or `init` to fine-tune another run"
             raise UserError(f"{path}: give a `dataset`{remedy}.")
         dataset = look_up(run.dataset, self._datasets, "dataset", f"{path}.dataset")
-        entries = [default_selection(run, dataset) | each for each in entries]
+        entries = [with_given_pairs(run, each, dataset) for each in entries]
+        selection = default_selection(resolve(entries[0], path), dataset)
+        entries = [selection | each for each in entries]
         runs = [resolve(each, path) for each in entries]
         if run.objective.kind == "distil":
             taught = {"objective": self._distillation(run, f"{path}.objective", after)}

@@ -1,17 +1,17 @@
 """Read and tokenise one split of a dataset, and clean it if it is the training text."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
 from minrisk.config.base import look_up
 from minrisk.config.datasets import Dataset, Text, split_label
 from minrisk.config.files import find, missing_corpora
-from minrisk.data.binary import RAW_SOURCES, reference_name
+from minrisk.data.binary import RAW_SOURCES, REJECTED, reference_name
 from minrisk.data.codec import Codec
 from minrisk.data.defaults import LATEST, record, resolved_text
-from minrisk.data.lines import align, read_lines
+from minrisk.data.lines import Pair, align, read_lines, read_own_lines, rejected_by, rejecting
 from minrisk.data.splits import Example, build_split, cleaned, raw_pairs, tokenized
 from minrisk.data.tokenizers import Tokenizer, for_raw_text
 from minrisk.errors import UserError
@@ -22,23 +22,45 @@ from minrisk.steps.runner import run_step
 from minrisk.storage import staged_folder, write_json, write_lines, writing
 
 
-def _write(
-    examples: Iterable[Example], text: Text, with_raw: bool, sides: int, folder: Path
-) -> int:
-    """The source, or both `sides`, and `with_raw` their raw text. Returns the number of pairs."""
-    names = ["source.txt", "target.txt"][:sides]
-    names += [RAW_SOURCES, reference_name(1)][:sides] * with_raw
+def _write(examples: Iterable[Example], text: Text, names: list[str], folder: Path) -> int:
+    """Write the files with these names. Returns the number of pairs."""
     source, target, pairs = Tokenizer(text, text.source), Tokenizer(text, text.target), 0
+    line_of: dict[str, Callable[[Example], str]] = {
+        "source.txt": lambda x: x.source,
+        "target.txt": lambda x: x.target,
+        RAW_SOURCES: lambda x: source.plain(x.raw[0]),
+        reference_name(1): lambda x: target.reference(x.raw[1]),
+        REJECTED: lambda x: target.reference(rejected_by(x.raw)),
+    }
     with ExitStack() as stack:
-        files = [stack.enter_context(writing(folder / name)) for name in names]
+        files = {name: stack.enter_context(writing(folder / name)) for name in names}
         for example in examples:
             pairs += 1
-            lines = [example.source, example.target][:sides]
-            if with_raw:
-                lines += [source.plain(example.raw[0]), target.reference(example.raw[1])][:sides]
-            for line, file in zip(lines, files, strict=True):
-                file.write(f"{line}\n")
+            for name, file in files.items():
+                file.write(f"{line_of[name](example)}\n")
     return pairs
+
+
+def _file_names(request: TokenizeRequest) -> list[str]:
+    sides = 2 if request.settings.has_references(request.split) else 1
+    words, raw = ["source.txt", "target.txt"][:sides], [RAW_SOURCES, reference_name(1)][:sides]
+    if request.split == "train" and request.settings.has_rejected:
+        return [*words, *raw, REJECTED]
+    return words + raw if request.split != "train" or request.with_raw else words
+
+
+def _as_plain(pair: Pair, tokenizers: list[Tokenizer]) -> Pair:
+    source, target = tokenizers
+    plain = source.plain(pair[0]), target.plain(pair[1])
+    return rejecting(plain, target.plain(rejected_by(pair)))
+
+
+def _count_preferences(folder: Path, pairs: int) -> None:
+    sides = (read_own_lines(folder / name) for name in (reference_name(1), REJECTED))
+    count = sum(rejected not in ("", chosen) for chosen, rejected in zip(*sides, strict=True))
+    if not count:
+        raise UserError("the `rejected` column is empty, or equals the target, in every row.")
+    log.info("%d of %d pairs have a rejected translation that differs", count, pairs)
 
 
 def _text_settings(request: TokenizeRequest, dataset: Dataset) -> tuple[Text, int, bool]:
@@ -58,18 +80,19 @@ def tokenize(request: TokenizeRequest) -> None:
     text, defaults, foreign = _text_settings(request, dataset)
     own, dropped = [Tokenizer(dataset.text, code) for code in dataset.codes], Counter[str]()
     if foreign:
-        plain = ((own[0].plain(a), own[1].plain(b)) for a, b in raw_pairs(dataset, split, dropped))
+        plain = (_as_plain(pair, own) for pair in raw_pairs(dataset, split, dropped))
         examples = cleaned(tokenized(plain, text, request.threads), dataset, split, dropped)
     else:
         examples = build_split(dataset.with_text(text), split, dropped, request.threads)
     target, missing = Tokenizer(text, text.target), missing_corpora(dataset, split)
     name, source_only = split_label(split), not dataset.has_references(split)
     with staged_folder(request.output, "counts.json") as folder:
-        with_raw = split != "train" or request.with_raw
-        pairs = _write(examples, text, with_raw, 1 if source_only else 2, folder)
+        pairs = _write(examples, text, _file_names(request), folder)
         reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.items()) or "none"
         if not pairs:
             raise UserError(f"no {name} pairs are left (dropped: {reasons}). Check `clean`.")
+        if (folder / REJECTED).exists():
+            _count_preferences(folder, pairs)
         for number, file in enumerate(map(find, references), 2):
             numbers = map(str, range(pairs))
             lines = (x for x, _ in align(read_lines(file), numbers, (file, f"the set {name}")))

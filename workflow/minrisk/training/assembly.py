@@ -1,15 +1,17 @@
 """Builds a training job's parts: its starting model, its batches, and what takes its steps."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import torch
 
 from minrisk.config.decoding import Decoding
 from minrisk.config.runs import Run
-from minrisk.data.batching import Batches
-from minrisk.data.binary import BinarySplit
+from minrisk.data.batching import Batch, Batches
+from minrisk.data.binary import REJECTED, BinarySplit
 from minrisk.data.codec import Codec
 from minrisk.data.learned_reading import finetuned_reading, whole_sentences
 from minrisk.data.mixture import in_both_directions, with_synthetic
@@ -25,6 +27,7 @@ from minrisk.run_state import RunState
 from minrisk.shipping.devices import use_bfloat16
 from minrisk.shipping.model_folder import MANIFEST, ModelFolder
 from minrisk.training.by_sentence import BySentence
+from minrisk.training.given_pairs import with_rejected_ids
 from minrisk.training.learner import Learner
 from minrisk.training.matching import matching_steps, operations_of
 from minrisk.training.parallel import ProcessGroup
@@ -91,6 +94,8 @@ def _batches(job: Job, split: BinarySplit, folder: ModelFolder) -> Batches:
         and (use := job.run.objective.use_of_references)
     ):
         raise UserError(f"{use} needs references, and {split.folder} is `source_only`.")
+    if job.run.objective.reads_rejected and not (split.folder / REJECTED).exists():
+        raise UserError(f"`given: true` needs a corpus with `rejected`, and {split.folder} is not.")
     if job.raw_text:
         corpus = replace(corpus, texts=split.raw_text(job.raw_text))
     if job.run.both_directions:
@@ -150,7 +155,11 @@ def assemble(job: Job, device: torch.device) -> tuple[Learner, ModelFolder, Bina
         teacher = load_teacher(job.teacher, folder.codec).to(device)
     objective = build_objective(run.objective, compute, model, folder.codec, teacher)
     reader = folder.reader(run.decode)
-    prepare = BySentence(reader, model, objective) if folder.codec.frame else None
+    prepare: Callable[[Batch], Batch] | None = None
+    if folder.codec.frame:
+        prepare = BySentence(reader, model, objective)
+    elif run.objective.reads_rejected:
+        prepare = partial(with_rejected_ids, reader)
     steps = budget = None
     if job.matched and run.objective.has_known_cost:
         steps = matching_steps(job.matched, objective, batches)

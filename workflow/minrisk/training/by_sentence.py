@@ -12,7 +12,11 @@ import numpy as np
 from minrisk.config.decoding import Decoding
 from minrisk.data.batching import Batch
 from minrisk.data.pairs import PairText
-from minrisk.data.pretrained.sentence_pairs import sentence_pairs
+from minrisk.data.pretrained.sentence_pairs import (
+    SentencePairs,
+    sentence_pairs,
+    sentence_preferences,
+)
 from minrisk.data.reading import Ids, Line, Reader, Sentence
 from minrisk.data.sequences import Sequences
 from minrisk.models.base import Model
@@ -44,18 +48,24 @@ class BySentence:
 
     def _surroundings(self, lines: dict[int, Line]) -> dict[int, list[str]]:
         """The translations of the sentences of each line that has several."""
-        several = {k: x for k, x in lines.items() if len(x.sentences) > 1 and self.objective.reward}
+        is_rewarded = self.objective.settings.rewarded_by
+        several = {k: x for k, x in lines.items() if len(x.sentences) > 1 and is_rewarded}
         found = search_lines(list(several.values()), self._greedy)
         return {
             number: list(map(Sentence.translation, x.line.sentences, x.outputs))
             for number, x in zip(several, found, strict=True)
         }
 
+    def _pairs(self, text: PairText) -> SentencePairs:
+        settings = self.objective.settings
+        if settings.reads_rejected and text.rejected:
+            return sentence_preferences(self.reader, text)
+        return sentence_pairs(self.reader, text, settings.reads_targets)
+
     def __call__(self, batch: Batch) -> Batch:
         reader, limits = self.reader, self.model.limits
-        reads_targets = self.objective.settings.reads_targets
         raw = {number: text for number in batch.lines.tolist() if (text := batch.texts.get(number))}
-        pairs = {number: sentence_pairs(reader, x, reads_targets) for number, x in raw.items()}
+        pairs = {number: self._pairs(x) for number, x in raw.items()}
         around = self._surroundings({number: x.line for number, x in pairs.items()})
         rows: list[tuple[Ids, Ids, int]] = []
         texts: dict[int, PairText] = {}
@@ -65,7 +75,7 @@ class BySentence:
             if number not in pairs:  # its raw text was not stored
                 rows.append((source, target, number))
                 continue
-            line, targets = pairs[number]
+            line, targets, rejected = pairs[number]
             is_plain = len(targets) == 1 and line.sentences[0].is_plain
             for place, (sentence, ids) in enumerate(zip(line.sentences, targets, strict=True)):
                 if (
@@ -77,6 +87,7 @@ class BySentence:
                         raw[number],
                         translation=partial(_in_line, line, around.get(number, []), place),
                         target_ids=None if is_plain else reader.target_ids,
+                        rejected_ids=rejected[place] if rejected else None,
                     )
         return replace(
             batch,

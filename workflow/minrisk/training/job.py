@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from minrisk.config.base import Entry
-from minrisk.data.binary import MANIFEST, BinarySplit
+from minrisk.data.binary import MANIFEST, REJECTED, BinarySplit
 from minrisk.data.pretrained.hub import ORIGIN, SAFETENSORS
 from minrisk.errors import UserError
 from minrisk.provenance import environment
@@ -64,6 +64,8 @@ def _origin(job: Job, learner: Learner, train: BinarySplit, valid: BinarySplit) 
         origin["teacher"] = sha256(job.taught / MANIFEST)
     elif job.teacher:
         origin["teacher"] = _weights_hash(job.teacher)
+    if job.run.objective.reads_rejected:
+        origin["data"]["rejected"] = sha256(job.train / REJECTED)
     if reward := learner.objective.reward:
         origin["reward_code"] = reward.reward.code_hash
     if job.run.objective.kind == "own":
@@ -123,9 +125,8 @@ def train(job: Job, interrupted: Callable[[], bool]) -> bool:
     origin, facts = _origin(job, learner, train_split, valid_split), _facts(learner, device)
     bfloat16 = objective.compute.bfloat16 and bool(folder.codec.frame)  # small models gain little
     reader = validation_reader(folder, train_split)
-    validator = Validator(
-        valid_split, folder.codec, job.run, objective.reward, str(device), bfloat16, reader
-    )
+    reward = objective.reward if job.run.objective.rewarded_by else None
+    validator = Validator(valid_split, folder.codec, job.run, reward, str(device), bfloat16, reader)
     checkpoints = Checkpoints(job.state.checkpoints, origin)
     trainer = Trainer(learner, validator, checkpoints, Progress(job.state, validator.select))
     log.info("; ".join(f"{key.replace('_', ' ')} {value}" for key, value in facts.items()))

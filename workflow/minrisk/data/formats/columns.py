@@ -42,7 +42,10 @@ class Layout:
         self.header, self.body = (self.first, rows[1:]) if headed else ([], rows)
         self.width = max(len(self.header) or width, len(corpus.columns), 2)
         self.cells = [[row.cell(n) for row in self.body] for n in range(self.width)]
+        self.rejected = self._rejected(corpus.rejected) if corpus.rejected else None
         self.columns = self._given() if corpus.columns else self._guessed()
+        if self.rejected in self.columns:
+            raise self._doubt("its `rejected` column is also taken for a side of the pair")
 
     def _doubt(self, reason: str) -> UserError:
         labels = ", ".join(["other"] * (len(self.first) - 2) + list(self.languages))
@@ -91,6 +94,14 @@ class Layout:
             raise UserError(f"{self.path}: `columns` must name two of: {shown(self.first)}")
         return source, target
 
+    def _rejected(self, name: str) -> int:
+        labels = self.corpus.columns
+        if isinstance(labels, list) and name in labels:
+            return labels.index(name)
+        if (place := self._place(name)) >= self.width:
+            raise UserError(f"{self.path}: `rejected` must name one of: {shown(self.first)}")
+        return place
+
     def _place(self, name: str) -> int:
         """The column with this heading or, failing that, this number."""
         places = [n for n, cell in enumerate(self.first) if cell.casefold() == name.casefold()]
@@ -109,7 +120,7 @@ class Layout:
         if len(self.body) > 2 and sum(_is_numeric(self.cells[n]) for n in pair) == 1:
             raise self._doubt("one side holds numbers")
         for place in range(self.width):
-            if place not in pair and self._is_rival(place, pair[1]):
+            if place not in (*pair, self.rejected) and self._is_rival(place, pair[1]):
                 name = f"'{self.header[place]}'" if self.header else place + 1
                 raise self._doubt(f"its column {name} may also hold one of the languages")
         return pair

@@ -11,7 +11,7 @@ from minrisk.data.formats.columns import Layout
 from minrisk.data.formats.headings import LONGEST_HEADING, by_language
 from minrisk.data.formats.rows import SAMPLE_ROWS, NotText, Row, bounded
 from minrisk.data.language_check import checked
-from minrisk.data.lines import Pair
+from minrisk.data.lines import Pair, rejecting
 from minrisk.errors import UserError
 
 SPLIT = "Make the rows below a file of their own"
@@ -38,9 +38,11 @@ def _parts(
                 )
         if delimiter:
             row.check_width(path, max(source, target) + 1, layout.width, delimiter)
-        if isinstance(pair[0], NotText) or isinstance(pair[1], NotText):
-            raise UserError(f"{path}, {row.place}: {pair[not isinstance(pair[0], NotText)]}.")
-        yield part, pair
+        rejected = "" if layout.rejected is None else row.cell(layout.rejected)
+        for cell in (*pair, rejected):
+            if isinstance(cell, NotText):
+                raise UserError(f"{path}, {row.place}: {cell}.")
+        yield part, rejecting(pair, rejected)
 
 
 def pairs(

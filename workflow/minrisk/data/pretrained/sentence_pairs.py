@@ -1,6 +1,7 @@
 """Training pairs as a pretrained model reads them: a sentence at a time, and with stand-ins."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 from minrisk.data.lines import normalize
@@ -15,6 +16,7 @@ SPARE_CHARACTERS = 10  # added to both, as short sentences vary more
 class SentencePairs(NamedTuple):
     line: Line
     targets: list[Ids]  # one for each of its sentences
+    rejected: list[Ids] | None = None  # likewise
 
 
 def _target(reader: Reader, sentence: Sentence, reference: str) -> Ids:
@@ -46,6 +48,17 @@ def _shares(reader: Reader, line: Line, reference: str) -> list[Ids]:
         shares.append([*ids[int(start) : math.ceil(start + size)], end])
         start += size
     return shares
+
+
+def sentence_preferences(reader: Reader, text: PairText) -> SentencePairs:
+    """The line stays whole unless the sentences of both its translations correspond to its own."""
+    line, translations = reader.line(text.source), [text.reference or "", text.rejected]
+    chosen, rejected = (_counterparts(reader, line, x) for x in translations)
+    if not (chosen and rejected):
+        line = Line(text.source, [reader.sentence(text.source)], ["", ""])
+        chosen, rejected = translations[:1], translations[1:]
+    encode = partial(_target, reader)
+    return SentencePairs(line, *(list(map(encode, line.sentences, x)) for x in (chosen, rejected)))
 
 
 def sentence_pairs(reader: Reader, text: PairText, reads_targets: bool) -> SentencePairs:
