@@ -8,10 +8,13 @@ unexport PYTHONDONTWRITEBYTECODE
 # With Slurm's client installed, Snakemake would otherwise look for a controller on a local run.
 LOCAL := SLURM_CONF=/dev/null
 
-# A folder that already holds Multi30k's files, for `make bench`.
+# A folder that already holds Multi30k's files, for `make bench` and `make results`.
 MIRROR ?= $(wildcard ../shared/data/mirror)
 
-.PHONY: demo test lint bench
+# What `make results` measures: by default, every study that the docs have a table of.
+STUDIES ?= $(shell sed -n 's/^<!-- measured: \(.*\) -->$$/\1/p' docs/results.md)
+
+.PHONY: demo test lint bench results
 
 demo: .venv/.installed  ## Run the demo study and print its table
 	$(LOCAL) $(BIN)/minrisk run demo
@@ -21,6 +24,11 @@ test: .venv/.dev-installed  ## Run the tests
 
 bench: .venv/.dev-installed  ## Install the peers, time them beside minrisk, and print the ratios
 	$(BIN)/python tests/benchmarks/bench.py $(if $(MIRROR),--mirror "$(MIRROR)")
+
+results: .venv/.dev-installed  ## Run the studies, and rewrite results/measured and the docs' tables
+	$(if $(STUDIES),$(LOCAL) $(BIN)/minrisk run $(STUDIES) \
+		--configfile results/measured/prepared-data.yaml $(if $(MIRROR),--config mirror="$(MIRROR)"))
+	$(BIN)/python results/measured/rebuild.py $(STUDIES)
 
 lint: .venv/.dev-installed  ## Check style and types
 	$(BIN)/ruff check .

@@ -16,7 +16,10 @@ import psutil
 from minrisk.errors import UserError
 
 # Raise a number only together with a migration from the one before, tested on tests/formats/.
-FORMAT_VERSIONS = {"binary": 1, "checkpoint": 1, "codec": 2, "export": 1, "model": 1, "record": 2}
+FORMAT_VERSIONS = {
+    **{"binary": 1, "checkpoint": 1, "codec": 2, "export": 1, "model": 1},
+    **{"record": 2, "statistics": 1},
+}
 PARTIAL = ".partial"  # ends the name of whatever is still being written
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

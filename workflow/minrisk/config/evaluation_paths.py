@@ -2,6 +2,8 @@
 
 from minrisk.config.paths import run_folder, study_folder
 
+EVIDENCE = "statistics.json.xz"  # in a study's folder
+
 
 def tuning(run: str, seed: int | str) -> str:
     """The decodings that a model tried on the validation set, the best first."""

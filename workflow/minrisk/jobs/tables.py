@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from minrisk.config import paths
+from minrisk.config import evaluation_paths, paths
 from minrisk.config.base import Entry, look_up
 from minrisk.config.datasets import TEST_PREFIX
 from minrisk.config.metrics import metric_key
@@ -110,6 +110,7 @@ class TableJobRequest(Request):
         *("table.tsv", "table.md", "table.tex", "paper.md", "paper.tex", "report.html"),
         *("comparisons.tsv", "sentences.tsv", "lengths.tsv", "provenance.json"),
         *("curves.png", "curves.pdf", "plots", "verdicts.tsv", "summary.txt", UNDECIDED),
+        evaluation_paths.EVIDENCE,
     )
     fills_folder = True
 

@@ -5,9 +5,11 @@ from pathlib import Path
 
 from matplotlib import rc_context
 
+from minrisk.config.evaluation_paths import EVIDENCE
 from minrisk.jobs.tables import UNDECIDED, TableJobRequest
 from minrisk.provenance import environment
 from minrisk.report import breakdowns, curves, lengths, page, plots
+from minrisk.report.evidence import write_evidence
 from minrisk.report.judgements import comparison_rows, verdict_lines
 from minrisk.report.markup import as_tsv
 from minrisk.report.sentences import sentence_lines
@@ -67,6 +69,7 @@ def table(request: TableJobRequest) -> None:
     }
     for name, lines in files.items():
         write_lines(folder / name, lines)
+    write_evidence(folder / EVIDENCE, report.judgements)
     write_json(folder / UNDECIDED, [x.asked.run for x in report.judgements if x.is_open])
     for alert in report.alerts:
         log.info("%s", alert)
