@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 import pytest
+import torch
 from sacrebleu.metrics import BLEU, CHRF
 from safetensors.torch import load_file
 
@@ -11,6 +12,8 @@ from minrisk.config.rewards import RewardSettings
 from minrisk.data.lines import read_lines
 from minrisk.metrics.rewards import text_reward
 from minrisk.storage import read_json
+from minrisk.training.parallel import ProcessGroup
+from minrisk.training.reward_statistics import RewardStatistics
 
 METRICS = {"corpus-bleu": BLEU, "corpus-chrf": CHRF}
 WORDS = "the a red cat, dog's (sat) on 3.5 mats. Über naïve & ran".split()
@@ -72,6 +75,26 @@ def test_a_wrong_word_costs_little_only_while_the_corpus_is_short(length, pays):
     assert (short - padded < 0.1 * (right - short)) == pays
 
 
+def test_shrinking_samples_make_length_pay_until_the_next_validation_measures_it():
+    reward = text_reward(RewardSettings(name="corpus-bleu"), "en")
+    reward.follow(garbled(REFERENCES, 0, 1.05), REFERENCES)
+    statistics = RewardStatistics([reward], ProcessGroup(torch.device("cpu")))
+
+    def cost_of_a_wrong_word():
+        short, padded = reward(None, ["a red cat", "a red cat x"], ["a red cat sat"] * 2)
+        return short - padded
+
+    at_first = cost_of_a_wrong_word()
+    for step in range(1, 21):  # samples may be shorter than a beam's output all along
+        statistics.after_step(step, np.array([80, 100]))
+    assert cost_of_a_wrong_word() == pytest.approx(at_first)
+    for step in range(21, 41):
+        statistics.after_step(step, np.array([70, 100]))
+    assert cost_of_a_wrong_word() < at_first / 2
+    statistics.after_validation()
+    assert cost_of_a_wrong_word() == pytest.approx(at_first)
+
+
 def test_empty_or_hopeless_output_gives_finite_rewards():
     for name in METRICS:
         reward = text_reward(RewardSettings(name=name), "en")
@@ -82,12 +105,12 @@ def test_empty_or_hopeless_output_gives_finite_rewards():
 
 def test_its_statistics_follow_validation_and_survive_an_interruption(train):
     settings = {"objective": {"name": "mrt", "reward": "corpus"}, "init": train("start", steps=70)}
-    settings |= {"lr": 0.002, "steps": 8, "validate_every": 3, "batch_tokens": 40, "valid_beam": 1}
-    alone, broken = train("alone", **settings), train("broken", 4, **settings)
-    midway = load_file(max(broken.checkpoints.glob("*.safetensors")))["reward/0"]
+    settings |= {"lr": 0.002, "steps": 16, "validate_every": 6, "batch_tokens": 40, "valid_beam": 1}
+    alone, broken = train("alone", **settings), train("broken", 14, **settings)
+    midway = load_file(max(broken.checkpoints.glob("*.safetensors")))["sample_lengths"]
+    assert (midway[0] != midway[1]).any()
     train("broken", **settings)
     ends = [load_file(max(x.checkpoints.glob("*.safetensors"))) for x in (alone, broken)]
     assert all((ends[0][name] == tensor).all() for name, tensor in ends[1].items())
-    assert (ends[0]["reward/0"] != midway).any()
     for point in read_json(alone.model / "curves.json")["valid"]:
         assert 100 * point["reward"] == pytest.approx(point["bleu"], abs=2)

@@ -42,6 +42,7 @@ class CorpusReward(NgramReward):
     default_unit, reads_detokenized = "words", True
     # The corpus's mean counts. Until it follows one, the sentences of each call are the corpus.
     statistics: Floats | None = None
+    stretch = 1.0  # how many times as long the corpus's output has become since they were taken
 
     @abstractmethod
     def score_and_slope(self, mean: Floats) -> tuple[float, Floats]:
@@ -77,7 +78,7 @@ class CorpusBleu(CorpusReward):
         order, ratio = len(matched), proposed[0] / expected[0]
         score = float(np.exp(np.log(matched / proposed).mean() + min(0, 1 - 1 / ratio)))
         slope = np.array([1 / matched, -1 / proposed, np.zeros(order)]) / order
-        too_short = ndtr((1 - ratio) / RATIO_SPREAD)
+        too_short = ndtr((1 - self.stretch * ratio) / RATIO_SPREAD)
         slope[1:, 0] += too_short / proposed[0] * np.array([1 / ratio, -1])
         return score, max(score, LEAST_BLEU) * slope
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -48,6 +49,7 @@ class Objective(nn.Module, ABC):
         self.settings, self.compute = settings, compute
         self.token_cost, self.prompt_tokens = model.token_cost(), model.prompt_tokens
         self.operations = 0.0
+        self.sample_lengths = np.zeros(2)  # the tokens of a step's samples, and of their references
         self.planned_steps = 0  # of the whole run, which the loop keeps up to date
 
     @property

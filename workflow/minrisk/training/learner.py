@@ -14,6 +14,7 @@ from minrisk.objectives.means import RunningMeans
 from minrisk.shipping.tensors import Tensors, assign, under
 from minrisk.training.optimizers import build_optimizers, learning_rate
 from minrisk.training.parallel import ProcessGroup
+from minrisk.training.reward_statistics import RewardStatistics
 
 
 def _weights_of(optimizer: torch.optim.Optimizer) -> list[torch.Tensor]:
@@ -41,7 +42,8 @@ class Learner:
         self.steps = steps or settings.steps or by_epochs
         self.weights = {f"model.{name}": x for name, x in model.trained_weights().items()}
         self.weights |= {f"objective.{name}": x for name, x in objective.named_parameters()}
-        self._corpus_rewards = objective.reward.corpus_rewards if objective.reward else []
+        corpus_rewards = objective.reward.corpus_rewards if objective.reward else []
+        self.reward_statistics = RewardStatistics(corpus_rewards, processes)
         own = objective.own_optimizers()
         apart = {weight for optimizer in own for weight in _weights_of(optimizer)}
         trained = [weight for weight in self.weights.values() if weight.requires_grad]
@@ -59,8 +61,10 @@ class Learner:
         shares = list(map(self.processes.share, batches))
         if self.prepare:  # a line may have nothing to translate
             shares = list(filter(len, map(self.prepare, shares)))
+        self.objective.sample_lengths = np.zeros(2)
         for _ in range(self.objective.updates_per_step):
             self._optimize(shares, means)
+        self.reward_statistics.after_step(step, self.objective.sample_lengths)
         return batches[0].total_tokens
 
     def _optimize(self, batches: list[Batch], means: RunningMeans) -> None:
@@ -87,11 +91,6 @@ class Learner:
         spent, self.objective.operations = self.objective.operations, 0.0
         return self.processes.sum(spent)
 
-    def share_reward_statistics(self) -> None:
-        """They come from validation, which only the main process does."""
-        for reward in self._corpus_rewards:
-            reward.statistics = self.processes.of_main(reward.statistics)
-
     def tensors(self) -> Tensors:
         moments = {
             f"optimizer/{name}/{key}": value
@@ -100,16 +99,13 @@ class Learner:
             for key, value in optimizer.state.get(weight, {}).items()
         }
         state = {f"objective/{name}": x for name, x in self.objective.saved_state().items()}
-        for number, reward in enumerate(self._corpus_rewards):
-            if reward.statistics is not None:
-                state[f"reward/{number}"] = torch.from_numpy(reward.statistics)
+        state |= self.reward_statistics.tensors()
         return {f"weights/{name}": x.detach() for name, x in self.weights.items()} | moments | state
 
     def restore(self, tensors: Tensors) -> None:
         assign(self.weights, under("weights/", tensors))
         self.objective.restore_state(under("objective/", tensors))
-        for number, statistics in under("reward/", tensors).items():
-            self._corpus_rewards[int(number)].statistics = statistics.numpy()
+        self.reward_statistics.restore(tensors)
         names = {weight: name for name, weight in self.weights.items()}
         for optimizer in self.optimizers:
             saved = (under(f"optimizer/{names[x]}/", tensors) for x in _weights_of(optimizer))

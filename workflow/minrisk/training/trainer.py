@@ -103,7 +103,7 @@ class Trainer:
     def _step(self) -> None:
         history, started = self.history, time.monotonic()
         if history.step % self.validate_every == 0:
-            self.learner.share_reward_statistics()
+            self.learner.reward_statistics.after_validation()
         tokens = self.learner.update(history.step + 1, self.means)
         operations = self.learner.take_operations()
         history.step += 1
