@@ -6,11 +6,13 @@
 
 studies:
   demo:
-    runs: [demo-mle, demo-mrt, demo-more-mle, demo-length-mle, demo-length]
+    runs: [demo-mle, demo-mrt]
+    controls: true
     metrics: [length]
+    names: {demo-mle: MLE, demo-mrt: MRT towards a length}
     note: >-
-      Software messages are short and templated, so these scores flatter. demo-length is rewarded
-      for being as long as the German, which the references are not, so it gives up BLEU for that.
+      MRT is rewarded for English that is as long as the German. The references are shorter, so it
+      gives up BLEU for that. Software messages are short and templated, so the scores flatter.
 
   thesis:
     runs:
@@ -65,27 +67,16 @@ runs:
     decode: {alpha: 1.5}
   demo-mrt:
     init: demo-mle
-    objective: mrt
-    steps: 40
-    lr: 1.0e-4
-    sort_batches: 4
-    max_length: 80
-    validate_every: 40
-  demo-more-mle: {like: demo-mrt, objective: mle}
-  demo-length:
-    init: demo-mle
     objective:
-      name: grpo
+      name: mrt
+      samples: 6
       reward: {name: sum, parts: {meaning: gleu, fit: {name: length, weight: 2}}}
     steps: 100
     batch_tokens: 256
-    sort_batches: 4
     max_length: 30
-    lr: 4.0e-4
     select: length
     validate_every: 50
     valid_beam: 1
-  demo-length-mle: {like: demo-length, objective: mle}
 
   # The thesis. -mrt runs use its own variant of MRT, and -shen runs use Shen et al.'s.
   de-transformer:

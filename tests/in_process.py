@@ -6,9 +6,11 @@ That takes a second where the command takes a minute, and a kill can fall on any
 import csv
 import itertools
 import os
+import shutil
 import signal
 import sys
 import traceback
+from contextlib import chdir
 from importlib import import_module
 from pathlib import Path
 
@@ -136,6 +138,15 @@ def run(*targets, forced=(), kill=None, before=lambda: None):
         message = ERROR.read_text()
         raise AssertionError(message) if message.startswith("\n") else UserError(message)
     return [label for _, label in ran()[earlier:]]
+
+
+def run_toy_study(folder):
+    """That of `studies.configure`. Returns what the command would end with."""
+    with chdir(folder):
+        config = Path(shutil.copy("toy.yaml", "config.yaml"))
+        run("toy")
+        config.unlink()
+        return Path("results/studies/toy/summary.txt").read_text()
 
 
 def trained(*targets, **options):

@@ -153,12 +153,16 @@ NUMBERS = dict(
 )
 
 
-def write_corpus(prefix, pairs, seed):
-    """Rising German number words and their translations, with slips that no model can learn."""
+def write_corpus(prefix, pairs, seed, unseen=False):
+    """Rising German number words and their translations, with slips that no model can learn.
+
+    There are only 255 such lines. `unseen` ones say their first word twice, as no other does.
+    """
     generator = random.Random(seed)
     lines = [
         [word for word in NUMBERS if generator.random() < 0.6] or ["eins"] for _ in range(pairs)
     ]
+    lines = [line[:unseen] + line for line in lines]
     prefix.parent.mkdir(parents=True, exist_ok=True)
     for language, translate in (
         ("de", str),

@@ -37,7 +37,8 @@ def mrt_step(workload: Workload) -> Iterator[Row]:
     task = workload.training(TRANSFORMER, "auto") | {"init": _pretrained(workload)}
     task["amounts"] = task["amounts"][:9]
     run = {"batch_tokens": workload.batch_tokens, "sort_batches": 100, "clip": 1.0}
-    objectives = {"mle": "mle", "mrt": {"name": "mrt", "samples": SAMPLES}}
+    mrt = {"name": "mrt", "samples": SAMPLES, "reward": "bleu", "epsilon": 0}
+    objectives = {"mle": "mle", "mrt": mrt}
     timings = contest(
         {
             name: Contestant("minrisk", task | {"run": run | {"objective": objective}})

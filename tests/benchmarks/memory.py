@@ -40,6 +40,7 @@ def _cut(text: Sequences, length: int, vocabulary: int) -> Sequences:
 def _peak(workload: Workload, samples: int, length: int) -> int:
     """Of an MLE step for 0 samples. Samples run to the full length, and all differ."""
     mrt = {"name": "mrt", "samples": samples, "length_ratio": 1, "length_margin": 1}
+    mrt |= {"reward": "bleu", "epsilon": 0}
     entry = {"objective": mrt if samples else "mle", "batch_tokens": BUDGET}
     run, device = Presets().resolve(entry, "run", finetuning=True), choose_device(1)
     settings = Presets().resolve({"model": "transformer-iwslt"}, "run", finetuning=False).model

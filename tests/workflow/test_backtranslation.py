@@ -6,6 +6,7 @@ import pytest
 
 import minrisk
 import studies
+from in_process import run_toy_study
 from minrisk.errors import UserError
 from minrisk.jobs.targets import plan_targets
 from minrisk.planning.experiment import load_experiment
@@ -34,7 +35,7 @@ studies: {{toy: {{runs: [back, back-mbr]}}}}
 def test_monolingual_text_is_translated_in_shards_and_mixed_in(moved):
     write_corpus(moved / DATA / "mono", 100, seed=5)
     studies.configure(moved, CHANGES.replace("RATIO", "10"))
-    printed = studies.run(moved)
+    printed = run_toy_study(moved)
     shards = sorted(moved.glob("results/data/back/synthetic/shard-*/text"))
     sources, targets = (
         [line for shard in shards for line in (shard / name).read_text().splitlines()]
@@ -47,7 +48,7 @@ def test_monolingual_text_is_translated_in_shards_and_mixed_in(moved):
     reverse = minrisk.load(moved / "results/runs/toy_mle/seed-1/model")
     assert sources == reverse.translate(targets) and len(set(sources)) > 5
     assert read_json(moved / "results/runs/back/seed-1/model/provenance.json")["pairs"] == 220
-    assert "with MBR over 3 samples" in printed
+    assert "with MBR over 3 samples" in (moved / "results/logs/decode/back-mbr/seed-1/news.log").read_text()
     assert re.search(r"^back-mbr: ", printed, re.MULTILINE)
 
     studies.configure(moved, CHANGES.replace("RATIO", "5"))

@@ -102,7 +102,7 @@ def test_a_mistake_in_the_config_stops_before_any_job(tmp_path, changes, message
 def test_unequal_line_counts_are_reported_last_and_before_any_training(tmp_path):
     with (studies.set_up(tmp_path) / DATA / "news.en").open("a") as file:
         file.write("one more\n")
-    printed = studies.run(tmp_path, "--retries=2", status=1)
+    printed = studies.run(tmp_path, "--retries=2", "--cores=1", status=1)
     last_message = printed[printed.rindex("minrisk: error: ") :]
     assert f"{DATA}/news.de has 30 lines, but {DATA}/news.en has 31" in last_message
     assert "Exiting" not in last_message and "WorkflowError" not in last_message

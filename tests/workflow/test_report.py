@@ -36,6 +36,7 @@ studies:
     seeds: [1, 2]
     controls: true
     tests: [other/web]
+    pool: false
     note: "{MARKUP} 100% {{a_b}}"
 """
 VIEW = "details[open] > .changes"
@@ -46,8 +47,9 @@ def study(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder := tmp_path_factory.mktemp("report"))
         write_corpora(data := Path(studies.DATA))
-        write_corpus(data / "news", 90, seed=2)
-        sides = ((data / f"valid.{x}").read_text().splitlines() for x in ("de", "en"))
+        write_corpus(data / "news", 90, seed=2, unseen=True)
+        write_corpus(data / "web", 20, seed=3, unseen=True)
+        sides = ((data / f"web.{x}").read_text().splitlines() for x in ("de", "en"))
         rows = zip(*sides, strict=True)
         Path("a $b.tsv").write_text("".join(f"{a}\t{b} {MARKUP}\n" for a, b in rows))
         in_process.configure(CHANGES, studies.CONFIG)
@@ -149,9 +151,9 @@ def test_the_contents_lead_to_every_section(page):
 def test_the_page_says_what_was_run(page):
     rows = page.each("#methods + div tr", "[...x.cells].map(cell => cell.textContent)")
     runs = [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
-    assert {(x["Languages"], x["Seeds"]) for x in runs} == {("de → en", "1, 2")}
+    assert {x["Languages"] for x in runs} == {"de → en"}
     mrt = next(x for x in runs if x["Run"] == "toy-mrt")
-    assert (mrt["Start"], mrt["Search"]) == ("toy_mle", "greedy")
+    assert (mrt["Start"], mrt["Seeds"], mrt["Search"]) == ("toy_mle", "1, 2", "greedy")
     assert mrt["Objective"].startswith("mrt, reward ")
 
 
@@ -227,7 +229,7 @@ runs:
   swept: {init: toy_mle, objective: mle, steps: 1, lr: [0.001, 0.002], select: loss}
 studies:
   toy:
-    runs: [toy_mle, tuned]
+    runs: [toy_mle, tuned, swept]
     seeds: [1, 2]
     ensembles: [toy_mle]
     metrics: [{name: "own:words", args: {weight: 2}}]
@@ -242,8 +244,8 @@ def words(hypotheses, references, weight):
 def test_tuned_decoding_an_ensemble_an_outside_system_and_a_users_metric(moved):
     studies.configure(moved, EVERYTHING)
     (moved / "own.py").write_text(OWN)
-    targets = ["toy", "swept", "--configfile", "toy.yaml"]
-    studies.call(moved, [*studies.MINRISK, "run", *targets, *studies.LOCALLY])
+    write_corpus(moved / studies.DATA / "news", 30, seed=2, unseen=True)
+    in_process.run_toy_study(moved)
     assert len(read_json(moved / "results/runs/swept/seed-1/model/sweep.json")) == 2
     rows = {(row["run"], row["seed"]): row for row in rows_of(moved, "table.tsv")}
     references = (moved / studies.DATA / "news.en").read_text().splitlines()
@@ -252,7 +254,7 @@ def test_tuned_decoding_an_ensemble_an_outside_system_and_a_users_metric(moved):
     assert float(rows["perfect", "1"]["own:words"]) == pytest.approx(words, rel=1e-5)
     assert [seed for run, seed in rows if run == "toy_mle.ensemble-1-2"] == ["1"]
     roles = {row["role"] for row in rows_of(moved, "comparisons.tsv")}
-    assert roles == {"decoding", "members", "outside"}
+    assert roles == {"start", "decoding", "members", "outside"}
     chosen = read_json(moved / "results/runs/tuned/seed-1/decoding.json")[0]["decode"]
     report = (moved / "results/studies/toy/report.html").read_text()
     assert f"<td>{search_text(Decoding(**chosen))}, tuned</td>" in report
@@ -267,4 +269,4 @@ def test_tuned_decoding_an_ensemble_an_outside_system_and_a_users_metric(moved):
         assert translated == (runs / row / "seed-1/news.txt").read_text()
 
     (moved / "own.py").write_text(OWN.replace("weight *", "weight +"))
-    assert studies.planned(moved) == {"score_metrics": 6, "table": 1}
+    assert studies.planned(moved) == {"score_metrics": 8, "table": 1}

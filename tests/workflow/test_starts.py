@@ -1,4 +1,4 @@
-"""Studies that fine-tune on another corpus, and from a pretrained model, as a user runs them."""
+"""Studies that fine-tune on another corpus, and from a pretrained model."""
 
 import csv
 import re
@@ -8,6 +8,7 @@ import pytest
 
 import minrisk
 import studies
+from in_process import run_toy_study
 from minrisk.storage import read_json
 from tiny_models import transformers_folder
 from toys import write_corpus
@@ -26,16 +27,17 @@ def rows_of(folder, file):
 
 def test_a_run_on_another_corpus_is_compared_with_its_start_in_both_domains(moved):
     for seed, (name, pairs) in enumerate((("train", 200), ("valid", 20), ("talk", 20))):
-        write_corpus(moved / "new" / name, pairs, 10 + seed)
+        write_corpus(moved / "new" / name, pairs, 10 + seed, unseen=name == "talk")
         file = moved / "new" / f"{name}.en"
         file.write_text(file.read_text().replace("two", "zoë"))
+    write_corpus(moved / studies.DATA / "news", 30, 2, unseen=True)
     runs = "adapted: {init: toy_mle, dataset: other, objective: mle, steps: 60, batch_tokens: 200}"
     study = "toy: {runs: [toy_mle, adapted], tests: [toy]}"
     studies.configure(
         moved, f"{{beams: [], datasets: {{{OTHER}}}, runs: {{{runs}}}, studies: {{{study}}}}}"
     )
     assert not {"pretrain", "learn_subwords"} & studies.planned(moved).keys()
-    studies.run(moved)
+    run_toy_study(moved)
     bleu = {(x["run"], x["test"]): float(x["bleu"]) for x in rows_of(moved, "table.tsv")}
     assert len(bleu) == 4
     assert bleu["adapted", "talk"] > bleu["toy_mle", "other@talk"]
@@ -43,7 +45,8 @@ def test_a_run_on_another_corpus_is_compared_with_its_start_in_both_domains(move
     files = ("toy_mle/seed-1/other@talk.txt", "adapted/seed-1/talk.txt")
     before, after = ((moved / "results/runs" / x).read_text().count("two") for x in files)
     assert after < before / 2
-    assert len(rows_of(moved, "comparisons.tsv")) == 2
+    compared = {(x["baseline"], x["test"]) for x in rows_of(moved, "comparisons.tsv")}
+    assert compared == {("toy_mle", test) for test in ("pooled", "talk", "toy@news")}
 
 
 def test_a_pretrained_folder_is_adapted_and_the_result_needs_nothing_else(tmp_path):
@@ -52,7 +55,7 @@ def test_a_pretrained_folder_is_adapted_and_the_result_needs_nothing_else(tmp_pa
     studies.set_up(
         tmp_path, f"{{beams: [], runs: {{t5: {run}}}, studies: {{toy: {{runs: [t5]}}}}}}"
     )
-    studies.run(tmp_path)
+    run_toy_study(tmp_path)
     assert not (tmp_path / "results/data/toy").exists()
     assert studies.planned(tmp_path) == {}
     model = (tmp_path / "results/runs/t5/seed-1/model").rename(tmp_path / "kept")
@@ -91,10 +94,10 @@ studies:
 
 
 def test_a_study_adapts_to_source_text_alone_by_a_round_trip(moved):
-    write_corpus(moved / "new/train", 400, 10)
+    write_corpus(moved / "new/train", 400, 10, unseen=True)
     (moved / "new/train.en").unlink()
     studies.configure(moved, WITHOUT_REFERENCES)
-    studies.run(moved)
+    run_toy_study(moved)
     rows = {(x["run"], x["test"]): x for x in rows_of(moved, "table.tsv")}
     assert rows["adapted", "bare"]["bleu"] == "" != rows["adapted", "bare"]["length"]
     assert float(rows["reranked", "news"]["length"]) > float(rows["toy_mle", "news"]["length"])
@@ -115,10 +118,10 @@ studies:
 """
 
 
-@pytest.mark.slow
 def test_a_study_of_styles_compares_them_with_samples_and_with_their_control(moved):
+    write_corpus(moved / studies.DATA / "news", 30, 2, unseen=True)
     studies.configure(moved, STYLED)
-    studies.run(moved)
+    run_toy_study(moved)
     table = (moved / "results/studies/toy/table.md").read_text()
     assert re.findall(r"(\w+) +\| news +\| (\d s\w+)", table) == [
         ("toy_mle", "4 samples"),
@@ -126,6 +129,7 @@ def test_a_study_of_styles_compares_them_with_samples_and_with_their_control(mov
         ("styled", "2 samples"),
         ("plain", "4 samples"),
     ]
-    assert "MLE with an entropy bonus" in table
+    roles = {(x["run"], x["role"], x["baseline"]) for x in rows_of(moved, "comparisons.tsv")}
+    assert ("styled", "entropy", "plain") in roles
     command = [*studies.MINRISK, "translate", "results/runs/styled/seed-1/model", "--style", "2"]
     assert "there is no style 2" in studies.call(moved, command, "eins\n", status=1).stderr

@@ -4,6 +4,7 @@ studies:
   chat:
     runs: [chat-t5, chat-t5-lora]
     tests: [ntrex]
+    pool: false
     note: Greetings repeat, so some chat test sources are also in the training text.
 
 runs:

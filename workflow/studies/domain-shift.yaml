@@ -5,6 +5,7 @@ studies:
     runs: [talks-mle, talks-mrt, talks-more-mle]
     controls: {talks-mrt: talks-more-mle}
     tests: [chat, ntrex]
+    pool: false
     note: "Scaled down: a small Transformer on at most 60,000 pairs of talks. All text is lowercased."
 
 runs:

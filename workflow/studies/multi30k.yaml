@@ -6,7 +6,7 @@ studies:
 
 runs:
   multi30k-mle: {dataset: multi30k, model: transformer-tiny, objective: mle, steps: 2000}
-  multi30k-mrt: {init: multi30k-mle, objective: mrt, steps: 400}
+  multi30k-mrt: {init: multi30k-mle, objective: mrt}
   multi30k-more-mle: {like: multi30k-mrt, objective: mle}
 
 datasets:

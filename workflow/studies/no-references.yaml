@@ -7,6 +7,7 @@ studies:
     controls: {chat-similarity: chat-self-training}
     metrics: [chrf]
     tests: [ntrex]
+    pool: false
     names:
       chat-t5: t5-small
       chat-similarity: GRPO on similarity

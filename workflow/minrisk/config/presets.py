@@ -42,11 +42,14 @@ def overlay_run(*layers: Mapping[str, Any]) -> Entry:
     return merged
 
 
-def _finetuning_defaults(situation: Situation, entry: Entry, by_likelihood: bool) -> list[Entry]:
+def _finetuning_defaults(
+    situation: Situation, entry: Entry, kind: str, preset: str | None
+) -> list[Entry]:
     layers = [built_in()["finetuning"]]
+    scopes = ("all", "mle") if kind in ("mle", "distil") else ("all", "rewards", preset)
     for case in (situation, "lora") if entry.get("lora") else (situation,):
         changes = built_in()["adapting"].get(case, {})
-        layers += [changes.get(x, {}) for x in ("all", "mle" if by_likelihood else "rewards")]
+        layers += [changes.get(x, {}) for x in scopes]
     return layers
 
 
@@ -146,8 +149,8 @@ class Presets:
         if finetuning:
             entry = _with_start_rates(entry, path)
             checked["objective"] = _with_reward_defaults(checked["objective"])
-            by_likelihood = checked["objective"].kind in ("mle", "distil")
-            layers = _finetuning_defaults(situation, entry, by_likelihood)
+            kind, preset = checked["objective"].kind, parts["objective"].root
+            layers = _finetuning_defaults(situation, entry, kind, preset)
         if reward := checked["objective"].rewarded_by:
             reward = reward.following(primary)
             checked["objective"] = checked["objective"].model_copy(update={"reward": reward})

@@ -104,7 +104,7 @@ objectives:
   rdrop: {kind: mle, rdrop: 5}
   simcut: {kind: mle, simcut: 3, cutoff: 0.05}
   self-training: {kind: mle, self_training: 5}
-  mrt: {kind: mrt, reward: {name: bleu}}
+  mrt: {kind: mrt, samples: 8, epsilon: 0.02, reward: {name: corpus}}
   reinforce: {kind: reinforce}
   grpo: {kind: grpo, samples: 6, reward: {name: chrf}}
   dpo: {kind: dpo, samples: 6, reward: {name: chrf}, beta: 0.7}
@@ -147,7 +147,7 @@ objectives:
     dropout: true
     defaults: {select: bleu}
 
-# Defaults for every run with `init` or `pretrained`. An MLE control thus gets the same rate and batches as MRT.
+# Defaults for every run with `init` or `pretrained`.
 finetuning:
   steps: 400
   batch_tokens: 512
@@ -167,9 +167,14 @@ rewarding:
   beyond-ngrams: {epsilon: 0.02}
   length: {guard_points: 8}
 
-# Laid over `finetuning`, where they apply: for `all` objectives, for `mle`, or for training on `rewards`.
+# Laid over `finetuning`, where they apply: for `all` objectives, for `mle`, for training on `rewards`,
+# or for one such preset. MLE goes as far as MRT, so that a control written with `like` is a fair one.
 adapting:
+  same-corpus:
+    mrt: &bold {steps: 300, batch_tokens: 1024, sort_batches: 4, lr: 4.0e-4, validate_every: 100}
+    mle: *bold
   new-corpus:
+    mrt: *bold
     mle: {batch_tokens: 1024, sort_batches: 20, lr: 2.0e-3, warmup: 40, clip: 1.0}
   pretrained:
     all: {clip: 1.0, valid_beam: 1, valid_sentences: 300}
