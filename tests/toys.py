@@ -38,13 +38,14 @@ MODELS = {
     "layer-norm": LstmSettings(**LSTM, layer_norm=True, input_dropout=0.2, output_dropout=0.2),
 }
 EVERY_MODEL = [*MODELS, "chat"]
+PLAIN_MRT = {"name": "mrt", "reward": "bleu", "samples": 5, "epsilon": 0}  # it needs only ids
 # At least one of each kind, with the settings that take the most of its paths. MIXER is halfway.
 OBJECTIVES = {
     "mle": {"name": "mle"},
     "rdrop": {"name": "rdrop"},
     "self-training": {"name": "self-training", "self_training": 2},
-    "mrt": {"name": "mrt", "samples": 3, "mle_weight": 0.001, "add_reference": True},
-    "mrt-beam": {"name": "mrt", "samples": 3, "candidates": "beam"},
+    "mrt": {**PLAIN_MRT, "samples": 3, "mle_weight": 0.001, "add_reference": True},
+    "mrt-beam": {**PLAIN_MRT, "samples": 3, "candidates": "beam"},
     "reinforce": {"name": "reinforce", "samples": 2, "baseline": "greedy", "shaping": True},
     "mixer": {"name": "mixer", "start": 0, "end": 4},
     "grpo": {"name": "grpo", "reward": "gleu", "samples": 3, "kl": 0.1, "updates": 2, "top_k": 5},

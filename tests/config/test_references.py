@@ -32,7 +32,7 @@ def load(run, study=""):
     ("run", "cause"),
     [
         ("objective: mle", "MLE needs references"),
-        ("objective: mrt", "the reward bleu needs references"),
+        ("objective: mrt", "the reward corpus-bleu needs references"),
         ("objective: {name: mixer, reward: length}", "MIXER needs"),
         ("objective: {name: mrt, reward: length, add_reference: true}", "`add_reference` needs"),
         ("objective: {name: grpo, reward: length, mle_weight: 0.1}", "`mle_weight` needs"),

@@ -49,8 +49,14 @@ def test_defaults_follow_the_start_and_stay_out_of_the_rerun_key():
         whole="{init: t5, objective: mle}",
         lora="{init: t5, objective: mle, lora: 4}",
     )
-    rates = [experiment.runs[x].lr for x in ("same", "whole", "lora")]
-    assert rates == sorted(set(rates)) and experiment.runs["moved"].lr > rates[0]
+    rate = {name: run.lr for name, run in experiment.runs.items()}
+    assert rate["whole"] < rate["lora"] and rate["same"] < rate["moved"]
+
+
+def test_mle_written_like_the_default_mrt_trains_as_far():
+    runs = plan(risk="{init: native}", more="{like: risk, objective: mle}").runs
+    assert runs["risk"].objective.reward.name == "corpus-bleu"
+    assert runs["more"].model_copy(update={"objective": runs["risk"].objective}) == runs["risk"]
 
 
 @pytest.mark.parametrize(

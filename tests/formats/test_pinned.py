@@ -20,13 +20,15 @@ V1 = Path(__file__).with_name("v1")
 PINNED = V1.with_name("v1-pinned.json")
 FINGERPRINTS = V1.with_name("fingerprints.json")
 SHORT = {"steps": 6, "batch_tokens": 100, "lr": 0.003, "precision": "float32", "valid_beam": 2}
+SHORT |= {"sort_batches": 1}
+PLAIN_MRT = {"name": "mrt", "reward": "bleu", "samples": 5, "epsilon": 0}
 RUNS = {
     "mle": ("transformer", {"name": "mle"}),
     "lstm-mle": ("lstm", {"name": "mle"}),
     "rdrop": ("transformer", {"name": "rdrop"}),
     "simcut": ("transformer", {"name": "simcut"}),
-    "mrt": ("transformer", {"name": "mrt", "mle_weight": 0.1, "add_reference": True}),
-    "mrt-beam": ("lstm", {"name": "mrt", "candidates": "beam", "reward": "chrf"}),
+    "mrt": ("transformer", {**PLAIN_MRT, "mle_weight": 0.1, "add_reference": True}),
+    "mrt-beam": ("lstm", {**PLAIN_MRT, "candidates": "beam", "reward": "chrf"}),
     "reinforce": ("transformer", {"name": "reinforce", "shaping": True, "baseline": "greedy"}),
     "mixer": ("lstm", {"name": "mixer", "start": 1, "end": 5}),
 }

@@ -23,7 +23,10 @@ MODELS = {"start": "start", "lora.lr-0.01": "lora.lr-1e-2", "lora.lr-0.001": "lo
 @pytest.fixture
 def earlier(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(V2, tmp_path / "study"))
-    edit("config.yaml", "samples: 2}", f"samples: 2, kl: 0}}, {BY_BLEU}")  # that release's defaults
+    # That release's defaults, written out as CHANGELOG.md says.
+    edit("config.yaml", "samples: 2}", f"samples: 2, kl: 0, epsilon: 0}}, {BY_BLEU}")
+    edit("config.yaml", "lora: 2,", "sort_batches: 1, lora: 2,")
+    edit("config.yaml", "select: loss", "select: loss, validate_every: null")
 
 
 def contents(folder):

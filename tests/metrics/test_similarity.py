@@ -78,7 +78,9 @@ def test_real_references_are_sound_and_their_sources_are_not(real_data):
     )
     pairs = list(zip(sources, references, strict=True))
     assert np.mean([soundness(x, y, None, "de") for x, y in pairs]) > 0.92
-    assert np.mean([soundness(x, x, None, "de") for x in sources]) < 0.02
+    # A line of little but names, such as "It's Samantha.", may rightly stay as it is.
+    wordy = [x for x, y in pairs if len(set(x.lower().split()) - set(y.lower().split())) > 2]
+    assert np.mean([soundness(x, x, None, "de") for x in wordy]) < 0.01
     assert np.mean([in_wrong_language(x, "de") for x in sources]) > 0.8
 
 

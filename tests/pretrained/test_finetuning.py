@@ -93,6 +93,8 @@ def test_every_objective_keeps_the_contract(family, name):
     for weight in teacher.parameters():
         weight.data *= 1.1
     entry = OBJECTIVES[name] | ({"styles": 1} if name == "diversity" else {})
+    if name not in ("mle", "rdrop", "self-training"):  # random weights would write on and on
+        entry |= {"length_ratio": 0, "length_margin": 6}
     build = partial(objective_of, entry, model=model, codec=folder.codec, teacher=teacher)
     assert contract_fault(build, model, batch_for(folder.codec)) is None
 

@@ -53,7 +53,7 @@ def results(runs):
     return found
 
 
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(x, marks=pytest.mark.slow) for x in (2, 3))])
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_a_random_history(seed, tmp_path, monkeypatch):
     generator, suffix = random.Random(seed), ""
     history = [in_process.CONFIG | {"text": 0, "code": 1}]

@@ -74,8 +74,9 @@ def test_references_in_monolingual_text_are_seen():
     changes = """
         datasets:
           toy:
-            tests: {news: {files: data/news, references: [data/second.en]}}
+            tests: {news: {prefix: data/news, references: [data/second.en]}}
             monolingual: {files: data/mono.en, run: back}
+            clean: {max_ratio: null}
           back: {like: toy, source: en, target: de, tests: {news: data/news}, monolingual: null}
           other: {source: de, target: en, tests: {far: data/far}}
         runs: {back: {like: mle, dataset: back, steps: 30, lr: 0.03, warmup: 1}}

@@ -32,7 +32,10 @@ CHANGES = {
     ),
     "a preset": ("objectives: {mrt: {alpha: 9}}", {"finetune": 1, **ONE_RUN}),
     "a new seed": ("studies: {toy: {seeds: [1, 2]}}", TRAINING),
-    "controls": ("studies: {toy: {controls: true}}", {"finetune": 3, "decode": 3, "score": 3}),
+    "controls": (
+        "studies: {toy: {controls: true}}",
+        {"finetune": 3, "tune_decoding": 1, "copy_model": 1, "decode": 4, "score": 4},
+    ),
     "another decoding of a model": (
         "{runs: {x: {reuse: mle, decode: {beam: 3}}}, studies: {toy: {runs: [mle, mrt, x]}}}",
         {"copy_model": 1, **ONE_RUN},

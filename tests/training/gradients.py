@@ -13,16 +13,16 @@ from minrisk.objectives.means import RunningMeans
 from minrisk.training.learner import Learner
 from minrisk.training.parallel import ProcessGroup
 from tiny_models import tiny_folder
-from toys import IDS_ONLY, OBJECTIVES, pairs_of, sentences, take_gradient, toy_model
+from toys import IDS_ONLY, OBJECTIVES, PLAIN_MRT, pairs_of, sentences, take_gradient, toy_model
 
 CASES = {
     "mle": {"objective": {"name": "mle", "dropout": False}, "accumulate": 2},
     "one-sentence": {"objective": {"name": "mle", "dropout": False}, "batch_sentences": 1},
-    "mrt": {"objective": {"name": "mrt", "mle_weight": 0.01}},
+    "mrt": {"objective": {**PLAIN_MRT, "mle_weight": 0.01}},
     "reinforce": {"objective": {"name": "reinforce", "baseline": "samples", "shaping": True}},
     "grpo": {"objective": OBJECTIVES["grpo"], "optimizer": "sgd"},
     "dpo": {"objective": OBJECTIVES["dpo"]},
-    "lora": {"objective": {"name": "mrt"}, "lora": 2},
+    "lora": {"objective": PLAIN_MRT, "lora": 2},
     "mixer": {"objective": {"name": "mixer", "start": 0, "end": 2, "dropout": False}},
 }
 

@@ -181,7 +181,7 @@ def test_a_finite_but_absurd_loss_is_divergence_too(train):
     with pytest.raises(UserError, match=r"diverged by step 10: the validation loss is \S+e\+"):
         train("run", lr=1e4)
     start = train("start")
-    tuned = train("tuned", init=start, objective="mle", lr=1e4)
+    tuned = train("tuned", init=start, objective="mle", lr=1e4, validate_every=10)
     assert provenance(tuned)["diverged"]["step"] == 10
     assert weights(tuned) == weights(start)
 
