@@ -250,6 +250,13 @@ def test_a_run_whose_start_was_not_scored_never_helped():
     assert not report.judgements[0].is_open
 
 
+def test_a_collapse_is_a_warning_unless_the_reward_is_the_constant_controls():
+    collapse = {"collapse": {"step": 9, "signs": ["it fell"]}}
+    fallen = {(run, 1): collapse for run in ("toy-mrt.constant", "toy-mrt.more-mle")}
+    report = report_of(write_study("studies: {toy: {controls: true}}", {}, fallen))
+    assert [x.split(" collapsed")[0] for x in report.alerts] == ["More MLE"]
+
+
 def test_a_checkpoint_that_the_guard_rejected_is_flagged_with_its_signs():
     rejected = [{"step": n, "signs": [f"{n}% of its translations copy the source"]} for n in (8, 9)]
     text = page(report_of(write_study("{}", {}, {("toy-mrt", 1): {"rejected": rejected}})))

@@ -104,7 +104,8 @@ def test_a_reward_gets_raw_text_and_the_line_that_a_user_would(started, shown, s
 
 
 def test_a_reward_on_ids_counts_the_whole_line(started):
-    _, learner, folder, _ = started({"Hi {a} 😀": "Hallo {a} 😀"}, objective={"name": "mrt", "reward": "bleu"})
+    objective = {"name": "mrt", "reward": "bleu"}
+    _, learner, folder, _ = started({"Hi {a} 😀": "Hallo {a} 😀"}, objective=objective)
     batch = learner.prepare(learner.batches.update(1)[0])
     written = type(batch.targets).of([folder.codec.target.encode(x) for x in ("Hallo", "Hi X1")])
     right, wrong = learner.objective.reward(written, batch, batch.lines.repeat(2))

@@ -128,11 +128,14 @@ def test_a_checkpoint_with_a_nested_key_that_has_been_removed_is_not_resumed(tra
     assert '{"settings.objective.reward.args.x": null}' in caplog.text
 
 
-def test_fine_tuning_that_collapses_returns_its_start_and_stops_early(train):
+@pytest.mark.parametrize(("reward", "warns"), [("corpus", True), ("constant", False)])
+def test_fine_tuning_that_collapses_returns_its_start_and_stops_early(train, caplog, reward, warns):
     start = train("start", steps=100)
     settings = {"lr": 1.0, "select": "bleu", "validate_every": 2, "patience": 2, "valid_beam": 1}
-    tuned = train("tuned", init=start, objective="mrt", **settings)
-    assert weights(tuned) == weights(start)
+    objective = {"name": "reinforce", "reward": reward, "baseline": "none"}
+    tuned = train("tuned", init=start, objective=objective, **settings)
+    assert weights(tuned) == weights(start) and provenance(tuned)["collapse"]
+    assert any(x.levelname == "WARNING" and "COLLAPSED" in x.msg for x in caplog.records) == warns
     assert (provenance(tuned)["best"]["step"], provenance(tuned)["steps"]) == (0, 4)
 
 

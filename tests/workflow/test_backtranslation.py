@@ -48,7 +48,8 @@ def test_monolingual_text_is_translated_in_shards_and_mixed_in(moved):
     reverse = minrisk.load(moved / "results/runs/toy_mle/seed-1/model")
     assert sources == reverse.translate(targets) and len(set(sources)) > 5
     assert read_json(moved / "results/runs/back/seed-1/model/provenance.json")["pairs"] == 220
-    assert "with MBR over 3 samples" in (moved / "results/logs/decode/back-mbr/seed-1/news.log").read_text()
+    log = moved / "results/logs/decode/back-mbr/seed-1/news.log"
+    assert "with MBR over 3 samples" in log.read_text()
     assert re.search(r"^back-mbr: ", printed, re.MULTILINE)
 
     studies.configure(moved, CHANGES.replace("RATIO", "5"))

@@ -92,7 +92,7 @@ class Comparison:
         elif self.starts_kept:
             aside = f", which kept step 0, the start, in {self.starts_kept} of {seeds} seeds"
         after, before = (shown(found.metric, x) for x in (found.score, found.baseline_score))
-        figures = f"{after} to {before}, {found.amount} ({found.interval})"
+        figures = f"{after} to its {before}, {found.amount} ({found.interval})"
         figures = "the same translations" if found.identical else figures
         return f"Against {self.opponent}{aside}: {figures}."
 

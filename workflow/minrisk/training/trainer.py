@@ -61,6 +61,10 @@ class Trainer:
         self.weights = learner.model.trained_weights()
         self.best_weights: Tensors = {}
         self.finetuning = self.settings.model is None
+        reward = self.settings.objective.rewarded_by
+        # A control with a constant reward may well fall apart, and the user has nothing to mend.
+        self._is_unrewarded = reward is not None and reward.name == "constant"
+        self._warn = log.debug if self._is_unrewarded else log.warning
         steps_per_epoch = learner.batches.steps_per_epoch
         self.validate_every = self.settings.validation_interval(learner.steps, steps_per_epoch)
         self.average = Average(self.settings.average, learner.steps, self.validate_every)
@@ -177,7 +181,7 @@ class Trainer:
         history, guard, merit = self.history, self.validator.guard, self.validator.merit
         if guard and (signs := guard.signs(history.valid[0], scores)):
             history.rejected.append({"step": history.step, "signs": signs})
-            log.warning("THE GUARD REJECTS STEP %d: %s.", history.step, "; ".join(signs))
+            self._warn("THE GUARD REJECTS STEP %d: %s.", history.step, "; ".join(signs))
             return False
         return not history.best or merit(scores) > merit(history.best)
 
@@ -210,8 +214,8 @@ class Trainer:
         history, reward = self.history, self.settings.objective.rewarded_by
         if not history.collapse and (signs := collapse_signs(history.train, history.valid)):
             history.collapse = {"step": history.step, "signs": signs}
-            log.warning("THE MODEL HAS COLLAPSED: %s. Lower `lr`.", "; ".join(signs))
-        if reward and reward.name != "constant":
+            self._warn("THE MODEL HAS COLLAPSED: %s. Lower `lr`.", "; ".join(signs))
+        if reward and not self._is_unrewarded:
             was_constant = history.constant_reward
             history.constant_reward = reward_never_varied(history.train)
             if history.constant_reward and not was_constant:
