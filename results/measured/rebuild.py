@@ -83,8 +83,9 @@ def against_rivals(evidence: Evidence) -> str:
 def _headline(study: str, evidence: Evidence) -> list[str]:
     entry, found, metric = evidence.entry, evidence.differences, evidence.entry["metric"]
     best = min(range(len(found)), key=lambda place: found[place].gain)
+    where = f", on {entry['test']}" if len(verdicts(study)) > 1 else ""
     return [
-        f"[{entry['name']}](docs/results.md#{study})",
+        f"[{entry['name']}](docs/results.md#{study}){where}",
         metric_title(metric),
         *(shown(metric, score) for score in (found[0].baseline_score, found[0].score)),
         f"{shown(metric, found[best].baseline_score)}, {entry['rivals'][best]['name']}",

@@ -42,6 +42,13 @@ def test_a_run_shows_its_progress_and_keeps_snakemakes_output_in_a_log(finished)
     assert "DAG" not in printed and "jobid" not in printed
 
 
+def test_each_of_a_studys_files_is_published_under_its_own_name(finished):
+    (stored,) = finished[0].glob("results/store/table/*")
+    published = {x.name: x for x in finished[0].glob("results/studies/toy/*.*")}
+    assert "statistics.json.xz" in published
+    assert all(x.read_bytes() == (stored / name).read_bytes() for name, x in published.items())
+
+
 def test_a_finished_study_prints_its_table_again(moved):
     assert "| toy-mrt " in studies.run(moved, verbose=False)
 

@@ -5,6 +5,7 @@ studies:
     runs: [chat-t5, chat-t5-lora]
     tests: [ntrex]
     pool: false
+    names: {chat-t5: t5-small, chat-t5-lora: t5-small adapted by MLE}
     note: Greetings repeat, so some chat test sources are also in the training text.
 
 runs:

@@ -109,8 +109,9 @@ class TableJobRequest(Request):
     outputs = (
         *("table.tsv", "table.md", "table.tex", "paper.md", "paper.tex", "report.html"),
         *("comparisons.tsv", "sentences.tsv", "lengths.tsv", "provenance.json"),
-        *("curves.png", "curves.pdf", "plots", "verdicts.tsv", "summary.txt", UNDECIDED),
+        *("curves.png", "curves.pdf", "plots", "verdicts.tsv", "summary.txt"),
         evaluation_paths.EVIDENCE,
+        UNDECIDED,  # last, as outputs are paired with their places in order, and it has none
     )
     fills_folder = True
 
@@ -223,7 +224,7 @@ def table(plan: Plan, study: str) -> Path:
     look_up(study, plan.experiment.config.studies, "study", "target")
     check_study(plan.experiment, study)
     design: Design | None = plan.experiment.designs[study]
-    places = [Path(paths.study_folder(study), x) for x in TableJobRequest.outputs if x != UNDECIDED]
+    places = [Path(paths.study_folder(study), x) for x in TableJobRequest.outputs[:-1]]
     while design:
         plan.withdraw(places[0])
         plan.add(_request(plan, study, design), {"study": study}, *map(str, places))
