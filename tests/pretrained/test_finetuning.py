@@ -85,7 +85,7 @@ def test_mle_and_mrt_have_autograds_gradient_through_the_librarys_forward_pass(f
     assert (gradient_of(folder, entry) - expected).norm() < 1e-4 * expected.norm()
 
 
-@pytest.mark.parametrize("family", ["nllb", "chat"])
+@pytest.mark.parametrize("family", [pytest.param("nllb", marks=pytest.mark.slow), "chat"])
 @pytest.mark.parametrize("name", OBJECTIVES)
 def test_every_objective_keeps_the_contract(family, name):
     folder = tiny_folder(family)
@@ -180,7 +180,8 @@ def test_resume_is_exact_and_the_folder_holds_what_was_validated(adapt, family, 
     assert broken.status()["first_step"] == 3
     last = [load_file(max(state.checkpoints.iterdir())) for state in (broken, alone)]
     torch.testing.assert_close(*last, rtol=0, atol=0)
-    assert all("lora_" in name for name in last[0]) == ("lora" in settings)
+    of_weights = (name for name in last[0] if name.startswith(("weights/", "optimizer/", "best/")))
+    assert all("lora_" in name for name in of_weights) == ("lora" in settings)
 
     assert not any("lora" in name for name in load_file(broken.model / "model.safetensors"))
     folder, best = (

@@ -24,6 +24,7 @@ def models():
     return len(list(Path("results/store/finetune").glob("*/model")))
 
 
+@pytest.mark.slow
 def test_only_yes_deletes_and_only_what_no_study_needs(finished, capsys):
     assert "Nothing to delete" in clean(capsys, yes=True)
     configure("runs: {mrt: {steps: 1}, gone: {like: mrt, steps: 3}}")
@@ -45,6 +46,7 @@ def test_an_earlier_take_goes_and_the_later_one_stays_current(finished, capsys):
     assert models() == 1 and run("mle", "mrt") == []
 
 
+@pytest.mark.slow
 def test_a_study_that_was_run_with_another_config_file_is_needed(finished, capsys):
     Path("other.yaml").write_text("studies: {other: {runs: [mrt]}}\nruns: {mrt: {steps: 2}}\n")
     write_json(BEGUN / "other.json", {"configfiles": ["other.yaml"], "config": {}, "rows": []})

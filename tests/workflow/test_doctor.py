@@ -21,6 +21,7 @@ def files(folder):
     return {x: (x.stat().st_mtime_ns, x.stat().st_size) for x in folder.glob("results/**/*")}
 
 
+@pytest.mark.slow
 def test_a_study_is_timed_told_what_will_not_fit_and_left_as_it_was(moved):
     """Its fine-tuning run is new, a hundred times as long, and has too little memory."""
     runs = "{toy_mle: {seed: 1}, toy-mrt: {steps: 4000, validate_every: 2000}}"

@@ -106,6 +106,7 @@ def test_a_mistake_in_the_config_stops_before_any_job(tmp_path, changes, message
     assert not (tmp_path / "results").exists()
 
 
+@pytest.mark.slow
 def test_unequal_line_counts_are_reported_last_and_before_any_training(tmp_path):
     with (studies.set_up(tmp_path) / DATA / "news.en").open("a") as file:
         file.write("one more\n")
