@@ -163,7 +163,8 @@ def write_corpus(prefix, pairs, seed, unseen=False):
     lines = [
         [word for word in NUMBERS if generator.random() < 0.6] or ["eins"] for _ in range(pairs)
     ]
-    lines = [line[:unseen] + line for line in lines]
+    if unseen:
+        lines = [[line[0], *line] for line in lines]
     prefix.parent.mkdir(parents=True, exist_ok=True)
     for language, translate in (
         ("de", str),

@@ -107,10 +107,12 @@ def test_its_statistics_follow_validation_and_survive_an_interruption(train):
     settings = {"objective": {"name": "mrt", "reward": "corpus"}, "init": train("start", steps=70)}
     settings |= {"lr": 0.002, "steps": 16, "validate_every": 6, "batch_tokens": 40, "valid_beam": 1}
     alone, broken = train("alone", **settings), train("broken", 14, **settings)
-    midway = load_file(max(broken.checkpoints.glob("*.safetensors")))["sample_lengths"]
-    assert (midway[0] != midway[1]).any()
+    midway = load_file(max(broken.checkpoints.glob("*.safetensors")))
+    now, at_validation = midway["sample_lengths"]
+    assert (now != at_validation).any()
     train("broken", **settings)
     ends = [load_file(max(x.checkpoints.glob("*.safetensors"))) for x in (alone, broken)]
     assert all((ends[0][name] == tensor).all() for name, tensor in ends[1].items())
+    assert (ends[0]["reward/0"] != midway["reward/0"]).any()
     for point in read_json(alone.model / "curves.json")["valid"]:
         assert 100 * point["reward"] == pytest.approx(point["bleu"], abs=2)

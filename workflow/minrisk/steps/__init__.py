@@ -3,7 +3,7 @@
 import atexit
 import gc
 
-# Importing torch makes a million objects that never die. Python's full collections of them, as
+# Importing torch makes very many objects that never die. Python's full collections of them, as
 # they come and again at exit, would take over a quarter of a short job's time.
 gc.set_threshold(*gc.get_threshold()[:2], 1000)
 atexit.register(gc.freeze)
