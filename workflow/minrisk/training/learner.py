@@ -47,7 +47,8 @@ class Learner:
         own = objective.own_optimizers()
         apart = {weight for optimizer in own for weight in _weights_of(optimizer)}
         trained = [weight for weight in self.weights.values() if weight.requires_grad]
-        self.scheduled = build_optimizers(model, [x for x in trained if x not in apart], settings)
+        on_schedule = [weight for weight in trained if weight not in apart]
+        self.scheduled = build_optimizers(model, on_schedule, settings, objective.compute.bfloat16)
         self.optimizers = [*self.scheduled, *own]
         processes.adopt(trained)
 

@@ -32,13 +32,16 @@ def orthogonalized(matrix: Tensor) -> Tensor:
     matrix = matrix / matrix.norm().clamp(min=1e-20)
     for _ in range(NEWTON_SCHULZ_STEPS):
         gram = matrix @ matrix.T
-        matrix = a * matrix + (b * gram + c * gram @ gram) @ matrix
+        matrix = matrix.addmm(gram.addmm(gram, gram, beta=b, alpha=c), matrix, beta=a)
     return matrix
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: list[Tensor], lr: float, weight_decay: float) -> None:
+    def __init__(
+        self, matrices: list[Tensor], lr: float, weight_decay: float, bfloat16: bool = False
+    ) -> None:
         super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
+        self.bfloat16 = bfloat16
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -49,6 +52,7 @@ class Muon(torch.optim.Optimizer):
             if not self.state[weight]:
                 self.state[weight]["momentum"] = torch.zeros_like(weight)
             momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
-            update = orthogonalized(weight.grad.lerp(momentum, MOMENTUM))  # Nesterov's look ahead
+            ahead = weight.grad.lerp(momentum, MOMENTUM)  # Nesterov's
+            update = orthogonalized(ahead.bfloat16() if self.bfloat16 else ahead)
             weight.mul_(1 - group["lr"] * group["weight_decay"])
             weight.sub_(update, alpha=group["lr"] * ADAM_UPDATE_RMS * math.sqrt(max(weight.shape)))

@@ -8,7 +8,7 @@ from minrisk.training.muon import Muon, hidden_matrices
 
 
 def build_optimizers(
-    model: Model, weights: list[torch.Tensor], settings: Training
+    model: Model, weights: list[torch.Tensor], settings: Training, bfloat16: bool = False
 ) -> list[torch.optim.Optimizer]:
     """Each of the weights belongs to one of them."""
     lr, decay = settings.lr, settings.weight_decay
@@ -20,7 +20,7 @@ def build_optimizers(
         # MRT's gradients are scaled by alpha, and the usual epsilon of 1e-8 would damp them.
         optimizers.append(torch.optim.AdamW(others, lr, settings.betas, 1e-9, decay, fused=True))
     if matrices := [weight for weight in weights if weight in for_muon]:
-        optimizers.append(Muon(matrices, lr, decay))
+        optimizers.append(Muon(matrices, lr, decay, bfloat16))
     return optimizers
 
 
