@@ -9,7 +9,7 @@ from minrisk.config import paths
 from minrisk.orchestration.pipeline import Pipeline, done, step
 
 pipeline = Pipeline(workflow, checkpoints)
-memory = pipeline.memory
+memory, minutes = pipeline.memory, pipeline.minutes
 
 
 def inputs(wildcards):

@@ -72,6 +72,7 @@ runs:
       samples: 6
       reward: {name: sum, parts: {meaning: gleu, fit: {name: length, weight: 2}}}
     steps: 100
+    lr: 4.0e-4
     batch_tokens: 256
     max_length: 30
     select: length

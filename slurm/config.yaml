@@ -31,21 +31,25 @@ set-threads:
   try_beams: 2
   try_styles: 2
   tune_decoding: 2
+  teacher_decode: 2
 
 set-resources:
-  pretrain: &gpu-job
+  decode: &gpu-job
     # SIGTERM shortly before the limit: training saves, and goes on in the next job.
     slurm_extra: "'--signal=TERM@30'"
-    runtime: 240  # minutes; keep it within your partition's limit
     # slurm_partition: my-gpu-partition
     # gpu_model: a100
     # gpu: 0  # on a cluster without GPUs
-  finetune: *gpu-job
-  decode: *gpu-job
   try_beams: *gpu-job
   try_styles: *gpu-job
   tune_decoding: *gpu-job
   backtranslate: *gpu-job
+  teacher_decode: *gpu-job
+  pretrain: &training-job
+    <<: *gpu-job
+    runtime: 240  # minutes; keep it within your partition's limit
+  finetune: *training-job
+  # score_metrics: *gpu-job  # if a study's metrics include comet, which asks for a GPU
 
 # Jobs of a few seconds share a Slurm job.
 groups:

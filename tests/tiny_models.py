@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import sentencepiece
 import tokenizers
 import torch
@@ -15,6 +16,7 @@ from minrisk.config.datasets import Text
 from minrisk.config.decoding import Decoding
 from minrisk.data.borrowing import borrow_codec
 from minrisk.data.codec import Codec
+from minrisk.data.sequences import Sequences
 from minrisk.models.pretrained.loading import load_pretrained
 from minrisk.shipping.model_folder import ModelFolder
 from toys import NUMBERS
@@ -48,7 +50,7 @@ def _sentencepiece():
     return model.getvalue(), [processor.id_to_piece(x) for x in range(3, len(processor))]
 
 
-def _scored(*special):
+def scored_pieces(*special):
     return [(x, 0.0) for x in special] + [(x, -1.0) for x in _sentencepiece()[1]]
 
 
@@ -59,7 +61,7 @@ def _files(folder, pieces):
 
 
 def _t5(folder):
-    tokenizer = hf.T5Tokenizer(vocab=_scored("<pad>", "</s>", "<unk>"), extra_ids=0)
+    tokenizer = hf.T5Tokenizer(vocab=scored_pieces("<pad>", "</s>", "<unk>"), extra_ids=0)
     tasks = {"translation_de_to_en": {"prefix": "translate German to English: "}}
     sizes = {"d_model": 16, "d_kv": 8, "d_ff": 16, "num_layers": 1, "num_heads": 2}
     config = hf.T5Config(vocab_size=len(tokenizer) + 3, decoder_start_token_id=0, **sizes)
@@ -104,11 +106,13 @@ def _nllb(folder):
 
 
 def _mbart(folder):
-    return _fairseq(hf.MBartTokenizer(vocab=_scored(*FAIRSEQ)), hf.MBartForConditionalGeneration)
+    return _fairseq(
+        hf.MBartTokenizer(vocab=scored_pieces(*FAIRSEQ)), hf.MBartForConditionalGeneration
+    )
 
 
 def _mbart50(folder):
-    tokenizer = hf.MBart50Tokenizer(vocab=_scored("<unk>", "<s>", "</s>"))
+    tokenizer = hf.MBart50Tokenizer(vocab=scored_pieces("<unk>", "<s>", "</s>"))
     return _fairseq(tokenizer, hf.MBartForConditionalGeneration)
 
 
@@ -156,3 +160,31 @@ def tiny_folder(family, dropouts=None):
     codec = tiny_codec(family)
     model = load_pretrained(transformers_folder(family), codec.frame, dropouts)
     return ModelFolder(model, None, codec, Decoding(beam=1))
+
+
+def _pair(model_folder, target):
+    codec = Codec(model_folder / "codec")
+    return codec, codec.source.encode("eins zwei drei."), codec.target.encode(target)
+
+
+@torch.no_grad()
+def our_logits(model_folder, target="one two."):
+    """Of one pair, under a model folder."""
+    _, *pair = _pair(model_folder, target)
+    model, (sources, targets) = (
+        ModelFolder.load(model_folder).model.eval(),
+        (Sequences.of([x]) for x in pair),
+    )
+    return model.logits(model.decode(model.encode(sources), targets, np.arange(1)))
+
+
+@torch.no_grad()
+def library_logits(network, model_folder, target="one two."):
+    """Of the same pair, under a network that transformers or peft has loaded."""
+    codec, source, ids = _pair(model_folder, target)
+    prompt, start = codec.frame.around(source[:-1]), codec.frame.decoder_start
+    inputs = {"input_ids": prompt, "decoder_input_ids": start + ids[:-1]}
+    inputs = inputs if start else {"input_ids": prompt + ids[:-1]}
+    return network.eval()(**{k: torch.tensor([x]) for k, x in inputs.items()}).logits[
+        0, -len(ids) :
+    ]

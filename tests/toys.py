@@ -4,7 +4,6 @@ import itertools
 import random
 import re
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import torch
@@ -16,10 +15,11 @@ from minrisk.data.batching import Batch
 from minrisk.data.pairs import Pairs
 from minrisk.data.pretrained.frame import Frame
 from minrisk.data.sequences import Sequences
-from minrisk.data.special_ids import END, SpecialIds
+from minrisk.data.special_ids import END
 from minrisk.models import build_model
 from minrisk.models.pretrained.decoder_only import DecoderOnly
 from minrisk.objectives import build_objective
+from minrisk.objectives.made_up import IDS_ONLY
 
 TRANSFORMER = {
     **{"kind": "transformer", "encoder_layers": 2, "decoder_layers": 2},
@@ -57,8 +57,6 @@ OBJECTIVES = {
     "distil": {"name": "distil", "teacher": "big", "samples": 2, "forward_kl": 0.3, "kl": 0.1},
     "own": {"name": "toys:Weighted", "samples": 3},
 }
-# All that a reward on ids needs of a codec.
-IDS_ONLY = SimpleNamespace(special_ids=SpecialIds(unknown=None), text=SimpleNamespace(target="en"))
 
 
 class Weighted(Loss):

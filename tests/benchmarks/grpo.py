@@ -63,7 +63,7 @@ def _prepare(match: Match, folder: Path, threads: int, mirror: Path | None) -> N
 
 def _task(match: Match, folder: Path, workload: Workload) -> dict[str, Any]:
     """minrisk's run, and its prompts and references step by step for the peer."""
-    objective = {"name": "grpo", "samples": SAMPLES, "reward": "chrf"}
+    objective = {"name": "grpo", "samples": SAMPLES, "reward": "chrf", "epsilon": 0}
     objective |= {"length_ratio": 0, "length_margin": LONGEST_SAMPLE}
     run = {"objective": objective, "lora": RANK, "precision": "float32", "clip": 1.0}
     run |= {"batch_sentences": match.sources, "sort_batches": 1}

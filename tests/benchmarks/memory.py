@@ -22,7 +22,7 @@ from minrisk.models import build_model
 from minrisk.objectives import build_objective
 from minrisk.objectives.base import Compute
 from minrisk.objectives.means import RunningMeans
-from minrisk.shipping.devices import choose_device, peak_megabytes, use_bfloat16
+from minrisk.shipping.devices import choose_device, peak_megabytes, set_precision
 from minrisk.training.learner import Learner
 from minrisk.training.parallel import ProcessGroup
 
@@ -51,7 +51,7 @@ def _peak(workload: Workload, samples: int, length: int) -> int:
         model.output_table.mul_(0.1)
     split, codec = workload.split("train"), Codec(Path("subwords"))
     sources, targets = map(_cut, (split.sources, split.targets), (length, length), VOCABULARIES)
-    compute = Compute(BUDGET, use_bfloat16("auto", device))
+    compute = Compute(BUDGET, set_precision("auto", device))
     objective = build_objective(run.objective, compute, model, codec)
     batches = Batches(Pairs(sources, targets, np.arange(len(sources))), run, 1, run.max_length)
     learner = Learner(model, objective, batches, ProcessGroup(device))

@@ -11,7 +11,7 @@ import torch
 from contest import Contestant, Row, Timings, contest
 from workload import LSTM, TRANSFORMER, Workload
 
-from minrisk.shipping.devices import use_bfloat16
+from minrisk.shipping.devices import set_precision
 
 REQUIREMENTS = {
     "eole": ["eole==0.6.4", "aiohttp", "ctranslate2==4.9.4"],
@@ -51,7 +51,7 @@ def _over_fastest(measure: str, timings: Timings, unit: str) -> Row:
 
 
 def training(workload: Workload, peers: Peers) -> Iterator[Row]:
-    native = use_bfloat16("auto", torch.device(workload.device))
+    native = set_precision("auto", torch.device(workload.device))
     for precision, suffix in [("float32", ""), ("bfloat16", "_bfloat16")][: 1 + native]:
         task = workload.training(TRANSFORMER, precision)
         timings = contest(peers.field(task) | {"matmul": Contestant("matmul", task)})

@@ -1,39 +1,33 @@
-"""Every model, objective and search, and resume, on the pretend GPU. test_gpu.py runs this."""
+"""`minrisk doctor --gpu-check` and more, on the pretend GPU. test_gpu.py runs this."""
 
-import itertools
+import json
+import sys
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from torch.nn import functional
 
 from gpu.pretend import pretend_gpu, trips
+from minrisk import cli
 from minrisk.config.decoding import Decoding
+from minrisk.config.models import MODEL_KINDS
 from minrisk.config.objectives import OBJECTIVE_KINDS
 from minrisk.config.presets import Presets
-from minrisk.config.rewards import RewardSettings
-from minrisk.data.lengths import LengthLimits
-from minrisk.metrics.rewards import RewardOfIds
-from minrisk.models.ensemble import Ensemble
+from minrisk.gpu_check import cases, resuming, speed
 from minrisk.models.lora import add_adapters
 from minrisk.models.native import deferred, transformer
 from minrisk.objectives.base import Compute
 from minrisk.objectives.means import RunningMeans
-from minrisk.run_state import RunState
 from minrisk.search.beam import beam_search
-from minrisk.search.mbr import mbr_translations
 from minrisk.search.sampling import Sampling, generate
-from minrisk.search.translate import translate
-from minrisk.shipping.devices import choose_device
+from minrisk.shipping.devices import choose_device, set_precision
 from minrisk.storage import read_json
-from minrisk.training import job
 from tiny_models import tiny_folder
 from toys import (
-    IDS_ONLY,
-    MODELS,
-    OBJECTIVES,
+    TOY_RUN,
     batch_of,
     objective_of,
     sentences,
@@ -41,7 +35,6 @@ from toys import (
     toy_model,
 )
 
-V1 = Path(__file__).parents[1] / "formats/v1"
 BATCH = batch_of(sentences([4, 2, 3]), sentences([3, 2, 4], seed=1), step=2)
 PRETRAINED = ("t5", "marian", "nllb", "chat")
 
@@ -55,71 +48,63 @@ def model_of(name):
     return model
 
 
-def short(name):
-    """Every operation on the pretend GPU goes through Python, so the samples are short."""
-    samples = OBJECTIVES[name]["name"] not in ("mle", "rdrop", "self-training")
-    return OBJECTIVES[name] | ({"length_ratio": 0, "length_margin": 3} if samples else {})
+@pytest.fixture
+def gpu_check(tmp_path, monkeypatch):
+    """Returns the command's exit message and its report."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["minrisk", "doctor", "--gpu-check"])
+    small = {"MODEL": TOY_RUN["model"], "VOCABULARY": 9, "SENTENCES": 2, "LENGTH": 3, "SECONDS": 0}
+    for name, value in small.items():
+        monkeypatch.setattr(speed, name, value)
+
+    def run():
+        try:
+            with pretend_gpu():
+                message = cli.main()
+        except SystemExit as stop:
+            message = stop.code
+        return message, read_json(Path("gpu-check.json"))
+
+    return run
 
 
-def gradient(model, name, device, bfloat16=False):
-    teacher = toy_model(seed=1).float().to(device) if name == "distil" else None
-    objective = objective_of(short(name), Compute(999, bfloat16), model.to(device), teacher=teacher)
-    objective.to(device).backward(model, BATCH, means := RunningMeans())
-    assert np.isfinite(list(means.means().values())).all()
-    return take_gradient(model).cpu()
-
-
-def test_the_cases_cover_every_kind_of_objective():
-    runs = (Presets().resolve({"objective": x}, "", finetuning=True) for x in OBJECTIVES.values())
+def test_the_check_covers_every_kind_of_objective_and_model():
+    runs = (
+        Presets().resolve({"objective": x}, "", finetuning=True) for x in cases.OBJECTIVES.values()
+    )
     assert {run.objective.kind for run in runs} == OBJECTIVE_KINDS.keys()
+    assert {settings.kind for settings in cases.NATIVE.values()} == MODEL_KINDS.keys()
 
 
-@pytest.mark.parametrize(
-    ("name", "objective"),
-    [(name, "mrt") for name in (*MODELS, *PRETRAINED)]
-    + [("pre-norm", x) for x in OBJECTIVES if x != "mrt"]
-    + [("t5", "rdrop")],
-)
-def test_gradients_are_the_cpus(name, objective):
-    expected = gradient(model := model_of(name), objective, "cpu")
-    with pretend_gpu() as gpu:
-        assert (gradient(model, objective, gpu) - expected).norm() < 1e-3 * expected.norm()
+def test_the_check_passes_and_needs_no_snakemake(gpu_check):
+    message, report = gpu_check()
+    assert message is None and report["passed"] and report["card"] == "pretend"
+    assert all(x["error"] > 0 for x in report["checks"] if x["name"].endswith("in bfloat16"))
+    assert len(report["speed"]) == 5 and not report["skipped"]
+    assert all(x["tokens_a_second"] > 0 for x in report["speed"].values())
+    assert not any(name.startswith("snakemake") for name in sys.modules)
 
 
-@pytest.mark.parametrize(
-    ("name", "objective"),
-    [
-        ("post-norm", "rdrop"),
-        ("local", "mle"),
-        ("layer-norm", "mle"),
-        ("t5", "mixer"),
-        ("chat", "mle"),
-    ],
-)
-def test_cudas_autocast_changes_a_gradient_little(name, objective):
-    expected = gradient(model := model_of(name), objective, "cpu")
-    with pretend_gpu() as gpu:
-        found = gradient(model, objective, gpu, bfloat16=True)
-    assert 0 < (found - expected).norm() < 0.5 * expected.norm()
+def test_the_check_names_a_kernel_that_gives_wrong_numbers(gpu_check, monkeypatch):
+    attend = functional.scaled_dot_product_attention
+    monkeypatch.setattr(functional, "scaled_dot_product_attention", lambda *x: 1.02 * attend(*x))
+    message, report = gpu_check()
+    assert "transformer: mrt in float32 is off by" in message
+    assert not report["passed"] and len(report["checks"]) == 1
 
 
-@pytest.mark.parametrize("name", ["pre-norm", "general", "ensemble", "marian", "chat"])
-def test_every_search_finds_what_it_finds_on_the_cpu(name):
-    members = ["post-norm", "local"] if name == "ensemble" else []
-    model = Ensemble(list(map(model_of, members))) if members else model_of(name)
-    model.limits = LengthLimits(ratio=0.5, margin=1)
+def test_the_check_names_a_tensor_left_on_the_cpu_and_no_path(gpu_check, monkeypatch):
+    table = transformer.sinusoids
+    monkeypatch.setattr(transformer, "sinusoids", lambda n, width, device: table(n, width, "cpu"))
+    message, report = gpu_check()
+    assert "on the same device" in message
+    assert any(line.startswith("transformer.py") for line in report["traceback"])
+    assert "/" not in json.dumps(report)
 
-    def searches(device):
-        model.to(device)
-        mbr = partial(mbr_translations, reward=RewardOfIds(RewardSettings(), IDS_ONLY))
-        found = [translate(model, BATCH.sources, Decoding(beam=beam)) for beam in (1, 3)]
-        return found, translate(
-            model, BATCH.sources, Decoding(beam=1, mbr={"samples": 3}), search=mbr
-        )
 
-    expected = searches("cpu")
-    with pretend_gpu() as gpu:
-        assert searches(gpu) == expected
+def test_the_check_sees_a_resume_that_forgets_the_optimiser(monkeypatch):
+    monkeypatch.setattr(torch.optim.AdamW, "load_state_dict", lambda *_: None)
+    assert resuming.resuming_error("adam") > resuming.TOLERANCE
 
 
 @pytest.mark.parametrize("search", ["greedy", "sampling", "beam"])
@@ -148,34 +133,6 @@ def test_search_waits_for_the_device_once_in_eight_tokens(name, search):
         assert trips_in(9) == trips_in(2) + 1
 
 
-@pytest.mark.parametrize(
-    ("start", "objective", "optimizer"), [("transformer", "mle", "muon"), ("lstm", "mixer", "adam")]
-)
-def test_a_job_resumes_exactly(start, objective, optimizer, tmp_path):
-    def train(name, stop_after=None):
-        entry = {"objective": short(objective), "steps": 2, "batch_sentences": 1, "lr": 0.01}
-        entry |= {"optimizer": optimizer, "valid_sentences": 1, "select": "loss"}
-        run = Presets().resolve(entry, "", finetuning=True)
-        state, polls = RunState(tmp_path / name), itertools.count()
-        work = job.Job(run, 1, V1 / "train", V1 / "valid", V1 / start, state, 1)
-        job.train(work, lambda: next(polls) == stop_after)
-        return state
-
-    with pretend_gpu():
-        alone, broken = train("alone"), train("broken", 1) and train("broken")
-    provenance = read_json(broken.model / "provenance.json")
-    assert (provenance["hardware"], provenance["precision"]) == ("pretend", "bfloat16")
-    assert broken.status()["first_step"] == 1
-    assert read_json(broken.model / "curves.json") == read_json(alone.model / "curves.json")
-
-
-def test_a_tensor_left_on_the_cpu_is_caught(monkeypatch):
-    table = transformer.sinusoids
-    monkeypatch.setattr(transformer, "sinusoids", lambda n, width, device: table(n, width, "cpu"))
-    with pretend_gpu() as gpu, pytest.raises(RuntimeError, match="on the same device"):
-        gradient(model_of("pre-norm"), "mle", gpu)
-
-
 def test_an_lstms_cell_state_stays_float32_under_autocast():
     with pretend_gpu() as gpu, torch.autocast("cuda", torch.bfloat16):
         model = model_of("general").to(gpu)
@@ -187,7 +144,9 @@ def test_an_lstms_cell_state_stays_float32_under_autocast():
 def test_weight_gradients_are_not_deferred(monkeypatch):
     monkeypatch.delattr(deferred, "_Deferring")
     with pretend_gpu() as gpu:
-        assert gradient(model_of("layer-norm"), "mle", gpu).any()
+        model = model_of("layer-norm").to(gpu)
+        objective_of({"name": "mle"}, Compute(999), model).backward(model, BATCH, RunningMeans())
+        assert take_gradient(model).any()
 
 
 def test_a_job_turns_cudnns_attention_off():
@@ -195,3 +154,10 @@ def test_a_job_turns_cudnns_attention_off():
     with pretend_gpu() as gpu:
         assert choose_device(1) == gpu
     assert not torch.backends.cuda.cudnn_sdp_enabled()
+
+
+@pytest.mark.parametrize("precision", [None, "auto", "float32"])
+def test_tf32_is_on_unless_float32_is_asked_for(precision):
+    with pretend_gpu() as gpu:
+        set_precision(precision, gpu)
+    assert torch.backends.cuda.matmul.allow_tf32 == (precision != "float32")

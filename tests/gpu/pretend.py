@@ -142,7 +142,7 @@ ANSWERS = {
     **{"_lazy_init": None, "set_device": None, "synchronize": None, "current_device": 0},
     **{"is_available": True, "device_count": 1, "is_bf16_supported": True},
     **{"get_device_name": "pretend", "max_memory_allocated": 0},
-    "is_current_stream_capturing": False,
+    **{"is_current_stream_capturing": False, "reset_peak_memory_stats": None},
 }
 
 

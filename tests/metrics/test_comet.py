@@ -1,5 +1,6 @@
 """`comet` against its real package, on tiny random checkpoints."""
 
+import errno
 import json
 import os
 import subprocess
@@ -58,3 +59,18 @@ def test_each_way_of_failing_to_start_is_named(tmp_path):
     (tmp_path / "checkpoints").mkdir()
     (tmp_path / "checkpoints/model.ckpt").touch()
     assert "No module named 'comet'" in failure(sys.executable)
+
+
+def test_the_worker_is_offline_unless_it_has_to_fetch_and_its_death_is_for_memory(tmp_path):
+    (tmp_path / "checkpoints").mkdir()
+    (tmp_path / "checkpoints/model.ckpt").touch()
+    python, starts = tmp_path / "python", tmp_path / "starts"
+    python.write_text(
+        f'#!/bin/sh\necho "offline $HF_HUB_OFFLINE" >> "{starts}"\n'
+        '[ -z "$HF_HUB_OFFLINE" ] || exit 1\necho true; read samples; kill -9 $$\n'
+    )
+    python.chmod(0o755)
+    with pytest.raises(OSError, match="comet was killed") as error:
+        comet(tmp_path, str(python))(SOURCES, HYPOTHESES, REFERENCES)
+    assert error.value.errno == errno.ENOMEM
+    assert starts.read_text().split() == ["offline", "1", "offline"]

@@ -85,13 +85,12 @@ def test_shrinking_samples_make_length_pay_until_the_next_validation_measures_it
         return short - padded
 
     at_first = cost_of_a_wrong_word()
-    for step in range(1, 21):  # samples may be shorter than a beam's output all along
-        statistics.after_step(step, np.array([80, 100]))
+    for step in range(10):
+        statistics.before_step(step, step == 0, lambda: ["a " * 80])
     assert cost_of_a_wrong_word() == pytest.approx(at_first)
-    for step in range(21, 41):
-        statistics.after_step(step, np.array([70, 100]))
+    statistics.before_step(10, False, lambda: ["a " * 70])
     assert cost_of_a_wrong_word() < at_first / 2
-    statistics.after_validation()
+    statistics.before_step(11, True, lambda: ["a " * 70])
     assert cost_of_a_wrong_word() == pytest.approx(at_first)
 
 
@@ -105,10 +104,16 @@ def test_empty_or_hopeless_output_gives_finite_rewards():
 
 def test_its_statistics_follow_validation_and_survive_an_interruption(train):
     settings = {"objective": {"name": "mrt", "reward": "corpus"}, "init": train("start", steps=70)}
-    settings |= {"lr": 0.002, "steps": 16, "validate_every": 6, "batch_tokens": 40, "valid_beam": 1}
+    settings |= {
+        "lr": 0.002,
+        "steps": 16,
+        "validate_every": 15,
+        "batch_tokens": 40,
+        "valid_beam": 1,
+    }
     alone, broken = train("alone", **settings), train("broken", 14, **settings)
     midway = load_file(max(broken.checkpoints.glob("*.safetensors")))
-    now, at_validation = midway["sample_lengths"]
+    now, at_validation = midway["probe_words"]
     assert (now != at_validation).any()
     train("broken", **settings)
     ends = [load_file(max(x.checkpoints.glob("*.safetensors"))) for x in (alone, broken)]

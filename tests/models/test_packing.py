@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from minrisk.config.decoding import Decoding
 from minrisk.data.sequences import Sequences
-from minrisk.models import fixed_weights, packing
+from minrisk.models import frozen, packing
 from minrisk.models.fixed_weights import searching
 from minrisk.models.lora import add_adapters
 from minrisk.models.softmax import TABLE_PART
@@ -68,7 +68,7 @@ def test_search_finds_the_same_with_packed_weights_and_sees_each_update(name, lo
 
 
 def test_a_large_model_is_not_copied(packed, monkeypatch):
-    monkeypatch.setattr(fixed_weights, "MOST_PACKED_WEIGHTS", 100)
+    monkeypatch.setattr(frozen, "LARGE", 100)
     model = toy_model(vocabulary=20).float()
     with searching(model, bfloat16=False):
         n_best(model, SOURCES, Decoding(), 1)

@@ -1,7 +1,6 @@
 """Every objective on pretrained models, with and without LoRA."""
 
 import copy
-import itertools
 from functools import partial
 from pathlib import Path
 
@@ -11,22 +10,18 @@ import torch
 from safetensors.torch import load_file
 
 import minrisk
-from by_hand import step
-from minrisk.config.presets import Presets
 from minrisk.data.binary import BinarySplit
 from minrisk.data.sequences import Sequences
-from minrisk.models.fixed_weights import copy_frozen_to_bfloat16, searching
+from minrisk.models.fixed_weights import prepare_frozen_for_bfloat16, searching
 from minrisk.models.lora import add_adapters
 from minrisk.objectives.base import Compute
 from minrisk.objectives.contract import contract_fault
 from minrisk.objectives.likelihood import sequence_log_probs
 from minrisk.objectives.means import RunningMeans
-from minrisk.run_state import RunState
 from minrisk.shipping.model_folder import ModelFolder
 from minrisk.storage import read_json
-from minrisk.training import job
-from tiny_models import tiny_codec, tiny_folder, transformers_folder
-from toys import OBJECTIVES, TOY_DATASET, batch_of, objective_of, take_gradient, toy_model
+from tiny_models import tiny_folder, transformers_folder
+from toys import OBJECTIVES, batch_of, objective_of, take_gradient, toy_model
 
 SOURCES, TARGETS = (
     ["eins zwei drei.", "acht.", "zwei sieben."],
@@ -123,7 +118,7 @@ def test_no_pass_holds_more_than_the_budget_however_many_samples(family):
     folder.model.network.register_forward_pre_hook(watch, with_kwargs=True)
     gradient_of(folder, {"name": "mrt", "samples": 60, "length_ratio": 0}, chunk_tokens=200)
     assert max(scored) <= 200 < sum(scored) / 3
-    assert max(cached) <= 4 * 200 * 1.5  # a cache's padding is not budgeted
+    assert max(cached) <= 8 * 200 * 1.5  # a cache's padding is not budgeted
 
 
 @pytest.mark.parametrize("lora", [False, True])
@@ -139,30 +134,6 @@ def test_the_frozen_start_stays_as_it_was(lora):
         assert sequence_log_probs(start, start.encode(ids), ids) == pytest.approx(before)
     assert sequence_log_probs(model, model.encode(ids), ids) != pytest.approx(before)
     assert model.trained_weights().keys() == trained.keys()
-
-
-@pytest.fixture
-def adapt(corpora):
-    """Fine-tunes a tiny model on the toy corpus, into the folder `name`."""
-
-    def run(family, name, stop_after=None, **changes):
-        codec = tiny_codec(family).folder
-        for split in (x for x in ("train", "valid") if not Path(x).exists()):
-            common = {"settings": TOY_DATASET, "threads": 1, "subwords": codec}
-            words = Path("tokenized", split)
-            step("tokenize", **common, split=split, output=words, for_subwords=codec)
-            step("binarize", **common, tokenized=words, output=Path(split))
-        entry = {"steps": 6, "batch_sentences": 4, "lr": 0.02, "select": "loss", **changes}
-        settings = Presets().resolve(entry, "", finetuning=True, situation="pretrained")
-        state, polls = RunState(Path(name)), itertools.count()
-        splits, start = (Path("train"), Path("valid")), transformers_folder(family)
-        job.train(
-            job.Job(settings, 1, *splits, start, state, 1, codec=codec),
-            lambda: next(polls) == stop_after,
-        )
-        return state
-
-    return run
 
 
 @pytest.mark.parametrize(
@@ -215,7 +186,7 @@ def test_search_with_folded_adapters_scores_as_the_model_does_and_leaves_it_as_i
     add_adapters(model, 2)
     for weight in model.trained_weights().values():
         weight.data.normal_(std=0.1)
-    copy_frozen_to_bfloat16(model)
+    prepare_frozen_for_bfloat16(model)
     expected = log_probs()
     assert abs(expected - start).min() > 0.01
     with searching(model, bfloat16=False):

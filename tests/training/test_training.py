@@ -160,7 +160,7 @@ def test_a_failed_write_leaves_the_last_checkpoint(train):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, limits[1]))
     try:
-        with pytest.raises(UserError, match="could not write"):
+        with pytest.raises(OSError, match=r"too large: .run/checkpoints/step-0+10\."):
             train("run")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from minrisk.slurm.batch import sbatch_options
+from minrisk.slurm.queue import UNSTARTABLE
 from minrisk.slurm.retries import MOST_FREE_RETRIES, Retries, cause
 from minrisk.store.folders import JobFolder
 
@@ -65,3 +66,38 @@ def test_every_ending_has_a_cause(tmp_path, status, state, words):
 )
 def test_resources_are_asked_for_as_sbatch_takes_them(resources, options):
     assert " ".join(sbatch_options(resources, threads=2)) == f"--nodes=1 --ntasks=1 {options}"
+
+
+def test_a_search_that_meets_its_time_limit_gets_more_time_and_training_does_not():
+    retries = Retries(left=5)
+    assert retries.allow("TIMEOUT", {"state": "running", "steps": 9, "saved": 3})
+    assert (retries.time_factor, retries.memory_factor) == (1, 1)
+    assert retries.allow("FAILED", {"state": "running", "terminated": True})
+    assert retries.allow("CANCELLED", {"state": "running", "terminated": True})
+    assert (retries.time_factor, retries.memory_factor) == (2, 1)
+    assert "--time=120" in sbatch_options({"runtime": 60}, 1, time_factor=retries.time_factor)
+
+
+def test_a_reward_that_was_killed_for_memory_gets_more():
+    retries = Retries(left=1)
+    assert retries.allow("FAILED", {"state": "failed", "may_pass": True, "out_of_memory": True})
+    assert retries.memory_factor == 2
+
+
+@pytest.mark.parametrize(
+    ("reason", "is_final"),
+    [
+        *((x, True) for x in ("QOSMinGRES", "QOSMinCpuNotSatisfied", "QOSMaxCpuPerNode")),
+        *((x, True) for x in ("QOSMaxGRESPerNode", "InvalidAccount", "InvalidQOS")),
+        *((x, False) for x in ("Priority", "QOSMaxJobsPerUserLimit", "QOSMaxGRESPerUser")),
+    ],
+)
+def test_only_a_reason_that_cannot_pass_ends_the_wait(reason, is_final):
+    assert bool(UNSTARTABLE.fullmatch(reason)) == is_final
+
+
+def test_several_nodes_each_get_the_gpus_and_a_large_save_gets_an_earlier_signal():
+    resources = {"nodes": 2, "gpu": 4, "runtime": 240, "seconds_to_save": 600}
+    options = sbatch_options(resources | {"slurm_extra": "--signal=TERM@30"}, threads=2)
+    assert {"--nodes=2", "--ntasks=2", "--gpus-per-node=4"} < set(options)
+    assert options[-1] == "--signal=TERM@600"

@@ -16,7 +16,7 @@ COMMANDS = {
     "status": "show how far each run of a study is",
     "clean": "list, or delete, the results that no study needs",
     "translate": "translate standard input, line for line",
-    "export": "write a model for CTranslate2 or transformers",
+    "export": "write a model for CTranslate2, transformers or peft",
     "score": "score a file by BLEU, chrF or any other metric",
     "compare": "test whether files differ from a baseline, by any metric",
 }

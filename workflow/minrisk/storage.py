@@ -17,7 +17,7 @@ from minrisk.errors import UserError
 
 # Raise a number only together with a migration from the one before, tested on tests/formats/.
 FORMAT_VERSIONS = {
-    **{"binary": 1, "checkpoint": 1, "codec": 2, "export": 1, "model": 1},
+    **{"binary": 1, "checkpoint": 1, "codec": 3, "export": 1, "model": 2},
     **{"record": 2, "statistics": 1},
 }
 PARTIAL = ".partial"  # ends the name of whatever is still being written
@@ -133,9 +133,9 @@ def read_note(path: Path) -> dict[str, Any]:
         return {}
 
 
-def stamp(kind: str) -> dict[str, Any]:
-    """The keys that name a stored format and its version."""
-    return {"format": f"minrisk-{kind}", "format_version": FORMAT_VERSIONS[kind]}
+def stamp(kind: str, version: int | None = None) -> dict[str, Any]:
+    """The keys that name a stored format and its version: the latest, or the first that will do."""
+    return {"format": f"minrisk-{kind}", "format_version": version or FORMAT_VERSIONS[kind]}
 
 
 def check_stamp(content: Mapping[str, Any], kind: str, path: Path) -> None:

@@ -10,7 +10,7 @@ rule tune_decoding:
     threads: 64
     resources:
         mem_mb=memory(4000),
-        runtime=120,
+        runtime=minutes(120),
         gpu=1,
     shell:
         step("tune_decoding")
@@ -25,7 +25,7 @@ rule decode:
     threads: 64
     resources:
         mem_mb=memory(4000),
-        runtime=60,
+        runtime=minutes(120),
         gpu=1,
     shell:
         step("decode")
@@ -40,7 +40,7 @@ rule try_beams:
     threads: 64
     resources:
         mem_mb=memory(4000),
-        runtime=30,
+        runtime=minutes(60),
         gpu=1,
     shell:
         step("try_beams")
@@ -55,7 +55,7 @@ rule try_styles:
     threads: 64
     resources:
         mem_mb=memory(4000),
-        runtime=120,
+        runtime=minutes(120),
         gpu=1,
     shell:
         step("try_styles")
@@ -98,6 +98,7 @@ rule score_metrics:
     resources:
         mem_mb=memory(4000),
         runtime=60,
+        gpu=pipeline.gpus_to_score,
     shell:
         step("score_metrics")
 

@@ -9,7 +9,7 @@ rule backtranslate:
         touch(done("backtranslate")),
     resources:
         mem_mb=memory(4000),
-        runtime=240,
+        runtime=minutes(240),
         gpu=1,
     shell:
         step("backtranslate")
@@ -24,7 +24,7 @@ rule teacher_decode:
     threads: 64
     resources:
         mem_mb=memory(8000),
-        runtime=240,
+        runtime=minutes(240),
         gpu=1,
     shell:
         step("teacher_decode")
@@ -38,9 +38,10 @@ rule pretrain:
         touch(done("pretrain")),
     threads: 64
     resources:
-        mem_mb=memory(8000, for_each_gpu_of="pretrain"),
+        mem_mb=memory(8000),
         runtime=240,
-        gpu=pipeline.gpus("pretrain"),
+        gpu=pipeline.setting("pretrain", "gpus"),
+        nodes=pipeline.setting("pretrain", "nodes"),
     shell:
         step("train", rule="pretrain")
 
@@ -53,9 +54,11 @@ rule finetune:
         touch(done("finetune")),
     threads: 64
     resources:
-        mem_mb=memory(8000, for_each_gpu_of="finetune"),
+        mem_mb=memory(8000),
         runtime=240,
-        gpu=pipeline.gpus("finetune"),
+        gpu=pipeline.setting("finetune", "gpus"),
+        nodes=pipeline.setting("finetune", "nodes"),
+        seconds_to_save=pipeline.seconds_to_save,
     shell:
         step("train", rule="finetune")
 

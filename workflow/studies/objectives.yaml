@@ -11,7 +11,7 @@ studies:
 runs:
   chat-grpo:
     init: chat-t5
-    objective: grpo
+    objective: {name: grpo, reward: chrf}
     lora: 16
     steps: 30
     batch_sentences: 8

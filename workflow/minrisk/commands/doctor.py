@@ -17,6 +17,7 @@ from minrisk.orchestration.costly import refuse_weeks_on_a_cpu
 from minrisk.orchestration.doctor.contracts import check_contracts
 from minrisk.orchestration.doctor.estimates import Estimates
 from minrisk.orchestration.doctor.findings import Findings
+from minrisk.orchestration.doctor.fits import Fits
 from minrisk.orchestration.doctor.rehearsal import Rehearsal
 from minrisk.orchestration.forecast import ESTIMATES
 from minrisk.planning.experiment import Experiment, load_experiment
@@ -75,7 +76,13 @@ def _overrides(assignments: list[str]) -> Entry:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("study", metavar="STUDY")
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("study", metavar="STUDY", nargs="?")
+    what.add_argument(
+        "--gpu-check",
+        action="store_true",
+        help="in place of a study: prove the CUDA path on this card, and write gpu-check.json",
+    )
     parser.add_argument(
         "--configfile", "--configfiles", type=Path, nargs="+", default=[], action="extend"
     )
@@ -85,6 +92,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
+    if arguments.gpu_check:
+        from minrisk.gpu_check.report import check_gpu
+
+        return check_gpu(Path("gpu-check.json"), _say)
     config = overlay(layered_config(arguments.configfile), _overrides(arguments.config))
     experiment, study = load_experiment(config), arguments.study
     look_up(study, experiment.config.studies, "study", "doctor")
@@ -99,7 +110,9 @@ def main(arguments: Namespace) -> None:
     with rehearsal.staged():
         agenda = rehearsal.agenda(plan)
         refuse_weeks_on_a_cpu(experiment, agenda.tasks)
-        _stop_for(_check_downloads(experiment, jobs) + _check_text(plan))
+        if (fits := Fits(agenda.tasks)).needs:
+            _say(f"\n{fits.table()}\n")
+        _stop_for(fits.problems() + _check_downloads(experiment, jobs) + _check_text(plan))
         _say("\nPreparing the data and trying each kind of training job, in a scratch folder.")
         if not rehearsal.perform(experiment, jobs):
             sys.exit(1)

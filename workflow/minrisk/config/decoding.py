@@ -31,7 +31,7 @@ class Decoding(Settings):
     length_penalty: Literal["power", "gnmt"] = "power"
     alpha: NonNegativeFloat = 1.0
     batch_tokens: PositiveInt = 2048
-    precision: Precision = "float32"
+    precision: Precision | None = None  # by default, that of the weights
     mbr: Mbr | None = None
     rerank: AnyReward | None = None
     style: NonNegativeInt = 0

@@ -61,35 +61,35 @@ def language_names(code: str, other: str) -> frozenset[str]:
     return frozenset(name.casefold() for name in names if name)
 
 
-def _written(code: str) -> Variety:
+def written(code: str) -> Variety:
     subtags = re.split("[-_@.]", code)[1:]
     script = next((x.title() for x in subtags if re.fullmatch("[A-Za-z]{4}", x)), None)
     region = next((x.upper() for x in subtags if re.fullmatch(r"[A-Za-z]{2}|\d{3}", x)), None)
     return Variety(base_language(code), script, region)
 
 
-def _likely(variety: Variety) -> Variety:
+def likely(variety: Variety) -> Variety:
     """With what its code leaves out filled in: `zh-TW` is in traditional characters."""
     language, script, region = variety
     known = get_global("likely_subtags")
     keys = (f"{language}_{region}", f"{language}_{script}", language)
-    usual = _written(next((known[key] for key in keys if key in known), language))
+    usual = written(next((known[key] for key in keys if key in known), language))
     return Variety(language, script or usual.script, region or usual.region)
 
 
 @cache
 def _fit(wanted: str, found: str) -> int:
     """0 if text labelled `found` cannot stand for `wanted`. Higher is closer."""
-    asked, given = _written(wanted), _written(found)
+    asked, given = written(wanted), written(found)
     if asked.language != given.language:
         return 0
     if asked == given:
         return 5 if wanted.lower().replace("_", "-") == found.lower().replace("_", "-") else 4
-    usual, likely = _likely(asked), _likely(given)
-    other_script = (asked.script or asked.region) and usual.script != likely.script
+    usual, meant = likely(asked), likely(given)
+    other_script = (asked.script or asked.region) and usual.script != meant.script
     if other_script or (asked.region and given.region not in (None, asked.region)):
         return 0
-    return 1 + (usual.script == likely.script) + (usual == likely)
+    return 1 + (usual.script == meant.script) + (usual == meant)
 
 
 def closest_codes(wanted: str, found: Iterable[str], other: str = "") -> list[str]:
@@ -103,4 +103,4 @@ def closest_codes(wanted: str, found: Iterable[str], other: str = "") -> list[st
 
 def script_of(code: str) -> str | None:
     """The one that the code names, or that its language is mostly written in."""
-    return _likely(_written(code)).script
+    return likely(written(code)).script

@@ -55,6 +55,12 @@ class LikelihoodSettings(Settings):
         return None
 
     @property
+    def keeps_start(self) -> bool:
+        """Whether it may run the model as that was before the run."""
+        is_said = getattr(self, "kl", None) or getattr(self, "self_training", None)
+        return bool(is_said) or isinstance(self, DpoSettings | UserObjectiveSettings)
+
+    @property
     def has_known_cost(self) -> bool:
         """Whether a step's operations follow from its batch alone."""
         return False

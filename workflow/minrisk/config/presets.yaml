@@ -106,7 +106,7 @@ objectives:
   self-training: {kind: mle, self_training: 5}
   mrt: {kind: mrt, samples: 8, epsilon: 0.02, reward: {name: corpus}}
   reinforce: {kind: reinforce}
-  grpo: {kind: grpo, samples: 6, reward: {name: chrf}}
+  grpo: {kind: grpo, samples: 6, epsilon: 0.02, reward: {name: corpus}}
   dpo: {kind: dpo, samples: 6, reward: {name: chrf}, beta: 0.7}
   cpo: {kind: cpo, samples: 6, reward: {name: chrf}, epsilon: 0.02}
   best-of-n: {kind: best-of-n, samples: 6, reward: {name: chrf}, epsilon: 0.02}
@@ -171,10 +171,12 @@ rewarding:
 # or for one such preset. MLE goes as far as MRT, so that a control written with `like` is a fair one.
 adapting:
   same-corpus:
-    mrt: &bold {steps: 300, batch_tokens: 1024, sort_batches: 4, lr: 4.0e-4, validate_every: 100}
+    mrt: &bold {steps: 300, batch_tokens: 1024, sort_batches: 4, lr: 2.0e-4, validate_every: 100}
+    grpo: *bold
     mle: *bold
   new-corpus:
     mrt: *bold
+    grpo: *bold
     mle: {batch_tokens: 1024, sort_batches: 20, lr: 2.0e-3, warmup: 40, clip: 1.0}
   pretrained:
     all: {clip: 1.0, valid_beam: 1, valid_sentences: 300}

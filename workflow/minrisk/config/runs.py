@@ -25,7 +25,7 @@ PaperScale = Literal["pieces", "words", "spaces", "sacrebleu"]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 # Settings that say how a job runs, not what it trains. Changing one keeps models and checkpoints.
-OPERATIONAL = {"save_every", "gpus", "chunk_tokens", "compile"}
+OPERATIONAL = {"save_every", "gpus", "nodes", "shard", "chunk_tokens", "compile", "recompute"}
 # Of each pair, one is set. A layer of settings that gives one clears the other.
 ALTERNATIVES = (("steps", "epochs"), ("batch_tokens", "batch_sentences"))
 
@@ -77,7 +77,10 @@ class Training(Settings):
     chunk_tokens: PositiveInt | None = None
     compile: bool = False
     save_every: PositiveInt = 200
-    gpus: PositiveInt = 1
+    recompute: bool | None = None  # by default, for a large model
+    gpus: PositiveInt = 1  # on each node
+    nodes: PositiveInt = 1
+    shard: bool = False
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -89,11 +92,18 @@ class Training(Settings):
         if self.model is not None and (self.steps == 0 or self.lora):
             key = "`lora`" if self.lora else "`steps: 0`"
             raise ValueError(f"{key} needs a trained start: give `init` or `pretrained`.")
-        if self.gpus > 1 and not self.objective.is_parallel:
-            raise ValueError(f"`{self.objective.kind}` trains in one process, so give `gpus: 1`.")
+        if self.processes > 1 and not self.objective.is_parallel and not self.shard:
+            raise ValueError(
+                f"`{self.objective.kind}` trains in one process, so give `gpus: 1`. With "
+                "`shard: true`, the others only hold shares of its model."
+            )
         if self.average and self.patience:
             raise ValueError("`average` needs the run's last validations, so remove `patience`.")
         return self
+
+    @property
+    def processes(self) -> int:
+        return self.gpus * self.nodes
 
     def validation_interval(self, steps: int, steps_per_epoch: float) -> int:
         """By default an epoch for a run in epochs, else a fifth of the run."""

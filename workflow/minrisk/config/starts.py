@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, NonNegativeInt, field_validator
 
-from minrisk.config.base import Settings
+from minrisk.config.base import Name, Settings
 from minrisk.errors import suggestion
 
 SOURCE = "{source}"
@@ -21,9 +21,20 @@ def filled(prompt: str, values: Mapping[str, str]) -> str:
     return _BRACES.sub(lambda found: found[1] or values[found[2]], prompt)
 
 
+class NewLanguage(Settings):
+    like: str  # a language that the model has. The new tag starts as a copy of its tag.
+    pieces: NonNegativeInt = 1000  # the most to learn, beyond the characters that the model lacks
+    text: Name | None = None  # the dataset that they are learned from, if not the run's own
+
+
 class LanguageTokens(Settings):
-    source: str | None = None
-    target: str | None = None
+    source: str | NewLanguage | None = None
+    target: str | NewLanguage | None = None
+
+    @field_validator("source", "target", mode="before")
+    @classmethod
+    def _a_mapping_is_a_new_language(cls, entry: object) -> object:
+        return NewLanguage.model_validate(entry) if isinstance(entry, dict) else entry
 
 
 def _checked_prompt(entry: Any) -> Any:
@@ -42,6 +53,12 @@ def _checked_prompt(entry: Any) -> Any:
 
 
 Prompt = Annotated[str | LanguageTokens, BeforeValidator(_checked_prompt)]
+
+
+def new_languages(prompt: Prompt | None) -> dict[str, NewLanguage]:
+    """By side."""
+    sides = prompt if isinstance(prompt, LanguageTokens) else ()
+    return {side: asked for side, asked in sides if isinstance(asked, NewLanguage)}
 
 
 def _slug(name: str, *distinguishing: object) -> str:

@@ -50,7 +50,7 @@ def reference_name(number: int) -> str:
     return "reference.txt" if number == 1 else f"reference.{number}.txt"
 
 
-def _raw_name(side: str) -> str:
+def raw_name(side: str) -> str:
     return RAW_SOURCES if side == "source" else reference_name(1)
 
 
@@ -85,7 +85,7 @@ def _words(tokenized: Path, side: str, codec: Codec) -> Iterator[str]:
     used, wanted = (Tokenizer(text, getattr(text, side)) for text in texts)
     if len({(x.kind, x.text.lowercase, x.text.escape) for x in (used, wanted)}) == 1:
         return lines
-    raw = tokenized / _raw_name(side)
+    raw = tokenized / raw_name(side)
     return map(
         wanted.tokenize, read_own_lines(raw) if raw.exists() else map(used.detokenize, lines)
     )
@@ -120,7 +120,7 @@ def binarize(tokenized: Path, codec: Codec, folder: Path, threads: int) -> None:
         encode = partial(_encode, folder=codec.folder, digest=codec.digest, side=side)
         lines = _words(tokenized, side, codec)
         if codec.frame and not (tokenized / RAW_SOURCES).exists():  # its words are raw text
-            write_lines(folder / _raw_name(side), _words(tokenized, side, codec))
+            write_lines(folder / raw_name(side), _words(tokenized, side, codec))
         if codec.frame and side == "target":
             lines = _spelled(lines, codec)
         tokens, unknown, first_line, spelled = 0, 0, 0, dict[int, str]()

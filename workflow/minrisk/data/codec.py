@@ -106,7 +106,7 @@ def learn_codec(
 
 def _settings_entry(text: Text, subwords: Subwords, defaults: int) -> Entry:
     """A codec that version 1 would give is written as it did: its models know it by its hash."""
-    entry = {**stamp("codec"), "text": text.model_dump(), "subwords": subwords.model_dump()}
+    entry = {**stamp("codec", 2), "text": text.model_dump(), "subwords": subwords.model_dump()}
     newer = {"byte_fallback", "split_punctuation"}
     if defaults > FIRST or text.lowercase == "generic" or any(map(entry["subwords"].get, newer)):
         return entry | {"defaults": defaults}

@@ -11,7 +11,7 @@ from minrisk.config.base import Entry, Settings, look_up
 from minrisk.config.corpora import Corpus, Download
 from minrisk.config.datasets import TEST_PREFIX, Dataset, Text
 from minrisk.config.files import absent_files, corpus_files, find, split_files
-from minrisk.config.starts import Prompt, Start
+from minrisk.config.starts import Prompt, Start, new_languages
 from minrisk.data.pretrained.hub import ORIGIN, model_files
 from minrisk.errors import UserError, naming
 from minrisk.jobs.plan import Plan
@@ -202,12 +202,15 @@ class Borrower(Settings):
 
 class BorrowSubwordsRequest(Request):
     step = "borrow_subwords"
+    version = 2
 
     settings: Borrower = Field(description="{text: {source: en, target: de}, prompt: ...}")
     lender: Path = Field(description="a codec, model folder or transformers folder")
+    tokenized: Path | None = Field(default=None, description="training text, for a new language")
 
     def meaning(self) -> Entry:
-        return given(self.settings, exclude={"name"}) | {"lender": self.lender}
+        inputs = given(self, exclude=self.operational | {"settings"})
+        return given(self.settings, exclude={"name"}) | inputs
 
 
 def subwords(plan: Plan, data: str) -> Path:
@@ -224,7 +227,11 @@ def subwords(plan: Plan, data: str) -> Path:
         else:
             settings = Borrower(text=dataset.text, name=owner.pretrained, prompt=owner.prompt)
             lender = fetch_model(plan, owner)
-        request = BorrowSubwordsRequest(settings=settings, lender=lender)
+        texts = {x.text or dataset_name(data) for x in new_languages(settings.prompt).values()}
+        if len(texts) > 1:
+            raise UserError("two new languages must learn their pieces from the same `text`.")
+        text = raw_training_text(plan, *texts) if texts else None
+        request = BorrowSubwordsRequest(settings=settings, lender=lender, tokenized=text)
     return plan.add(request, {"dataset": data}, str(place))
 
 

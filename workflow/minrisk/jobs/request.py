@@ -12,6 +12,7 @@ from minrisk.config.files import expanded
 from minrisk.config.metrics import Metric, rewards_among
 from minrisk.config.objectives import DistilSettings, UserObjectiveSettings
 from minrisk.config.rewards import RewardSettings
+from minrisk.config.starts import NewLanguage
 from minrisk.data.pretrained.hub import defining_files
 from minrisk.storage import files_in
 from minrisk.store.digests import digest_of, file_digest, text_digest
@@ -69,7 +70,7 @@ def _settings_meaning(settings: Settings) -> Entry:
         return given(settings) | {"code": code_digest(settings.loss.partition(":")[0])}
     if isinstance(settings, DistilSettings):  # the teacher's model counts, and not its name
         return given(settings, exclude={"teacher"})
-    return given(settings)
+    return given(settings, exclude={"text"} if isinstance(settings, NewLanguage) else set())
 
 
 def as_json(value: Any, name_file: Callable[[Path], object]) -> Any:

@@ -127,7 +127,8 @@ def _has_settings(request: Request, output: Path, recorded: list[str]) -> bool:
             now = asked.settings.model_dump(include={"prompt"}) | {
                 "text": asked.settings.text.chosen()
             }
-            return "@" in folder and now == {key: settings.get(key) for key in now}
+            is_native = "frame" not in read_note(output / "codec.json")  # prompts were mended since
+            return "@" in folder and is_native and now == {key: settings.get(key) for key in now}
         case data.BinarizeRequest() as asked, "binary", _:
             return not asked.for_pretrained
         case training.BacktranslateRequest() as asked, "synthetic", name:

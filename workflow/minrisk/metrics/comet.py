@@ -4,12 +4,16 @@
 the Python of its own environment.
 """
 
+import errno
 import json
+import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import weakref
+from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -42,7 +46,7 @@ def comet_python(settings: RewardSettings) -> str:
 class _Worker:
     """A line of JSON goes in, and one comes out. It ends when its input does."""
 
-    def __init__(self, python: str, checkpoint: Path, device: str) -> None:
+    def __init__(self, python: str, checkpoint: Path, device: str, offline: bool) -> None:
         self.messages = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
         self.process = subprocess.Popen(
             [python, "-I", WORKER, checkpoint, device],
@@ -50,6 +54,7 @@ class _Worker:
             stdout=subprocess.PIPE,
             stderr=self.messages,
             text=True,
+            env={**os.environ, "HF_HUB_OFFLINE": "1"} if offline else None,
         )
         weakref.finalize(self, self.process.communicate)
         self.requires_references: bool = self._answer()
@@ -58,13 +63,15 @@ class _Worker:
         assert self.process.stdout is not None
         if line := self.process.stdout.readline():
             return json.loads(line)
-        status = self.process.wait()
+        if (status := self.process.wait()) == -signal.SIGKILL:
+            raise OSError(errno.ENOMEM, "comet was killed, perhaps for lack of memory")
         self.messages.seek(0)
         last = (self.messages.read().strip() or f"exit status {status}").splitlines()[-1]
         raise UserError(f"comet failed: {last}")
 
     def predict(self, samples: list[dict[str, str]]) -> list[float]:
-        print(json.dumps(samples), file=self.process.stdin, flush=True)
+        with suppress(BrokenPipeError):  # it has ended, and the answer says why
+            print(json.dumps(samples), file=self.process.stdin, flush=True)
         return self._answer()
 
 
@@ -80,7 +87,10 @@ class Comet(Reward):
             raise UserError(
                 f"{model.pretrained} is no COMET model: it lacks checkpoints/model.ckpt."
             )
-        worker = _Worker(python, checkpoint, self.device)
+        try:  # unless told not to, transformers asks the hub even about files that it has
+            worker = _Worker(python, checkpoint, self.device, offline=True)
+        except UserError:
+            worker = _Worker(python, checkpoint, self.device, offline=False)
         if worker.requires_references and not self.settings.needs_references:
             raise UserError(f"{model.pretrained} needs references. Set `references: true`.")
         return worker

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -140,7 +141,16 @@ class Model(nn.Module, ABC):
 
     @property
     def dtype(self) -> torch.dtype:
-        return next(self.parameters()).dtype
+        """That of its states and logits, which frozen weights in 16 bits do not lower."""
+        return torch.promote_types(next(self.parameters()).dtype, torch.float32)
+
+    @property
+    def is_sharded(self) -> bool:
+        """Whether its layers' weights are whole only while they run."""
+        return "runner" in self.aside
+
+    def after_update(self) -> None:
+        """Undo any change to weights that must stay as they are."""
 
     def trained_weights(self) -> dict[str, Tensor]:
         """All that training changes: with LoRA, the adapters alone."""
@@ -149,7 +159,8 @@ class Model(nn.Module, ABC):
     def keep_start(self) -> None:
         """Remember the present weights for `frozen_start`. With LoRA, they are there already."""
         if "lora" not in self.aside:
-            self.aside["start"] = copy.deepcopy(self).requires_grad_(False)
+            load = self.aside.get("load_start", partial(copy.deepcopy, self))
+            self.aside["start"] = load().requires_grad_(False)
 
     @contextmanager
     def frozen_start(self) -> Iterator["Model"]:

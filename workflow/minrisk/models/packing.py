@@ -16,6 +16,7 @@ from minrisk.models.softmax import products
 
 SMALLEST_WEIGHT = 2**17  # elements
 ROW_MULTIPLE = 8  # oneDNN compiles a kernel for each number of rows, so those are rounded up
+BFLOAT16_ROW_MULTIPLE = 32
 Product = Callable[[Tensor], Tensor]
 
 
@@ -29,6 +30,17 @@ def _most_rows() -> float:
     if torch.backends.cpu.get_cpu_capability() == "AVX512":
         return math.inf
     return 256 if torch.get_num_threads() > 1 else 48
+
+
+def bfloat16_product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`functional.linear`, on a few rows. Compiling a kernel would take longer than to run it."""
+    rows = inputs.shape[:-1].numel()
+    matrix = inputs.reshape(rows, weight.shape[1]).bfloat16()
+    if matrix.is_cpu and (
+        spare := -rows % min(1 << (rows - 1).bit_length(), BFLOAT16_ROW_MULTIPLE)
+    ):
+        matrix = functional.pad(matrix, (0, 0, 0, spare))
+    return functional.linear(matrix, weight, bias)[:rows].view(*inputs.shape[:-1], len(weight))
 
 
 class PackedLinear:
@@ -64,8 +76,8 @@ class PackedTable(PackedLinear):
         return products(matrix, self.weight)
 
 
-def product_with(weight: Tensor, bias: Tensor | None = None, may_pack: bool = True) -> Product:
+def product_with(weight: Tensor, bias: Tensor | None = None) -> Product:
     """`functional.linear` with these, for as long as they do not change."""
-    if may_pack and gains_by_packing(weight):
+    if gains_by_packing(weight):
         return PackedLinear(weight, bias)
     return partial(functional.linear, weight=weight, bias=bias)

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -13,8 +12,10 @@ from minrisk.data.codec import Codec
 from minrisk.data.sequences import Sequences
 from minrisk.metrics.rewards import RewardOfIds
 from minrisk.models.base import Model
+from minrisk.models.frozen import is_large
 from minrisk.objectives.means import RunningMeans
 from minrisk.objectives.sample_log import SampleLog
+from minrisk.planning.sizes import CACHED_PER_SCORED_TOKEN
 
 WITH_GRADIENTS = 3  # the cost of a pass forward and back, in forward passes
 
@@ -23,17 +24,16 @@ WITH_GRADIENTS = 3  # the cost of a pass forward and back, in forward passes
 class Compute:
     chunk_tokens: int  # the most target tokens whose activations are held at once
     bfloat16: bool = False
-    # A token in the cache takes a small part of the memory of one that waits for its gradient.
-    cached_per_scored_token: int = 4
 
     @property
     def cached_tokens(self) -> int:
         """The most tokens that search holds at once."""
-        return self.cached_per_scored_token * self.chunk_tokens
+        return CACHED_PER_SCORED_TOKEN * self.chunk_tokens
 
     def autocast(self, model: Model) -> torch.autocast:
-        """Enter it anew for each phase: it caches weights, with or without their gradients."""
-        return torch.autocast(model.device.type, torch.bfloat16, enabled=self.bfloat16)
+        """Enter it anew for each phase: it caches a small model's weights, with any gradients."""
+        is_cached = self.bfloat16 and not is_large(model)
+        return torch.autocast(model.device.type, torch.bfloat16, self.bfloat16, is_cached)
 
 
 class Objective(nn.Module, ABC):
@@ -49,7 +49,6 @@ class Objective(nn.Module, ABC):
         self.settings, self.compute = settings, compute
         self.token_cost, self.prompt_tokens = model.token_cost(), model.prompt_tokens
         self.operations = 0.0
-        self.sample_lengths = np.zeros(2)  # the tokens of a step's samples, and of their references
         self.planned_steps = 0  # of the whole run, which the loop keeps up to date
 
     @property

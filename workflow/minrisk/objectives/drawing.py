@@ -121,7 +121,6 @@ class Rewarding(Drawing):
         means.add("reward_spread", float(np.ptp(rewards)), 1)
         expected = int(batch.targets.lengths[candidates.source_index].sum())
         means.add("length_ratio", len(candidates.sequences.tokens), expected)
-        self.sample_lengths += len(candidates.sequences.tokens), expected
         return self.reward.reward.within_groups(rewards, candidates.source_index)
 
     def earned_before(self, found: Hypotheses, batch: Batch) -> Floats:

@@ -87,13 +87,14 @@ def _by_hand(
     """With respect to its logits, a token's cross-entropy has the gradient P - target, where the
     smoothed target is (1 - smoothing) on the token plus smoothing spread over the vocabulary."""
     with torch.no_grad():
-        exact, fast = table.dtype, torch.bfloat16 if bfloat16 else table.dtype
+        exact = state_weights.dtype
+        fast = torch.bfloat16 if bfloat16 else exact
         inputs, matrix, likelihoods = states.to(fast), table.to(fast), []
         weighted = (state_weights * states).to(fast)
         state_gradient = torch.zeros_like(states, dtype=exact)
         table_gradient = torch.zeros_like(table) if table.requires_grad else None
         if smoothing:  # the share of the target that is spread evenly
-            state_gradient -= smoothing * state_weights * table.mean(0)
+            state_gradient -= smoothing * state_weights * table.mean(0).to(exact)
             if table_gradient is not None:
                 table_gradient -= smoothing / len(table) * state_weights.T @ states.to(exact)
         for block, rows, tokens, weights in parts:

@@ -27,6 +27,7 @@ from minrisk.objectives.drawing import Rewarding
 from minrisk.objectives.likelihood import backpropagate, token_log_probs
 from minrisk.objectives.means import RunningMeans
 from minrisk.objectives.rollouts import Rollouts, ScoredChunk
+from minrisk.planning.sizes import CACHED_PER_SCORED_TOKEN
 
 
 @dataclass
@@ -130,7 +131,7 @@ class SequenceObjective(Rewarding):
         if self.token_cost.rereads_source:
             return tokens
         sharers = np.bincount(rollouts.hypotheses.source_index, minlength=len(tokens))
-        return tokens // np.maximum(sharers, 1) + tokens // self.compute.cached_per_scored_token
+        return tokens // np.maximum(sharers, 1) + tokens // CACHED_PER_SCORED_TOKEN
 
     def _learn(
         self,

@@ -20,6 +20,7 @@ import psutil
 
 from minrisk.config import paths
 from minrisk.errors import UserError, describe
+from minrisk.jobs import needs
 from minrisk.jobs.plan import Job, Plan
 from minrisk.jobs.stored import StoredJob
 from minrisk.jobs.targets import plan_targets
@@ -29,13 +30,13 @@ from minrisk.orchestration.session import Session
 from minrisk.orchestration.tasks import AGENDA_VARIABLE, WATCHERS, Agenda, Task
 from minrisk.planning.experiment import RULES, load_experiment
 from minrisk.planning.layers import lay_over_shipped, own_config
+from minrisk.slurm.retries import MOST_GROWTH
 from minrisk.storage import remove, write_json
 from minrisk.trial_results import TRIAL_VARIABLE
 
 Wildcards = Any  # Snakemake's, with one attribute a wildcard
 STAMPS = ".done"
 DEFAULT_STUDY = "thesis"
-MOST_MEMORY_GROWTH = 3
 
 
 def stop(error: UserError | OSError) -> NoReturn:
@@ -171,15 +172,42 @@ class Pipeline:
             return self._job(wildcards).request
         return StoredJob.load(paths.STORE / rule / wildcards.job).request
 
-    def gpus(self, rule: str) -> Callable[[Wildcards], int]:
-        return lambda wildcards: self._request(rule, wildcards).settings.gpus
+    def setting(self, rule: str, name: str) -> Callable[[Wildcards], int]:
+        """A training job's `gpus` or `nodes`."""
+        return lambda wildcards: getattr(self._request(rule, wildcards).settings, name)
 
-    def memory(self, megabytes: int, for_each_gpu_of: str = "") -> Callable[[Wildcards, int], int]:
-        """It grows with each attempt."""
-        processes = self.gpus(for_each_gpu_of) if for_each_gpu_of else lambda wildcards: 1
+    def _sized(self, usual: int, size: Callable[[Job, bool], int], wildcards: Wildcards) -> int:
+        """Only for a cluster is a model's config.json fetched ahead."""
+        if not self.workflow.is_main_process or (job := self._job(wildcards)).finished:
+            return usual
+        with _stopping_on_errors():
+            return size(job, not self.workflow.local_exec)
+
+    def _has_gpu(self, rule: str) -> bool:
+        """Unless the profile takes it away."""
+        return self.workflow.resource_settings.overwrite_resources.get(rule, {}).get("gpu") != 0
+
+    def memory(self, usual: int) -> Callable[[Wildcards, int], int]:
+        """It is more for a large model, and grows with each attempt."""
+
+        def size(job: Job, may_download: bool) -> int:
+            return needs.megabytes(job, usual, self._has_gpu(job.rule), may_download)
+
         return lambda wildcards, attempt: (
-            megabytes * processes(wildcards) * min(attempt, MOST_MEMORY_GROWTH)
+            self._sized(usual, size, wildcards) * min(attempt, MOST_GROWTH)
         )
+
+    def minutes(self, usual: int) -> Callable[[Wildcards], int]:
+        """Of a search, which cannot go on in another job."""
+        return lambda wildcards: self._sized(
+            usual, lambda job, may_download: needs.minutes(job, usual, may_download), wildcards
+        )
+
+    def seconds_to_save(self, wildcards: Wildcards) -> int:
+        return self._sized(0, needs.seconds_to_save, wildcards)
+
+    def gpus_to_score(self, wildcards: Wildcards) -> int:
+        return self._sized(0, lambda job, _: int(needs.runs_comet(job)), wildcards)
 
     def split_threads(self, wildcards: Wildcards) -> int:
         """Only the training text is large enough to share out, and `valid` may be cut from it."""

@@ -8,6 +8,7 @@ from minrisk.config.decoding import Decoding
 from minrisk.config.objectives import DistilSettings
 from minrisk.config.presets import Presets
 from minrisk.config.runs import Run
+from minrisk.config.starts import new_languages
 from minrisk.errors import UserError
 from minrisk.planning.controls import (
     ControlKind,
@@ -129,6 +130,9 @@ class Registry:
         own = look_up(dataset, self._datasets, "dataset", f"{path}.dataset")
         same_languages = own.languages == self._datasets[str(start.dataset)].languages
         prompt = start.model_dump(include={"prompt"}) if same_languages else {}
+        for side, asked in new_languages(start.prompt).items() if prompt else ():
+            moves = dataset != start.dataset  # and its pieces must stay the same
+            prompt["prompt"][side]["text"] = asked.text or (start.dataset if moves else None)
         return {"dataset": start.dataset, "decode": self._written_decode[origin], **prompt}
 
     def _reusing(self, name: str, entry: Entry, after: tuple[str, ...]) -> Run:

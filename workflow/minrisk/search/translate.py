@@ -1,6 +1,7 @@
 """Translates any number of sentences, in batches of similar length."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import numpy as np
 import torch
@@ -69,11 +70,18 @@ def translate_with(
     settings.check_style(model.styles)
     model.eval()
     outputs, done = [[model.special_ids.end] for _ in range(len(sources))], 0
-    for rows in _batches(model, sources, settings):
+
+    def searched(rows: Ints) -> Sequences:
+        """A batch that does not fit the GPU is halved, which changes no translation."""
         batch = sources.select(rows)
-        with model.in_style(settings.style):
-            found = search_of(rows)(model, batch, model.limits.of_outputs(batch.lengths), settings)
-        for row, ids in zip(rows, found.tolist(), strict=True):
+        with suppress(torch.OutOfMemoryError), model.in_style(settings.style):
+            return search_of(rows)(model, batch, model.limits.of_outputs(batch.lengths), settings)
+        if len(rows) == 1 or model.is_sharded:  # the other processes are in the middle of a pass
+            raise torch.OutOfMemoryError
+        return Sequences.join(map(searched, np.array_split(rows, 2)))
+
+    for rows in _batches(model, sources, settings):
+        for row, ids in zip(rows, searched(rows).tolist(), strict=True):
             outputs[row] = ids
         on_progress(done := done + len(rows))
     return outputs

@@ -22,7 +22,7 @@ def cuda_fault() -> str | None:
     return None
 
 
-def _driver_and_capability() -> tuple[int, float] | None:
+def driver_and_capability() -> tuple[int, float] | None:
     if not shutil.which("nvidia-smi"):
         return None
     query = ["nvidia-smi", "--query-gpu=driver_version,compute_cap", "--format=csv,noheader"]
@@ -37,7 +37,7 @@ def _driver_and_capability() -> tuple[int, float] | None:
 def install_advice() -> str:
     install = f"pip install --force-reinstall torch=={torch.__version__.partition('+')[0]}"
     for_12 = f"{install} --index-url {CUDA_12_BUILD}"
-    if not (found := _driver_and_capability()):
+    if not (found := driver_and_capability()):
         return (
             f"nvidia-smi names no driver here. For a driver from {CUDA_13_DRIVER} on: {install}; "
             f"for an older one, a V100 or a P100: {for_12}"

@@ -39,24 +39,30 @@ def choose_device(threads: int | None, allow_cpu: bool = False) -> torch.device:
             )
         log.warning("%s It runs on the CPU, which is far slower.", cause)
     torch.set_flush_denormal(True)  # tiny probabilities would otherwise take the slow path
-    _reuse_freed_memory()
+    reuse_freed_memory()
     # oneDNN keeps a kernel of about a megabyte for each shape, and batches rarely repeat one.
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "64")
     return torch.device("cpu")
 
 
-def _reuse_freed_memory() -> None:
+def reuse_freed_memory(largest_block: int = 2**25) -> None:
     """glibc returns large blocks to the system, and each step would fault them in again."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         libc = ctypes.CDLL(None)
         libc.mallopt(trim_threshold, 1 << 30)
-        libc.mallopt(mmap_threshold, 1 << 25)
+        libc.mallopt(mmap_threshold, largest_block)
 
 
-def use_bfloat16(precision: Precision, device: torch.device) -> bool:
-    """`auto` takes bfloat16 only where the hardware multiplies it natively."""
+def set_precision(precision: Precision | None, device: torch.device) -> bool:
+    """Returns whether to compute in bfloat16, as `auto` does where the hardware is good at it.
+
+    A GPU multiplies float32 in TF32, unless `float32` was asked for by name.
+    """
+    if device.type == "cuda":
+        torch.backends.cuda.matmul.allow_tf32 = precision != "float32"
+        torch.backends.cudnn.allow_tf32 = precision != "float32"
     if precision != "auto":
         return precision == "bfloat16"
     if device.type == "cuda":

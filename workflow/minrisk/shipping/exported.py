@@ -97,6 +97,8 @@ class _Pretrained(_Engine):
 class Exported:
     def __init__(self, folder: Path) -> None:
         manifest = read_stamped(folder / MANIFEST, "export")
+        if manifest.get("library") == "peft":
+            raise UserError(f"{folder} holds only adapters, for peft. Use the model folder.")
         self.decoding = Decoding.model_validate(manifest["decode"])
         self.limits = LengthLimits(**manifest.get("limits", {}))
         self.reading = Reading(**manifest.get("reading", {}))

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from minrisk.config.decoding import Decoding
+import torch
+
+from minrisk.config.base import Entry
+from minrisk.config.decoding import Decoding, Precision
 from minrisk.config.models import MODEL_KINDS, Dropouts, ModelSettings
 from minrisk.data.codec import Codec
 from minrisk.data.pairs import PairText
@@ -18,16 +20,19 @@ from minrisk.models import build_model
 from minrisk.models.base import Model
 from minrisk.models.ensemble import Ensemble
 from minrisk.models.fixed_weights import searching
+from minrisk.models.frozen import has_half_weights
 from minrisk.models.lora import merge_adapters
 from minrisk.models.pretrained.base import PretrainedModel
 from minrisk.models.pretrained.loading import load_pretrained
+from minrisk.models.pretrained.saving import save_weights
+from minrisk.planning.sizes import gigabytes
 from minrisk.search.lines import Translation, sources_of, translate_lines
 from minrisk.search.mbr import mbr_translations
 from minrisk.search.reranking import reranked_translations
 from minrisk.search.translate import Search, best_translations, translate_with
-from minrisk.shipping.devices import use_bfloat16
-from minrisk.shipping.tensors import read_tensors, write_tensors
+from minrisk.shipping.devices import set_precision
 from minrisk.storage import read_stamped, staged_folder, stamp, write_json
+from minrisk.tensors import Tensors, map_tensors, write_tensors
 
 MANIFEST = "model.json"
 WEIGHTS = "model.safetensors"
@@ -37,7 +42,7 @@ PRETRAINED = {"kind": "transformers"}  # in place of settings: the folder has it
 def _load_native(folder: Path, settings: ModelSettings, codec: Codec, styles: int) -> Model:
     model = build_model(settings, len(codec.source), len(codec.target))
     model.set_styles(styles)
-    stored = read_tensors(folder / WEIGHTS)[0]
+    stored = map_tensors(folder / WEIGHTS)[0]
     found, expected = (
         {k: x.shape for k, x in each.items()} for each in (stored, model.state_dict())
     )
@@ -89,12 +94,23 @@ class ModelFolder:
             return members[0]
         return replace(members[0], model=Ensemble([x.model for x in members]), settings=None)
 
+    def to(self, device: torch.device) -> "ModelFolder":
+        try:
+            self.model.to(device)
+        except torch.OutOfMemoryError:
+            held = gigabytes(sum(x.numel() * x.element_size() for x in self.model.parameters()))
+            raise UserError(f"the model's weights take {held}, and do not fit this GPU.") from None
+        return self
+
     def reader(self, settings: Decoding) -> Reader:
         return Reader(self.codec, self.model.limits, self.reading, settings.split)
 
     def _reward(self, settings: Decoding) -> RewardOfIds | None:
         reward, device = settings.reward, str(self.model.device)
         return RewardOfIds(reward, self.codec, device) if reward else None
+
+    def _precision(self, settings: Decoding) -> Precision | None:
+        return settings.precision or ("auto" if has_half_weights(self.model) else None)
 
     def _search(
         self,
@@ -110,8 +126,14 @@ class ModelFolder:
             search = mbr_translations if settings.mbr else reranked_translations
             return partial(search, reward=reward, texts=texts and [texts[row] for row in rows])
 
-        with searching(self.model, use_bfloat16(settings.precision, self.model.device)):
-            return translate_with(self.model, sources, settings, on_progress, search_of)
+        with searching(self.model, set_precision(self._precision(settings), self.model.device)):
+            try:
+                return translate_with(self.model, sources, settings, on_progress, search_of)
+            except torch.OutOfMemoryError:
+                raise UserError(
+                    "the GPU ran out of memory on a single sentence. Lower `beam`, or the "
+                    "`samples` of `mbr`, or use a larger card."
+                ) from None
 
     def translate(self, sources: Sequences, settings: Decoding) -> list[Ids]:
         """Of ids, as they are."""
@@ -137,21 +159,29 @@ class ModelFolder:
 
         return translate_lines(reader, lines, search, ids)
 
-    def save(self, folder: Path, provenance: dict[str, Any], curves: object) -> None:
-        """Any adapters are merged first, so that the folder needs no other."""
-        merge_adapters(self.model)
+    def _save_weights(self, folder: Path, weights: Tensors | None) -> Entry:
+        """Returns what the manifest says of them. A native model's adapters are merged."""
+        if not isinstance(model := self.model, PretrainedModel):
+            merge_adapters(model)
+            write_tensors(folder / WEIGHTS, dict(model.named_parameters()))
+            return stamp("model", 1) | ({"styles": model.styles} if model.styles > 1 else {})
+        has_adapters = save_weights(model, folder, weights)
+        base = model.origin and model.has_frozen_base and model.origin.base_name
+        entry = stamp("model") | {"adapters": True} if has_adapters else stamp("model", 1)
+        return entry | ({"base": base} if base else {})
+
+    def manifest(self) -> Entry:
         settings = self.settings.model_dump() if self.settings else PRETRAINED
-        manifest = {**stamp("model"), "model": settings, "decode": self.decoding.model_dump()}
-        if reading := self.reading.chosen():
-            manifest["reading"] = reading
-        if self.model.styles > 1:
-            manifest["styles"] = self.model.styles
+        manifest = {"model": settings, "decode": self.decoding.model_dump()}
+        return manifest | ({"reading": reading} if (reading := self.reading.chosen()) else {})
+
+    def save(
+        self, folder: Path, provenance: Entry, curves: object, weights: Tensors | None = None
+    ) -> None:
+        """The folder needs no other. `weights` are those of a sharded model, made whole."""
         with staged_folder(folder, MANIFEST) as scratch:
-            if isinstance(self.model, PretrainedModel):
-                self.model.save_network(scratch)
-            else:
-                write_tensors(scratch / WEIGHTS, self.model.state_dict())
+            about_weights = self._save_weights(scratch, weights)
             self.codec.copy_to(scratch / "codec")
             write_json(scratch / "provenance.json", provenance)
             write_json(scratch / "curves.json", curves)
-            write_json(scratch / MANIFEST, manifest)
+            write_json(scratch / MANIFEST, about_weights | self.manifest())

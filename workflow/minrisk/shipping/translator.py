@@ -44,7 +44,7 @@ class Translator:
             from minrisk.shipping import devices, model_folder
 
             self._model = model_folder.ModelFolder.load_ensemble(folders)
-            self._model.model.to(devices.choose_device(threads=None, allow_cpu=True))
+            self._model.to(devices.choose_device(threads=None, allow_cpu=True))
 
     def decode_as(self, decoding: Decoding) -> None:
         """Take these settings in place of those that the model folder holds."""

@@ -18,7 +18,11 @@ ENDED = {
 # Reasons for which a job would be pending for ever.
 UNSTARTABLE = re.compile(
     r"Partition(Config|TimeLimit|NodeLimit)|BadConstraints|(Account|QOS)NotAllowed"
-    r"|(QOS|Assoc)Max\w+PerJob(Limit)?"
+    r"|(QOS|Assoc)Max\w+Per(Job|Node)(Limit)?|QOSMin\w+|Invalid(Account|QOS)"
+)
+# Refusals by sbatch that pass by themselves, as other jobs end or the controller answers again.
+PASSING_REFUSAL = re.compile(
+    r"(QOS|Assoc)(Max|Grp)Submit|MaxSubmitJob|temporarily un|Socket timed out|Unable to contact"
 )
 SECONDS_FOR_AN_ANSWER = 60
 

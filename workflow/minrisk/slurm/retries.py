@@ -6,7 +6,7 @@ from minrisk.config.base import Entry
 from minrisk.errors import ERROR_PREFIX
 from minrisk.jobs.stored import StoredJob
 
-MOST_MEMORY_GROWTH = 3
+MOST_GROWTH = 3  # of a job's memory, and of its time
 MOST_FREE_RETRIES = 10  # in a row, for a job that the cluster ends before it has saved anything
 BLAMELESS = ("PREEMPTED", "NODE_FAIL", "BOOT_FAIL")
 _STATES = {
@@ -19,10 +19,20 @@ _STATES = {
 }
 
 
+def _ran_out_of_time(state: str, status: Entry) -> bool:
+    return state == "TIMEOUT" or (state == "FAILED" and bool(status.get("terminated")))
+
+
+def _may_lack_memory(state: str, status: Entry) -> bool:
+    crashed = status.get("state") == "running" and state in ("FAILED", "COMPLETED")
+    return state == "OUT_OF_MEMORY" or crashed or bool(status.get("out_of_memory"))
+
+
 @dataclass
 class Retries:
     left: int  # of the profile's `retries`
     memory_factor: int = 1
+    time_factor: int = 1
     free_in_a_row: int = 0
 
     def allow(self, state: str, status: Entry, inherited: bool = False) -> bool:
@@ -33,10 +43,11 @@ class Retries:
         said = status.get("state")
         if said == "failed" and not status.get("may_pass"):
             return False
-        crashed = state == "OUT_OF_MEMORY" or (
-            said == "running" and state in ("FAILED", "COMPLETED")
-        )
-        self.memory_factor = min(self.memory_factor + crashed, MOST_MEMORY_GROWTH)
+        if _ran_out_of_time(state, status):
+            is_futile = not status.get("steps")  # only training goes on from where it was
+            self.time_factor = min(self.time_factor + is_futile, MOST_GROWTH)
+        elif _may_lack_memory(state, status):
+            self.memory_factor = min(self.memory_factor + 1, MOST_GROWTH)
         if said != "queued" and status.get("saved", 0) > status.get("first_step", 0):
             self.free_in_a_row = 0
             return True
@@ -55,6 +66,7 @@ def refusal(job: StoredJob, reason: str) -> str:
 def cause(job: StoredJob, number: str, state: str, slurm_log: str) -> str:
     """The lines that tell a user why a Slurm job left this job unfinished."""
     subject, said = f"{job.label} (Slurm job {number})", job.folder.status().get("state")
+    state = "TIMEOUT" if _ran_out_of_time(state, job.folder.status()) else state
     if said != "failed" and state in _STATES:
         return f"{ERROR_PREFIX}{subject} {_STATES[state]}."
     if said == "queued":

@@ -1,5 +1,6 @@
 """One of Snakemake's jobs or groups in Slurm's hands, through as many Slurm jobs as it takes."""
 
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -8,12 +9,15 @@ from typing import Any
 from minrisk.errors import UserError
 from minrisk.jobs.stored import StoredJob
 from minrisk.slurm import retries
-from minrisk.slurm.batch import batch_script, cpus_of, in_background, sbatch_options
-from minrisk.slurm.queue import ENDED, GONE, UNSTARTABLE, Listed, Queue, SlurmError
+from minrisk.slurm.batch import batch_script, cpus_of, in_background, nodes_of, sbatch_options
+from minrisk.slurm.queue import ENDED, GONE, PASSING_REFUSAL, UNSTARTABLE, Listed, Queue, SlurmError
 from minrisk.store.digests import digest_of
 from minrisk.store.folders import RECORD, JobFolder
 
 SECONDS_OF_DOUBT = 10  # before a job counts as gone or unstartable; its result may yet show
+SECONDS_FOR_AN_ACCOUNT = 45  # without accounting, Slurm calls any invalid until it next backfills
+SECONDS_AFTER_A_REFUSAL = 10
+_OF_AN_ENDING = ("cause", "terminated", "out_of_memory")  # in a job's status
 _CLUSTER_KEYS = ("cluster", "clusters", "slurm_cluster")
 
 
@@ -31,6 +35,7 @@ class Submission:
         self._jobs = {x: StoredJob.load(Path(x.output[0]).parents[1]) for x in members}
         self._retries = retries.Retries(most_retries)
         self._inherited, self._doubtful_since = False, 0.0
+        self._next_try, self._last_refusal = 0.0, ""
         self.queue = Queue(next(filter(None, map(scheduled.resources.get, _CLUSTER_KEYS)), None))
         self.number = ""  # of its Slurm job, while it has one
         self.failed = ""  # the cause, once no retry is left
@@ -49,7 +54,7 @@ class Submission:
             self._follow(listing.get(self.number, Listed(GONE, "", "")))
         elif self.unfinished:
             self._find_earlier(listing)
-            if not self.number:
+            if not self.number and time.monotonic() >= self._next_try:
                 self._submit()
 
     def _find_earlier(self, listing: dict[str, Listed]) -> None:
@@ -70,7 +75,7 @@ class Submission:
     def _mark_queued(self, only_if_idle: bool = False) -> None:
         for job in self.unfinished:
             if not (only_if_idle and job.folder.is_claimed()):
-                job.folder.update({"state": "queued", "cause": None})
+                job.folder.update({"state": "queued"} | dict.fromkeys(_OF_AN_ENDING))
 
     def _take_stored_results(self) -> None:
         """A result that the store has already is not worth a wait in the queue."""
@@ -95,15 +100,24 @@ class Submission:
         resources, threads = self._scheduled.resources, self._scheduled.threads
         comment = " ".join([f"rule_{self._scheduled.name}", *map(_tag, jobs)])
         options = ["--comment", comment, "--output", str(self._log), "--open-mode=append"]
-        options += sbatch_options(dict(resources.items()), threads, self._retries.memory_factor)
+        growth = self._retries.memory_factor, self._retries.time_factor
+        options += sbatch_options(dict(resources.items()), threads, *growth)
         records = [job.folder.folder / RECORD for job in jobs]
-        script = batch_script(levels, records, cpus_of(resources, threads))
+        script = batch_script(levels, records, cpus_of(resources, threads), nodes_of(resources))
         self._mark_queued()
         try:
             self.number, self._inherited = self.queue.submit(options, script), False
         except SlurmError as error:
-            if not self._retries.allow("REFUSED", {}):
-                self.refuse(str(error))
+            self._after_refusal(str(error))
+
+    def _after_refusal(self, reason: str) -> None:
+        if PASSING_REFUSAL.search(reason):
+            self._next_try = time.monotonic() + SECONDS_AFTER_A_REFUSAL
+            if reason != self._last_refusal:
+                print(f"minrisk: {self.unfinished[0].label} waits: {reason}", file=sys.stderr)
+        elif not self._retries.allow("REFUSED", {}):
+            self.refuse(reason)
+        self._last_refusal = reason
 
     def _follow(self, listed: Listed) -> None:
         never_starts = listed.state == "PENDING" and UNSTARTABLE.fullmatch(listed.reason)
@@ -115,6 +129,7 @@ class Submission:
         if never_starts or (is_silent and listed.state in (GONE, "COMPLETED")):
             self._doubtful_since = self._doubtful_since or time.monotonic()
             doubt = max(SECONDS_OF_DOUBT, self._latency * (listed.state == "COMPLETED"))
+            doubt = SECONDS_FOR_AN_ACCOUNT if listed.reason == "InvalidAccount" else doubt
             if time.monotonic() - self._doubtful_since < doubt:
                 return
         self.queue.cancel(self.number)  # lest Slurm start it, or requeue it beside its retry

@@ -11,7 +11,8 @@ from minrisk.storage import staged_folder
 def borrow_subwords(request: BorrowSubwordsRequest) -> None:
     asked, lender = request.settings, request.lender
     with staged_folder(request.output, MANIFEST) as folder:
-        borrow_codec(lender, asked.name or str(lender), asked.text, asked.prompt, folder)
+        name = asked.name or str(lender)
+        borrow_codec(lender, name, asked.text, asked.prompt, folder, request.tokenized)
     if frame := Codec(request.output).frame:
         log.info("prompt %r; language tokens: %s", frame.prompt, frame.language_tokens or "none")
 

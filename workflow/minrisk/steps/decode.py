@@ -16,9 +16,7 @@ from minrisk.storage import read_json, write_lines
 def load_on_device(request: DecodeRequest | TuneDecodingRequest) -> ModelFolder:
     """Several models are an ensemble."""
     device = choose_device(request.threads, request.allow_cpu)
-    folder = ModelFolder.load_ensemble(request.model)
-    folder.model.to(device)
-    return folder
+    return ModelFolder.load_ensemble(request.model).to(device)
 
 
 def decode(request: DecodeRequest) -> None:

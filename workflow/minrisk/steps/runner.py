@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from threading import Thread
 from typing import Any, TypeVar
@@ -19,13 +20,13 @@ from minrisk.jobs.stored import StoredJob
 from minrisk.provenance import host_megabytes
 from minrisk.steps.command import default_threads, log, log_to_file, log_to_terminal, step_parser
 from minrisk.storage import PARTIAL, naming_full_disk, remove, write_json
-from minrisk.store.folders import USAGE
+from minrisk.store.folders import USAGE, JobFolder
 
 R = TypeVar("R", bound=Request)
 
 INPUTS = f".inputs{PARTIAL}"
 OWNER_VARIABLE = "MINRISK_JOB"  # tells the processes under torchrun that their job has begun
-PASSING_FAULTS = (errno.ESTALE, errno.EIO)  # of a shared file system
+PASSING_FAULTS = (errno.ESTALE, errno.EIO, errno.ENOMEM)  # a shared file system's, or memory's
 
 
 def _stop_with_parent() -> None:
@@ -67,8 +68,16 @@ def _seeing_only_inputs(job: StoredJob, threads: int, is_owner: bool) -> Iterato
             remove(inputs)
 
 
+def _note_termination(folder: JobFolder, number: int, frame: object) -> None:
+    """Slurm signals a job shortly before its time limit, and then lists it as failed."""
+    folder.update({"terminated": True})
+    sys.exit(128 + number)
+
+
 def run_job(step: Callable[[Any], None], job: StoredJob, threads: int) -> None:
     folder = job.folder
+    if os.environ.get("SLURM_NODEID", "0") != "0" and "MASTER_ADDR" in os.environ:
+        os.environ[OWNER_VARIABLE] = str(folder.folder)  # the first of its nodes begins it
     if os.environ.get(OWNER_VARIABLE) == str(folder.folder):
         log_to_file(folder.journal)
         with _seeing_only_inputs(job, threads, is_owner=False) as request:
@@ -77,6 +86,8 @@ def run_job(step: Callable[[Any], None], job: StoredJob, threads: int) -> None:
         if not job.start():
             return
         log_to_file(folder.journal)
+        if job.request.step != "train" and "SLURM_JOB_ID" in os.environ:
+            signal.signal(signal.SIGTERM, partial(_note_termination, folder))
         started, os.environ[OWNER_VARIABLE] = time.monotonic(), str(folder.folder)
         with _seeing_only_inputs(job, threads, is_owner=True) as request:
             step(request)
@@ -87,10 +98,13 @@ def run_job(step: Callable[[Any], None], job: StoredJob, threads: int) -> None:
         folder.finish(request.output_names)
 
 
-def _fail(job: StoredJob | None, cause: str, may_pass: bool) -> None:
-    if job:
+def _fail(job: StoredJob | None, cause: str, may_pass: bool, out_of_memory: bool = False) -> None:
+    """Of a job's several processes, the first to fail knows the cause."""
+    is_known = job and "RANK" in os.environ and job.folder.status().get("state") == "failed"
+    if job and not is_known:
         with suppress(OSError):  # as on a full disk
-            job.folder.update({"state": "failed", "cause": cause, "may_pass": may_pass})
+            status = {"state": "failed", "cause": cause, "may_pass": may_pass}
+            job.folder.update(status | {"out_of_memory": out_of_memory})
     sys.exit(1)
 
 
@@ -120,7 +134,8 @@ def run_step(step: Callable[[R], None], kind: type[R], description: str | None) 
         cause = describe(error)
         cause = cause.replace(str(job.folder.folder / INPUTS), paths.RESULTS) if job else cause
         log.error(cause)
-        _fail(job, cause, getattr(error, "errno", None) in PASSING_FAULTS)
+        number = getattr(error, "errno", None)
+        _fail(job, cause, number in PASSING_FAULTS, number == errno.ENOMEM)
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:

@@ -44,8 +44,7 @@ def _operations(
 
 def teacher_decode(request: TeacherDecodeRequest) -> None:
     device = choose_device(request.threads, request.allow_cpu)
-    teacher, codec = ModelFolder.load(request.model), Codec(request.subwords)
-    teacher.model.to(device)
+    teacher, codec = ModelFolder.load(request.model).to(device), Codec(request.subwords)
     given = request.settings.model_dump(exclude_unset=True)
     changes = read_json(request.tuned)[0]["decode"] if request.tuned else given
     settings = parse(Decoding, teacher.decoding.model_dump() | changes, "settings")

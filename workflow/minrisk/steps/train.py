@@ -23,11 +23,11 @@ def train(request: TrainRequest) -> None:
     # torch takes seconds to import, and a signal in that time must not count as a failure.
     import torch
 
-    from minrisk.training import job, parallel, trial
+    from minrisk.training import job, launch, trial
 
     run, is_main = request.settings, os.environ.get("RANK", "0") == "0"
-    if run.gpus > 1 and "RANK" not in os.environ:
-        if status := parallel.launch(run.gpus, "minrisk.steps.train"):
+    if run.processes > 1 and "RANK" not in os.environ:
+        if status := launch.launch(run, "minrisk.steps.train", stop):
             sys.exit(status)
         return
     state, start = RunState(request.output), request.init or request.subwords
@@ -56,14 +56,12 @@ def train(request: TrainRequest) -> None:
             if state.model.exists():  # asked to train what is finished
                 state.discard_checkpoints()
             state.begin()
-        if request.trial is not None:  # `minrisk doctor` times a few steps
-            return trial.run(work, request.trial)
         try:
+            if request.trial is not None:  # `minrisk doctor` times a few steps
+                return trial.run(work, request.trial)
             finished = job.train(work, stop.is_set)
         except torch.OutOfMemoryError:
-            raise UserError(
-                "the GPU ran out of memory. Lower `chunk_tokens`, which leaves the result as it is."
-            ) from None
+            raise UserError(job.out_of_memory(work)) from None
     if not finished:
         log.warning("interrupted; saved step %s to resume from", state.status().get("step"))
         sys.exit(os.EX_TEMPFAIL)

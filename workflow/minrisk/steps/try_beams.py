@@ -16,7 +16,7 @@ SENTENCES = 300
 
 def try_beams(request: TryBeamsRequest) -> None:
     folder, scores = ModelFolder.load(request.model), {}
-    folder.model.to(choose_device(request.threads, request.allow_cpu))
+    folder.to(choose_device(request.threads, request.allow_cpu))
     sample = Sample(BinarySplit(request.valid, folder.codec), folder.codec, SENTENCES)
     for beam in sorted(set(request.beams)):
         chosen = folder.decoding.model_dump() | request.settings.model_dump(exclude_unset=True)

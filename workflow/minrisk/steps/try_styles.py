@@ -28,7 +28,7 @@ def _sampled(model: Model, seed: int, sentences: list[Sentence]) -> list[Ids]:
 
 def try_styles(request: TryStylesRequest) -> None:
     folder = ModelFolder.load(request.model)
-    model = folder.model.to(choose_device(request.threads, request.allow_cpu))
+    model = folder.to(choose_device(request.threads, request.allow_cpu)).model
     ids = BinarySplit(request.test, folder.codec).sources
     sources = read_sources(request.test, folder.codec)
     chosen = folder.decoding.model_dump() | request.settings.model_dump(exclude_unset=True)

@@ -1,10 +1,8 @@
-"""Builds a training job's parts: its starting model, its batches, and what takes its steps."""
+"""Builds a training job's parts: its model, its batches, and what takes its steps."""
 
-import logging
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import torch
 
@@ -12,77 +10,34 @@ from minrisk.config.decoding import Decoding
 from minrisk.config.runs import Run
 from minrisk.data.batching import Batch, Batches
 from minrisk.data.binary import REJECTED, BinarySplit
-from minrisk.data.codec import Codec
 from minrisk.data.learned_reading import finetuned_reading, whole_sentences
 from minrisk.data.mixture import in_both_directions, with_synthetic
 from minrisk.data.reading import Reader, Reading
 from minrisk.errors import UserError
-from minrisk.models import build_model
-from minrisk.models.fixed_weights import copy_frozen_to_bfloat16
-from minrisk.models.lora import add_adapters
-from minrisk.models.pretrained.loading import load_pretrained
+from minrisk.models.fixed_weights import prepare_frozen_for_bfloat16
 from minrisk.objectives import build_objective
 from minrisk.objectives.base import Compute
-from minrisk.run_state import RunState
-from minrisk.shipping.devices import use_bfloat16
-from minrisk.shipping.model_folder import MANIFEST, ModelFolder
+from minrisk.planning.sizes import GPU_CHUNK_TOKENS
+from minrisk.shipping.devices import set_precision
+from minrisk.shipping.model_folder import ModelFolder
 from minrisk.training.by_sentence import BySentence
 from minrisk.training.given_pairs import with_rejected_ids
 from minrisk.training.learner import Learner
 from minrisk.training.matching import matching_steps, operations_of
 from minrisk.training.parallel import ProcessGroup
+from minrisk.training.start import place_frozen, starting_model
 from minrisk.training.teachers import load_teacher, teacher_operations
+from minrisk.training.work import Job
 
-log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Job:
-    run: Run
-    seed: int
-    train: Path
-    valid: Path
-    start: Path  # a codec for pretraining; a model folder or a transformers one for fine-tuning
-    state: RunState
-    threads: int | None = None
-    synthetic: tuple[Path, ...] = ()  # shards of back-translated pairs
-    synthetic_ratio: float = 1.0
-    codec: Path | None = None  # for fine-tuning, if not the start's own
-    matched: Path | None = None  # the model folder of the run's `match_compute`
-    raw_text: Path | None = None  # a folder with the raw lines of `train`, if that has none
-    teacher: Path | None = None  # a model folder
-    taught: Path | None = None  # `train` with the teacher's translations, to learn in its place
-    allow_cpu: bool = False
-    in_sweep: bool = False  # a sweep goes on without a point that diverges
-    key: str | None = None  # of its folder in the store, if it has one
-
-
-def _new_model(job: Job) -> ModelFolder:
-    codec, settings = Codec(job.start), job.run.model
-    assert settings is not None
-    if settings.tie == "all" and not codec.subwords.shared:
-        log.info("the vocabularies are separate, so only the decoder's embeddings are tied")
-        settings = settings.model_copy(update={"tie": "decoder"})
-    settings = job.run.dropout.applied_to(settings) if job.run.dropout else settings
-    model = build_model(settings, len(codec.source), len(codec.target))
-    return ModelFolder(model, settings, codec, job.run.decode)
-
-
-def _trained_model(job: Job) -> ModelFolder:
-    run, codec = job.run, Codec(job.codec) if job.codec else None
-    if codec and codec.frame and not (job.start / MANIFEST).exists():
-        model = load_pretrained(job.start, codec.frame, run.dropout)
-        return ModelFolder(model, None, codec, run.decode)
-    return replace(ModelFolder.load(job.start, codec, run.dropout), decoding=run.decode)
+CPU_CHUNK_TOKENS = 576  # of a pretrained model
+NATIVE_CHUNKS = 4  # times as large
 
 
 def _compute(run: Run, folder: ModelFolder, device: torch.device) -> Compute:
     """Unless it is set, a chunk is a whole batch of pretraining, within what a device holds."""
-    usual, bfloat16 = 8192 if device.type == "cuda" else 2304, use_bfloat16(run.precision, device)
-    if not folder.codec.frame:
-        return Compute(run.chunk_tokens or usual, bfloat16)
-    # Each token of a search reads all of a large model, so it pays to search more rows at once.
-    return Compute(run.chunk_tokens or usual // 4, bfloat16, cached_per_scored_token=8)
+    usual = GPU_CHUNK_TOKENS if device.type == "cuda" else CPU_CHUNK_TOKENS
+    usual *= 1 if folder.codec.frame else NATIVE_CHUNKS
+    return Compute(run.chunk_tokens or usual, set_precision(run.precision, device))
 
 
 def _batches(job: Job, split: BinarySplit, folder: ModelFolder) -> Batches:
@@ -138,22 +93,22 @@ def operations_before(job: Job, learner: Learner, steps: int) -> float:
 
 def assemble(job: Job, device: torch.device) -> tuple[Learner, ModelFolder, BinarySplit]:
     """What takes the job's steps, the folder of its model, and its training text."""
-    processes, run = ProcessGroup(device), job.run
+    processes, run = ProcessGroup(device, job.run.shard), job.run
     torch.manual_seed(job.seed)
-    folder = _new_model(job) if run.model else _trained_model(job)
-    if run.lora:
-        add_adapters(folder.model, run.lora)
-    model, split = folder.model.to(device), BinarySplit(job.train, folder.codec)
+    folder = starting_model(job, processes)
+    model, split = folder.model, BinarySplit(job.train, folder.codec)
     folder = replace(folder, reading=_reading(run, folder, split))
     if run.compile:
         model.compile_layers()
     batches, compute = _batches(job, split, folder), _compute(run, folder, device)
-    if run.lora and compute.bfloat16:
-        copy_frozen_to_bfloat16(model)
+    if run.lora and compute.bfloat16 and (folder.codec.frame or not processes.sharding):
+        prepare_frozen_for_bfloat16(model)
     teacher = None
     if job.teacher and run.objective.kind == "distil" and not run.objective.is_sequence_level:
-        teacher = load_teacher(job.teacher, folder.codec).to(device)
+        teacher = place_frozen(load_teacher(job.teacher, folder.codec), processes)
     objective = build_objective(run.objective, compute, model, folder.codec, teacher)
+    if processes.sharding and not folder.codec.frame:  # now that it has all its weights
+        processes.sharding.add(model)
     reader = folder.reader(run.decode)
     prepare: Callable[[Batch], Batch] | None = None
     if folder.codec.frame:

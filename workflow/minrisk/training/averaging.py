@@ -1,6 +1,6 @@
 """The mean of the weights at a run's last validations, kept as a running sum."""
 
-from minrisk.shipping.tensors import Tensors
+from minrisk.tensors import Tensors
 
 
 class Average:
@@ -13,4 +13,4 @@ class Average:
         if step in self.steps:
             for name, weight in weights.items():
                 share = weight.detach().cpu() / len(self.steps)
-                self.total[name] = share + self.total.get(name, 0)
+                self.total[name] = self.total[name].add_(share) if name in self.total else share

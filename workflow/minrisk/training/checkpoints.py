@@ -9,8 +9,8 @@ from minrisk.config.base import Entry
 from minrisk.config.flat import flattened
 from minrisk.config.runs import Training
 from minrisk.errors import UserError
-from minrisk.shipping.tensors import Tensors, read_tensors, write_tensors
 from minrisk.storage import check_stamp, remove, stamp
+from minrisk.tensors import Tensors, map_tensors, write_tensors
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class Checkpoints:
         files = self._files()
         for path in files:
             try:
-                tensors, metadata = read_tensors(path)
+                tensors, metadata = map_tensors(path)
             except UserError as error:
                 if path == files[-1]:
                     raise UserError(

@@ -11,17 +11,20 @@ from minrisk.config.base import Entry
 from minrisk.data.binary import MANIFEST, REJECTED, BinarySplit
 from minrisk.data.pretrained.hub import ORIGIN, SAFETENSORS
 from minrisk.errors import UserError
+from minrisk.models.pretrained.adaptation import WEIGHTS as ADAPTERS
+from minrisk.planning.sizes import PROCESS_BYTES, gigabytes, memory_advice, size_in, training_need
 from minrisk.provenance import environment
 from minrisk.run_state import SAMPLES
 from minrisk.shipping.devices import choose_device, describe_device, peak_megabytes
 from minrisk.storage import link, read_json, sha256
 from minrisk.store.user_code import code_digest
-from minrisk.training.assembly import Job, assemble, operations_before, validation_reader
+from minrisk.training.assembly import assemble, operations_before, validation_reader
 from minrisk.training.checkpoints import Checkpoints
 from minrisk.training.learner import Learner
 from minrisk.training.progress import Progress
 from minrisk.training.trainer import NOT_A_NUMBER, History, Trainer
 from minrisk.training.validation import Validator
+from minrisk.training.work import Job
 
 __all__ = ["Job", "assemble", "train"]
 
@@ -37,7 +40,7 @@ def _fetched_from(start: Path) -> Entry | None:
 
 
 def _weights_hash(folder: Path) -> str:
-    return "+".join(map(sha256, sorted(folder.glob(SAFETENSORS))))
+    return "+".join(map(sha256, sorted([*folder.glob(SAFETENSORS), *folder.glob(ADAPTERS)])))
 
 
 def _start_hash(job: Job) -> str | None:
@@ -116,6 +119,17 @@ def _report_divergence(job: Job, history: History) -> None:
     log.warning(message)
 
 
+def out_of_memory(job: Job) -> str:
+    """What to tell the user. A smaller chunk is no help where the weights fill the card."""
+    if (job.start / "config.json").exists():
+        fixed = training_need(size_in(job.start), job.run).fixed
+        card = torch.cuda.get_device_properties(torch.cuda.current_device()).total_memory
+        if fixed + PROCESS_BYTES > card:
+            held = f"the run's weights take {gigabytes(fixed)} of its {gigabytes(card)}"
+            return f"the GPU ran out of memory: {held}. {memory_advice(job.run)}"
+    return "the GPU ran out of memory. Lower `chunk_tokens`, which leaves the result as it is."
+
+
 def train(job: Job, interrupted: Callable[[], bool]) -> bool:
     """Returns whether the run is finished. If not, it has saved a checkpoint to resume from."""
     device = choose_device(job.threads, job.allow_cpu)
@@ -128,12 +142,15 @@ def train(job: Job, interrupted: Callable[[], bool]) -> bool:
     reward = objective.reward if job.run.objective.rewarded_by else None
     validator = Validator(valid_split, folder.codec, job.run, reward, str(device), bfloat16, reader)
     checkpoints = Checkpoints(job.state.checkpoints, origin)
-    trainer = Trainer(learner, validator, checkpoints, Progress(job.state, validator.select))
+    progress = Progress(job.state if processes.is_main else None, validator.select)
+    trainer = Trainer(learner, validator, checkpoints, progress)
     log.info("; ".join(f"{key.replace('_', ' ')} {value}" for key, value in facts.items()))
 
     trainer.resume()
     with closing(trainer.progress):
         finished, history = trainer.run(interrupted), trainer.history
+    trainer.best_weights.clear()  # which makes room for a sharded model's whole weights
+    weights = processes.whole_weights(learner.model) if finished else None
     if processes.is_main and finished:
         if history.diverged:
             _report_divergence(job, history)
@@ -141,7 +158,7 @@ def train(job: Job, interrupted: Callable[[], bool]) -> bool:
             history.operations += operations_before(job, learner, history.step)
         outcome = _outcome(job, history, device)
         curves = {"train": history.train, "valid": history.valid}
-        folder.save(job.state.model, origin | facts | outcome | environment(), curves)
+        folder.save(job.state.model, origin | facts | outcome | environment(), curves, weights)
         if history.samples:
             link(job.state.samples, job.state.model / SAMPLES)
         log.info("wrote %s, from step %d", job.state.model, outcome["best"]["step"])

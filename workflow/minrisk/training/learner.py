@@ -11,7 +11,7 @@ from minrisk.data.batching import Batch, Batches
 from minrisk.models.base import Model
 from minrisk.objectives.base import Objective
 from minrisk.objectives.means import RunningMeans
-from minrisk.shipping.tensors import Tensors, assign, under
+from minrisk.tensors import Tensors, assign, placed_like, under, whole
 from minrisk.training.optimizers import build_optimizers, learning_rate
 from minrisk.training.parallel import ProcessGroup
 from minrisk.training.reward_statistics import RewardStatistics
@@ -59,28 +59,32 @@ class Learner:
         for optimizer in self.scheduled:
             optimizer.param_groups[0]["lr"] = learning_rate(self.settings, step, self.steps)
         batches, self.objective.planned_steps = self.batches.update(step), self.steps
-        shares = list(map(self.processes.share, batches))
-        if self.prepare:  # a line may have nothing to translate
-            shares = list(filter(len, map(self.prepare, shares)))
-        self.objective.sample_lengths = np.zeros(2)
+        shares = [self.processes.share(x, self.objective.settings.is_parallel) for x in batches]
+        if self.prepare:
+            with self.processes.using_models():
+                shares = list(map(self.prepare, shares))
+        shares = list(filter(len, shares))  # a line may have nothing to translate
         for _ in range(self.objective.updates_per_step):
             self._optimize(shares, means)
-        self.reward_statistics.after_step(step, self.objective.sample_lengths)
         return batches[0].total_tokens
 
     def _optimize(self, batches: list[Batch], means: RunningMeans) -> None:
         for optimizer in self.optimizers:
             optimizer.zero_grad()
-        for batch in batches:
-            self.objective.backward(self.model, batch, means)
+        with self.processes.using_models(learning=True):
+            for batch in batches:
+                self.objective.backward(self.model, batch, means)
         self.processes.sum_gradients()
-        weights = [weight for optimizer in self.scheduled for weight in _weights_of(optimizer)]
-        norm = nn.utils.get_total_norm([x.grad for x in weights if x.grad is not None])
-        if self.settings.clip:
-            nn.utils.clip_grads_with_norm_(weights, self.settings.clip, norm)
+        groups = [_weights_of(optimizer) for optimizer in self.scheduled]
+        gradients = ([x.grad for x in weights if x.grad is not None] for weights in groups)
+        norms = [whole(nn.utils.get_total_norm(x)).to(self.model.device) for x in gradients]
+        norm = torch.stack(norms).norm()
+        for weights in groups if self.settings.clip else ():
+            nn.utils.clip_grads_with_norm_(weights, self.settings.clip or math.inf, norm)
         means.add("gradient_norm", norm, 1)
         for optimizer in self.optimizers:
             optimizer.step()
+        self.model.after_update()
 
     def replan(self, step: int, spent: float | None) -> None:
         """Under a budget, the run has as many steps as that pays for at their mean cost so far."""
@@ -105,10 +109,16 @@ class Learner:
 
     def restore(self, tensors: Tensors) -> None:
         assign(self.weights, under("weights/", tensors))
-        self.objective.restore_state(under("objective/", tensors))
+        self.objective.restore_state(
+            {k: x.clone() for k, x in under("objective/", tensors).items()}
+        )
         self.reward_statistics.restore(tensors)
         names = {weight: name for name, weight in self.weights.items()}
         for optimizer in self.optimizers:
-            saved = (under(f"optimizer/{names[x]}/", tensors) for x in _weights_of(optimizer))
-            state = {index: moments for index, moments in enumerate(saved) if moments}
+            state = {}
+            for index, weight in enumerate(_weights_of(optimizer)):
+                if saved := under(f"optimizer/{names[weight]}/", tensors):
+                    state[index] = {
+                        k: placed_like(x, weight, weight.device) for k, x in saved.items()
+                    }
             optimizer.load_state_dict({**optimizer.state_dict(), "state": state})

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from minrisk.models.base import Model
+from minrisk.tensors import is_sharded, placed_like, whole
 
 MOMENTUM = 0.95
 NEWTON_SCHULZ_STEPS, NEWTON_SCHULZ_COEFFICIENTS = 5, (3.4445, -4.7750, 2.0315)
@@ -52,7 +53,9 @@ class Muon(torch.optim.Optimizer):
             if not self.state[weight]:
                 self.state[weight]["momentum"] = torch.zeros_like(weight)
             momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
-            ahead = weight.grad.lerp(momentum, MOMENTUM)  # Nesterov's
+            ahead = whole(weight.grad.lerp(momentum, MOMENTUM))  # Nesterov's
             update = orthogonalized(ahead.bfloat16() if self.bfloat16 else ahead)
+            if is_sharded(weight):
+                update = placed_like(update, weight, weight.device)
             weight.mul_(1 - group["lr"] * group["weight_decay"])
             weight.sub_(update, alpha=group["lr"] * ADAM_UPDATE_RMS * math.sqrt(max(weight.shape)))

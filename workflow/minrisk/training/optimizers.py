@@ -4,6 +4,7 @@ import torch
 
 from minrisk.config.runs import Training
 from minrisk.models.base import Model
+from minrisk.tensors import is_sharded
 from minrisk.training.muon import Muon, hidden_matrices
 
 
@@ -12,13 +13,15 @@ def build_optimizers(
 ) -> list[torch.optim.Optimizer]:
     """Each of the weights belongs to one of them."""
     lr, decay = settings.lr, settings.weight_decay
-    if settings.optimizer == "sgd":
-        return [torch.optim.SGD(weights, lr, weight_decay=decay)]
     for_muon = hidden_matrices(model) if settings.optimizer == "muon" else set()
     optimizers: list[torch.optim.Optimizer] = []
-    if others := [weight for weight in weights if weight not in for_muon]:
-        # MRT's gradients are scaled by alpha, and the usual epsilon of 1e-8 would damp them.
-        optimizers.append(torch.optim.AdamW(others, lr, settings.betas, 1e-9, decay, fused=True))
+    for sharded in (False, True):  # one kernel cannot take both kinds
+        own = [x for x in weights if x not in for_muon and is_sharded(x) == sharded]
+        if own and settings.optimizer == "sgd":
+            optimizers.append(torch.optim.SGD(own, lr, weight_decay=decay))
+        elif own:
+            # MRT's gradients are scaled by alpha, and the usual epsilon of 1e-8 would damp them.
+            optimizers.append(torch.optim.AdamW(own, lr, settings.betas, 1e-9, decay, fused=True))
     if matrices := [weight for weight in weights if weight in for_muon]:
         optimizers.append(Muon(matrices, lr, decay, bfloat16))
     return optimizers

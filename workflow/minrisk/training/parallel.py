@@ -1,35 +1,23 @@
 """Data parallelism. Processes share out each batch, so their number does not change the update."""
 
 import os
-import sys
+from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from minrisk.data.batching import Batch
+from minrisk.models.base import Model
+from minrisk.models.pretrained.base import PretrainedModel
+from minrisk.tensors import Tensors, is_sharded, whole
+
+if TYPE_CHECKING:
+    from minrisk.training.sharding import Sharding
 
 Value = TypeVar("Value")
-
-
-def launch(processes: int, module: str) -> int:
-    """Run the module under torchrun, with this process's arguments. Returns the exit status."""
-    from torch.distributed import run
-    from torch.distributed.elastic.multiprocessing.api import SignalException
-    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
-
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
-    options = ["--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={processes}"]
-    try:
-        # Without `--`, torchrun takes the step's `--log` for an abbreviation of its own flags.
-        run.main([*options, "--module", "--", module, *sys.argv[1:]])
-    except SignalException:  # torchrun has passed it on, and has waited for the save
-        return os.EX_TEMPFAIL
-    except ChildFailedError:  # the process that failed has said why
-        return 1
-    return 0
 
 
 class _Anchor(nn.Module):
@@ -50,24 +38,54 @@ class _Anchor(nn.Module):
 class ProcessGroup:
     """The processes that train one run. Without torchrun it is this one alone."""
 
-    def __init__(self, device: torch.device) -> None:
-        self.rank = int(os.environ.get("RANK", "0"))
+    def __init__(self, device: torch.device, shard: bool = False) -> None:
+        self.device, self.rank = device, int(os.environ.get("RANK", "0"))
         self.size = int(os.environ.get("WORLD_SIZE", "1"))
         self._synchronizer: DistributedDataParallel | None = None
-        if self.size > 1:
+        if self.size > 1 and not distributed.is_initialized():
             backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
             # The others wait while the main one validates and saves.
             distributed.init_process_group(backend, timeout=timedelta(hours=2))
+        self.sharding: Sharding | None = None
+        if shard and self.size > 1:
+            from minrisk.training import sharding  # FSDP takes a second to import
+
+            self.sharding = sharding.Sharding(device, self.size)
 
     @property
     def is_main(self) -> bool:
         return self.rank == 0
 
     def adopt(self, trained: list[Tensor]) -> None:
-        if self.size > 1:
-            self._synchronizer = DistributedDataParallel(_Anchor(trained))
+        """FSDP sums the gradients of sharded weights, and DDP those of any others."""
+        if self.size > 1 and (replicated := [x for x in trained if not is_sharded(x)]):
+            self._synchronizer = DistributedDataParallel(_Anchor(replicated))
 
-    def share(self, batch: Batch) -> Batch:
+    def using_models(self, learning: bool = False) -> AbstractContextManager[None]:
+        """Every process enters this block, in which any of them may run a model."""
+        return self.sharding.in_use(learning) if self.sharding else nullcontext()
+
+    def whole_weights(self, model: Model) -> Tensors | None:
+        """Every process asks. The main one gets a sharded model's, but for a frozen base.
+
+        None if the model now holds them whole itself.
+        """
+        if not self.sharding:
+            return None
+        if not isinstance(model, PretrainedModel):
+            self.sharding.gather()
+            return None
+        own = model.trained_weights() if model.has_frozen_base else model.state_dict(keep_vars=True)
+        found: dict[int, Tensor] = {}
+        for weight in own.values():
+            if id(weight) not in found:  # tied weights stay one
+                gathered = whole(weight.detach())
+                found[id(weight)] = gathered.cpu() if self.is_main else gathered.new_empty(0)
+        return {name: found[id(weight)] for name, weight in own.items()}
+
+    def share(self, batch: Batch, is_parallel: bool = True) -> Batch:
+        if not is_parallel:
+            return batch.select(slice(None if self.is_main else 0))
         return batch if self.size == 1 else batch.select(slice(self.rank, None, self.size))
 
     def sum_gradients(self) -> None:

@@ -33,7 +33,9 @@ def _json_line(sample: ShownSample) -> str:
 
 
 class Progress:
-    def __init__(self, state: RunState, select: str) -> None:
+    """Only the main process has a `state` to write to."""
+
+    def __init__(self, state: RunState | None, select: str) -> None:
         self.state, self.select = state, select
         self.first_step = self.steps = self.tokens = 0
         self.started = self.shown = self.updated = time.monotonic()
@@ -41,6 +43,8 @@ class Progress:
 
     def open_board(self, train: list[dict[str, float]], valid: list[dict[str, float]]) -> None:
         """Drawn anew from the history, so that steps which an earlier job lost do not show."""
+        if self.state is None:
+            return
         remove(self.state.board)
         self.board = SummaryWriter(self.state.board, flush_secs=SECONDS_BETWEEN_LINES)
         for split, points in (("train", train), ("valid", valid)):
@@ -48,15 +52,15 @@ class Progress:
                 self.plot(split, point)
 
     def plot(self, split: str, point: dict[str, float]) -> None:
-        assert self.board is not None
         for name in sorted(point.keys() - {"step"}):
-            self.board.add_scalar(f"{split}/{name}", point[name], point["step"])
+            if self.board:
+                self.board.add_scalar(f"{split}/{name}", point[name], point["step"])
 
     def show_samples(self, samples: list[ShownSample]) -> None:
         """All of the history's, so the file too holds nothing of steps that were lost."""
-        if samples:
+        if self.state and samples:
             write_lines(self.state.samples, map(_json_line, samples))
-        else:
+        elif self.state:
             remove(self.state.samples)
 
     def close(self) -> None:
@@ -66,12 +70,16 @@ class Progress:
     def begin(self, step: int, steps: int, best: dict[str, float]) -> None:
         self.first_step, self.steps = step, steps
         self.started = self.shown = time.monotonic()
-        self.state.update({"step": step, "steps": steps, "first_step": step})
+        self._update({"step": step, "steps": steps, "first_step": step})
         self._note(best)
+
+    def _update(self, status: Mapping[str, object]) -> None:
+        if self.state:
+            self.state.update(status)
 
     def _note(self, best: dict[str, float]) -> None:
         if best:
-            self.state.update({"best": f"{self.select} {best[self.select]:.4g}"})
+            self._update({"best": f"{self.select} {best[self.select]:.4g}"})
 
     def advance(self, step: int, tokens: int, means: Callable[[], dict[str, float]]) -> None:
         self.tokens += tokens
@@ -79,7 +87,7 @@ class Progress:
         left = round((now - self.started) / (step - self.first_step) * (self.steps - step))
         first_or_last = not self.first_step + 1 < step < self.steps
         if first_or_last or now - self.updated >= SECONDS_BETWEEN_STATUSES:
-            self.state.update({"step": step, "steps": self.steps, "seconds_left": left})
+            self._update({"step": step, "steps": self.steps, "seconds_left": left})
             self.updated = now
         if not first_or_last and now - self.shown < SECONDS_BETWEEN_LINES:
             return
@@ -98,4 +106,4 @@ class Progress:
 
     def saved(self, step: int) -> None:
         log.debug("saved step %d", step)
-        self.state.update({"step": step, "saved": step})
+        self._update({"step": step, "saved": step})

@@ -5,12 +5,13 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 from minrisk.config.runs import Training
 from minrisk.objectives.means import RunningMeans
 from minrisk.objectives.sample_log import ShownSample
-from minrisk.shipping.tensors import Tensors, assign, under
+from minrisk.tensors import Tensors, assign, lend_shards, on_host, under
 from minrisk.training.averaging import Average
 from minrisk.training.checkpoints import Checkpoints
 from minrisk.training.collapse import collapse_signs, divergence, reward_never_varied
@@ -49,7 +50,10 @@ class _DivergedError(Exception):
 
 
 class Trainer:
-    """Runs a learner to its end. The main process validates, saves and reports."""
+    """Runs a learner to its end. The main process validates, saves and reports.
+
+    The others go by its figures. They keep the best weights too if each holds a share of them.
+    """
 
     def __init__(
         self, learner: Learner, validator: Validator, checkpoints: Checkpoints, progress: Progress
@@ -57,7 +61,8 @@ class Trainer:
         self.learner, self.validator = learner, validator
         self.checkpoints, self.progress = checkpoints, progress
         self.settings: Training = learner.settings
-        self.history, self.means = History(), RunningMeans()
+        self.history, self.means, self.processes = History(), RunningMeans(), learner.processes
+        self._keeps_weights = self.processes.is_main or bool(self.processes.sharding)
         self.weights = learner.model.trained_weights()
         self.best_weights: Tensors = {}
         self.finetuning = self.settings.model is None
@@ -70,14 +75,15 @@ class Trainer:
         self.average = Average(self.settings.average, learner.steps, self.validate_every)
 
     def resume(self) -> None:
-        processes = self.learner.processes
+        processes = self.processes
         # The main process goes first, as it may move checkpoints that are damaged or out of date.
         found = self.checkpoints.latest() if processes.is_main else None
         if processes.any(found is not None) and (found := found or self.checkpoints.latest()):
             tensors, state = found
             self.learner.restore(tensors)
-            self.best_weights = under("best/", tensors)
-            self.average.total = under("average/", tensors)
+            if self._keeps_weights:
+                self.best_weights = on_host(under("best/", tensors), self.weights)
+                self.average.total = on_host(under("average/", tensors), self.weights)
             self.history = History(**state["history"])
             self.history.operations = state["history"].get("operations")
             self.means.sums = state["figures"]
@@ -87,27 +93,25 @@ class Trainer:
 
     def run(self, interrupted: Callable[[], bool]) -> bool:
         """Returns whether training reached its end. If so, the model holds the best weights."""
-        history, processes = self.history, self.learner.processes
-        if processes.is_main:
-            self.progress.open_board(history.train, history.valid)
-            self.progress.show_samples(history.samples)
-            if not history.valid and self.finetuning:
-                self._watching(self._validate)  # fine-tuning has to beat its start
-            self.progress.begin(history.step, self.learner.steps, history.best)
-        while history.step < self.learner.steps and not processes.any(self._should_stop()):
-            if processes.any(interrupted()):
-                if processes.is_main:
-                    self._watching(self._save)
+        history = self.history
+        self.progress.open_board(history.train, history.valid)
+        self.progress.show_samples(history.samples)
+        if not history.valid and self.finetuning:
+            self._watching(self._validate)  # fine-tuning has to beat its start
+        self.progress.begin(history.step, self.learner.steps, history.best)
+        while history.step < self.learner.steps and not self._should_stop():
+            if self.processes.any(interrupted()):
+                self._watching(self._save)
                 return False
             self._step()
-        if processes.is_main:
-            self._finish()
+        self._finish()
         return True
 
     def _step(self) -> None:
         history, started = self.history, time.monotonic()
-        if history.step % self.validate_every == 0:
-            self.learner.reward_statistics.after_validation()
+        was_validated = history.step % self.validate_every == 0
+        probe = partial(self.validator.probe, self.learner.model, self.learner.objective)
+        self.learner.reward_statistics.before_step(history.step, was_validated, probe)
         tokens = self.learner.update(history.step + 1, self.means)
         operations = self.learner.take_operations()
         history.step += 1
@@ -115,8 +119,7 @@ class Trainer:
         if history.operations is not None:
             history.operations += operations
         self.learner.replan(history.step, history.operations)
-        if self.learner.processes.is_main:
-            self._watching(lambda: self._after_step(tokens))
+        self._watching(lambda: self._after_step(tokens))
 
     def _watching(self, work: Callable[[], None]) -> None:
         """Divergence ends the work at once, so that nothing is saved after it."""
@@ -134,14 +137,15 @@ class Trainer:
         if not history.diverged:
             if history.step < self.learner.steps:
                 log.info("stopping early: %d validations without a gain", history.stale)
-            if self.average.total:
+            if self.processes.of_main(bool(self.average.total)):
                 self._try_average()
         if self.best_weights:
             assign(self.weights, self.best_weights)
 
     def _try_average(self) -> None:
         """The average is one more candidate for best."""
-        assign(self.weights, self.average.total)
+        if self._keeps_weights:
+            assign(self.weights, self.average.total)
         scores = self._scores() | {"averaged": len(self.average.steps)}
         if self._is_best(scores):
             self.history.best, self.best_weights = scores, self.average.total
@@ -150,7 +154,7 @@ class Trainer:
     def _after_step(self, tokens: int) -> None:
         step, steps = self.history.step, self.learner.steps
         self.progress.steps = steps
-        self.progress.advance(step, tokens, self._finite_means)
+        self.progress.advance(step, tokens, self.means.means)
         if step % max(steps // CURVE_POINTS, 1) == 0 or step == steps:
             self.history.train.append({"step": step, **self._finite_means()})
             self.progress.plot("train", self.history.train[-1])
@@ -162,12 +166,17 @@ class Trainer:
 
     def _finite_means(self) -> MetricRow:
         """Reading the means waits for the device, so this is where a NaN is noticed."""
-        means = self.means.means()
+        means = self.processes.of_main(self.means.means())
         if not all(map(math.isfinite, means.values())):
             raise _DivergedError(NOT_A_NUMBER)
         return means
 
     def _scores(self) -> MetricRow:
+        with self.processes.using_models():
+            scores = self._measured() if self.processes.is_main else {}
+        return self.processes.of_main(scores)
+
+    def _measured(self) -> MetricRow:
         history = self.history
         spent = {} if history.operations is None else {"operations": history.operations}
         scores = {"step": history.step, **self.validator(self.learner.model), **spent}
@@ -202,12 +211,13 @@ class Trainer:
         if cause := divergence(loss, size, start_loss, is_last):
             raise _DivergedError(cause)
         history.stale += 1
-        self.average.add(history.step, self.weights)
+        if self._keeps_weights:
+            self.average.add(history.step, self.weights)
         if self._is_best(scores):
             history.best, history.stale = scores, 0
-            self.best_weights = {
-                k: x.detach().to("cpu", copy=True) for k, x in self.weights.items()
-            }
+            self.best_weights = {}  # first, so that there are never two copies
+            if self._keeps_weights:
+                self.best_weights = on_host(self.weights, self.weights)
         self.progress.validated(scores, history.best)
 
     def _watch_finetuning(self) -> None:
@@ -227,5 +237,8 @@ class Trainer:
         kept |= {f"average/{name}": x for name, x in self.average.total.items()}
         sums = {name: (float(total), count) for name, (total, count) in self.means.sums.items()}
         state = {"history": asdict(self.history), "figures": sums}
-        self.checkpoints.save(self.history.step, self.learner.tensors() | kept, state)
+        if self.processes.is_main:
+            self.checkpoints.save(self.history.step, self.learner.tensors() | kept, state)
+        else:
+            lend_shards(self.learner.tensors() | kept)
         self.progress.saved(self.history.step)

@@ -15,6 +15,7 @@ import numpy as np
 import psutil
 import torch
 
+from minrisk.config.base import Entry
 from minrisk.config.decoding import Decoding
 from minrisk.config.metrics import metric_key
 from minrisk.data.binary import BinarySplit
@@ -23,10 +24,11 @@ from minrisk.data.sequences import Sequences
 from minrisk.objectives.means import RunningMeans
 from minrisk.shipping.devices import choose_device, describe_device, peak_megabytes
 from minrisk.shipping.model_folder import ModelFolder
-from minrisk.shipping.tensors import Tensors, assign, write_tensors
 from minrisk.storage import read_json, remove, write_json
-from minrisk.training.assembly import Job, assemble
+from minrisk.tensors import Tensors, assign, lend_shards, on_host, write_tensors, zero_row_
+from minrisk.training.assembly import assemble
 from minrisk.training.learner import Learner
+from minrisk.training.work import Job
 from minrisk.trial_results import TRIAL_FILE, Trial, decoding_key
 
 log = logging.getLogger(__name__)
@@ -80,12 +82,11 @@ def _seconds_for_a_token(folder: ModelFolder, sources: Sequences, decoding: Deco
     return float(seconds / tokens)
 
 
-@torch.no_grad()
 def _never_end(folder: ModelFolder) -> None:
     """With tied embeddings, an untrained model repeats its first input, which is the end token."""
     for weight in folder.model.parameters():
         if weight.dim() == 2 and len(weight) == len(folder.codec.target):
-            weight[folder.model.special_ids.end] = 0
+            zero_row_(weight, folder.model.special_ids.end)
 
 
 def _is_untrained(job: Job) -> bool:
@@ -94,8 +95,10 @@ def _is_untrained(job: Job) -> bool:
     return job.run.model is not None or inherited
 
 
-def _time_checkpoint(job: Job, tensors: Tensors) -> tuple[float, int]:
+def _time_checkpoint(job: Job, tensors: Tensors, is_main: bool) -> tuple[float, int]:
     """Its seconds and its bytes."""
+    if not is_main:
+        return _seconds(partial(lend_shards, tensors)), 0
     file = job.state.folder / "trial.safetensors"
     seconds, size = _seconds(partial(write_tensors, file, tensors)), file.stat().st_size
     remove(file)
@@ -124,9 +127,9 @@ def _time_search(
     return rates
 
 
-def _save_stand_in(job: Job, folder: ModelFolder, untrained: bool, trial: Trial) -> None:
-    """With as much provenance as a sweep's choice and an equal-compute control read."""
-    provenance = {
+def _provenance(job: Job, untrained: bool, trial: Trial) -> Entry:
+    """Of the stand-in: as much as a sweep's choice and an equal-compute control read."""
+    return {
         "untrained": untrained,
         "settings": job.run.trained_settings(),
         "steps": trial.steps,
@@ -135,7 +138,6 @@ def _save_stand_in(job: Job, folder: ModelFolder, untrained: bool, trial: Trial)
         "training_seconds": 0.0,
         "peak_megabytes": trial.peak_megabytes,
     }
-    folder.save(job.state.model, provenance, {})
 
 
 def run(job: Job, decodings: list[Decoding]) -> None:
@@ -146,13 +148,16 @@ def run(job: Job, decodings: list[Decoding]) -> None:
     if job.run.model is not None:
         _never_end(folder)
     weights = folder.model.trained_weights()
-    start = {name: weight.detach().to("cpu", copy=True) for name, weight in weights.items()}
+    start, processes = on_host(weights, weights), learner.processes
     seconds, operations = _time_steps(learner, COMPILING_STEPS if job.run.compile else 1)
     learner.replan(1, operations)
-    if learner.processes.is_main:
-        kept = {f"best/{name}": weight for name, weight in start.items()}
-        checkpoint_seconds, checkpoint_bytes = _time_checkpoint(job, learner.tensors() | kept)
-        assign(weights, start)
+    saved = learner.tensors() | {f"best/{name}": weight for name, weight in start.items()}
+    checkpoint_seconds, checkpoint_bytes = _time_checkpoint(job, saved, processes.is_main)
+    assign(weights, start)
+    with processes.using_models():
+        searches = _time_search(job, folder, untrained, decodings * processes.is_main)
+    whole_weights = processes.whole_weights(folder.model)
+    if processes.is_main:
         trial = Trial(
             hardware=describe_device(device),
             startup_seconds=startup,
@@ -162,10 +167,10 @@ def run(job: Job, decodings: list[Decoding]) -> None:
             step_operations=operations,
             checkpoint_seconds=checkpoint_seconds,
             checkpoint_bytes=checkpoint_bytes,
-            search_seconds=_time_search(job, folder, untrained, decodings),
+            search_seconds=searches,
             peak_megabytes=peak_megabytes(device),
         )
         write_json(job.state.folder / TRIAL_FILE, asdict(trial))
-        _save_stand_in(job, folder, untrained, trial)
+        folder.save(job.state.model, _provenance(job, untrained, trial), {}, whole_weights)
         log.info("a step takes %.3f s", seconds)
-    learner.processes.close()
+    processes.close()

@@ -15,7 +15,7 @@ from minrisk.data.codec import Codec
 from minrisk.data.lengths import MAX_SOURCE_PIECES, LengthLimits, cut_long
 from minrisk.data.pairs import PairText
 from minrisk.data.pretrained.sentence_pairs import sentence_pairs
-from minrisk.data.reading import Ids, Reader, Reading
+from minrisk.data.reading import Ids, Reader, Reading, Sentence
 from minrisk.data.sequences import Floats, Sequences, slices_within_budget
 from minrisk.metrics.corpus import bleu_metric, bleu_tokenizer
 from minrisk.metrics.eval_set import EvalSet
@@ -23,10 +23,13 @@ from minrisk.metrics.rewards import RewardOfIds
 from minrisk.metrics.scorers import build_scorer
 from minrisk.models.base import Model
 from minrisk.models.fixed_weights import searching
+from minrisk.objectives.base import Objective
 from minrisk.objectives.likelihood import sequence_log_probs
 from minrisk.search.lines import Translation, sources_of, translate_lines
 from minrisk.search.translate import translate
 from minrisk.training.guard import Guard
+
+PROBE_LINES = 100
 
 MetricRow = dict[str, float]  # one point of a curve: its step, and each measure by name
 
@@ -146,6 +149,20 @@ class Validator(Sample):
             totals = scorer.statistics(self.translations).sum(0, keepdims=True)
             scores[key] = float(np.nan_to_num(scorer.scores(totals)[0]))
         return scores
+
+    def probe(self, model: Model, objective: Objective) -> list[str]:
+        """Translations of some of its lines. They steer training, so their cost counts."""
+        rows = np.unique(np.linspace(0, len(self.lines) - 1, PROBE_LINES).astype(int))
+
+        def search(sentences: list[Sentence]) -> list[Ids]:
+            outputs = translate(model, sources := sources_of(sentences), self.decoding)
+            objective.count(1, sources=sources)
+            objective.count(self.decoding.beam, targets=Sequences.of(outputs))
+            return outputs
+
+        with searching(model, objective.compute.bfloat16):
+            lines, ids = [self.lines[row] for row in rows], self.ids.select(rows)
+            return [x.text for x in translate_lines(self.reader, lines, search, ids)]
 
     def merit(self, scores: MetricRow) -> tuple[float, float]:
         """Higher is better. The loss breaks ties, as between two BLEU scores of zero."""

@@ -18,6 +18,11 @@ class Frame(Settings):
     banned: list[int]
     controls: list[int]  # ids that no user's text may become
     tokenizer_size: int
+    # The sides whose text goes on from the prompt's, and so lacks the mark of a word's start that
+    # the tokenizer would give it alone.
+    continuing: list[str] = []
+    space_before_target: bool = False
+    new_rows: dict[int, int] = {}  # each id of a new language, and the one that its row starts as
 
     def around(self, pieces: list[int]) -> list[int]:
         """What the model reads for a source, which is given without its end token."""

@@ -2,13 +2,15 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from minrisk.config.starts import Start
 from minrisk.data.pretrained.library import load_config
 from minrisk.errors import UserError
 from minrisk.extras import require_pretrained
-from minrisk.storage import sha256, write_json
+from minrisk.storage import link, sha256, write_json
 
 ORIGIN = "origin.json"
 # Settings and tokenizers. No file of code is ever copied.
@@ -20,6 +22,12 @@ DEFINING_FILES = (
     *("*config*.json", "hparams.yaml", "tokenizer*", "*vocab*", "merges.txt", "bpe.codes"),
     *("*tokens*.json", "chat_template*", "*.model", "*.spm", "codec/*"),
 )
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """Those of a transformers model, with the index of any shards."""
+    kind = SAFETENSORS if any(folder.glob(SAFETENSORS)) else PICKLES
+    return sorted([*folder.glob(kind), *folder.glob(f"{kind}.index.json")])
 
 
 def model_files(folder: Path) -> list[Path]:
@@ -75,18 +83,38 @@ def from_hub(start: Start, beside: Sequence[str] = (), ignored: Sequence[str] = 
     return folder
 
 
+def _local_folder(start: Start, mirror: Path | None) -> Path | None:
+    in_mirror = mirror and (mirror / start.pretrained).is_dir() and not start.revision
+    return start.folder or (mirror / start.pretrained if mirror and in_mirror else None)
+
+
+@cache
+def find_config(start: Start, mirror: Path | None, may_download: bool) -> Path | None:
+    """The folder of a model's config.json. None if it is not to be had, as fetching will say."""
+    if folder := _local_folder(start, mirror):
+        return folder
+    from huggingface_hub import hf_hub_download
+
+    for is_local in (True, False)[: 1 + may_download]:
+        with suppress(Exception):  # the hub's own errors, and those of its HTTP library
+            name, revision = start.pretrained, start.revision
+            file = hf_hub_download(
+                name, "config.json", revision=revision, local_files_only=is_local
+            )
+            return Path(file).parent
+    return None
+
+
 def fetch_model(start: Start, mirror: Path | None, destination: Path) -> dict[str, str | None]:
     """Copy the model's files, and record in `ORIGIN` which model they are."""
     name, revision = start.pretrained, None
-    if (folder := start.folder) is None:
-        if mirror and (mirror / name).is_dir() and not start.revision:
-            folder = mirror / name
-        else:
-            revision = (folder := from_hub(start)).name
+    if (folder := _local_folder(start, mirror)) is None:
+        revision = (folder := from_hub(start)).name
     files = model_files(folder)
     for file in files:
         (copy := destination / file.relative_to(folder)).parent.mkdir(exist_ok=True, parents=True)
-        shutil.copyfile(file, copy)
+        is_weights_of_hub = revision and file.suffix in (".safetensors", ".bin")
+        (link if is_weights_of_hub else shutil.copyfile)(file, copy)  # its cache never changes one
     weights = [x for x in files if x.suffix in (".safetensors", ".bin")]
     if not (destination / "model.json").exists():
         if not (destination / "config.json").exists() or not weights:

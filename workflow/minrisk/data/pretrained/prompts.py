@@ -5,20 +5,25 @@ from pathlib import Path
 from typing import Any
 
 from minrisk.config.datasets import Text
+from minrisk.config.languages import language_name
 from minrisk.config.starts import SOURCE, LanguageTokens, Prompt, filled
+from minrisk.data.pretrained.chat import Chat, with_thinking_closed
 from minrisk.data.pretrained.frame import Frame
 from minrisk.data.pretrained.language_tokens import (
     canonical,
-    english_name,
     known_codes,
     nearest_code,
+    target_tags,
+    variety_name,
 )
 from minrisk.data.pretrained.library import load_config, load_generation_config
 from minrisk.errors import UserError, suggestion
 
 INSTRUCTION = "Translate from {source_language} to {target_language}:\n{source}"
 T5_PREFIX = "translate {source_language} to {target_language}: "
-_SOURCE, _ANSWER = "@source@", "@answer@"
+_ANYWAY = "To use it anyway, give a `prompt`: a tag, or just '{source}'."
+_SOURCE = "@source@"
+_WORD = "one"  # stands for any text, to see how the tokenizer reads it at some place
 
 
 class Framing:
@@ -27,6 +32,8 @@ class Framing:
     def __init__(self, folder: Path, tokenizer: Any, text: Text, name: str) -> None:
         self.tokenizer, self.text, self.name = tokenizer, text, name
         self.config, self.generation = load_config(folder), load_generation_config(folder)
+        self.chat = Chat(tokenizer, text, name) if tokenizer.chat_template else None
+        self.tags = target_tags(tokenizer) if self.config.is_encoder_decoder else []
 
     def frame(self, prompt: Prompt | None) -> Frame:
         tokenizer, tokens = self.tokenizer, self._language_tokens(prompt)
@@ -35,17 +42,22 @@ class Framing:
         template = self._filled(prompt if isinstance(prompt, str) else self._usual_prompt())
         opening, closing = self._added_around("text")
         ends = [*_listed(self.generation.eos_token_id), *_listed(tokenizer.eos_token_id)]
-        if not self.config.is_encoder_decoder:
-            closing = []
-            if tokenizer.chat_template and not self._is_formatted(template):
-                template, end_of_turn = self._in_chat(template)
-                opening, ends = [], [*end_of_turn, *ends]
-            elif prompt is None:
-                template += "\n"
+        gap = ""  # between the prompt and the answer
+        if self.chat and not self._is_formatted(template):
+            gap, after_answer = self.chat.around_answer(template)
+            ends = [*(x for x in self._ids(after_answer)[:1] if x in self._controls()), *ends]
+            template, opening, closing = self.chat.asking(template), [], []
+        elif not self.config.is_encoder_decoder:
+            template, closing = template + "\n" * (prompt is None), []
         if not ends:
             raise UserError(f"{self.name} names no end token, so its translations would never end.")
-        head, _, tail = template.partition(_SOURCE)
-        before, after = opening + self._ids(head.removesuffix(" ")), self._ids(tail) + closing
+        head, _, tail = with_thinking_closed(template).partition(_SOURCE)
+        before = self._ids(head.removesuffix(" "))
+        before = before if before[: len(opening)] == opening else opening + before
+        after = self._ids_after(head + _WORD, tail) + closing
+        preceding, is_spaced = {"source": head}, gap == " " and not self.config.is_encoder_decoder
+        if not self.config.is_encoder_decoder and not is_spaced:
+            preceding["target"] = head + _WORD + tail
         return Frame(
             prompt=head + SOURCE + tail,
             before=before,
@@ -58,10 +70,21 @@ class Framing:
             banned=self._banned(),
             controls=self._controls(),
             tokenizer_size=len(tokenizer),
+            space_before_target=is_spaced and self._ids(f" {_WORD}") != self._ids(_WORD),
+            continuing=[side for side, text in preceding.items() if self._is_continued(text)],
         )
 
     def _ids(self, text: str) -> list[int]:
         return self.tokenizer(text, add_special_tokens=False)["input_ids"] if text else []
+
+    def _ids_after(self, preceding: str, text: str) -> list[int]:
+        """As they are within the whole, unless a piece would hold some of both."""
+        first, whole = self._ids(preceding), self._ids(preceding + text)
+        return whole[len(first) :] if whole[: len(first)] == first else self._ids(text)
+
+    def _is_continued(self, preceding: str) -> bool:
+        """Whether text that follows is read as within a line, and not as it would be alone."""
+        return self._ids(_WORD) != self._ids_after(preceding, _WORD) == self._ids_after("\n", _WORD)
 
     def _added_around(self, side: str) -> tuple[list[int], list[int]]:
         """The special ids that the tokenizer puts before and after any text."""
@@ -73,7 +96,7 @@ class Framing:
         return whole[:start], whole[start + len(bare) :]
 
     def _filled(self, template: str) -> str:
-        names = {f"{x}_language": english_name(getattr(self.text, x)) for x in ("source", "target")}
+        names = {f"{x}_language": variety_name(getattr(self.text, x)) for x in ("source", "target")}
         template = filled(template, names | {"source": _SOURCE})
         return template if _SOURCE in template else template + _SOURCE
 
@@ -90,23 +113,32 @@ class Framing:
         tokens = []
         for side in ("source", "target"):
             language, token = getattr(self.text, side), getattr(given, side)
+            if token and f"__{token}__" in codes:  # M2M-100's, once it has a new language
+                token = f"__{token}__"
             if token and token not in codes:
                 raise UserError(f"{self.name} has no language {token}. {suggestion(token, codes)}")
             if not (token := token or nearest_code(language, codes)):
-                remedy = f"To borrow one of those, set `prompt: {{{side}: TOKEN}}`."
-                raise self._lacks(f"{english_name(language)} ({language})", codes, remedy)
+                remedy = (
+                    f"To borrow one of those, set `prompt: {{{side}: TOKEN}}`. To add the "
+                    f"language, set `prompt: {{{side}: {{like: TOKEN}}}}`."
+                )
+                raise self._lacks(f"{variety_name(language)} ({language})", codes, remedy)
             tokens.append(token)
         return tokens
 
     def _usual_prompt(self) -> str:
-        if not self.config.is_encoder_decoder:
+        if self.chat and self.chat.has_own_request:
+            return SOURCE
+        if self.chat or not self.config.is_encoder_decoder:
             return INSTRUCTION
         if self.config.model_type == "marian":
-            return self._marian_tag()
-        return self._t5_prefix() if self.config.model_type.endswith("t5") else ""
+            self._check_marian_direction()
+        if self.tags:
+            return self._target_tag()
+        return self._t5_prefix() if "t5" in self.config.model_type else ""
 
     def _direction(self) -> str:
-        return f"{english_name(self.text.source)} to {english_name(self.text.target)}"
+        return f"{variety_name(self.text.source)} to {variety_name(self.text.target)}"
 
     def _t5_prefix(self) -> str:
         tasks = getattr(self.config, "task_specific_params", None) or {}
@@ -117,42 +149,34 @@ class Framing:
         }
         pair = canonical(self.text.source), canonical(self.text.target)
         if prefixes and pair not in prefixes:
-            known = [" to ".join(map(english_name, each)) for each in prefixes]
+            known = [" to ".join(map(language_name, each)) for each in prefixes]
             example = self._filled(T5_PREFIX).replace(_SOURCE, SOURCE)
             remedy = f"To teach it, give a `prompt`, such as '{example}'."
             raise self._lacks(self._direction(), known, remedy)
         return prefixes.get(pair, T5_PREFIX)
 
-    def _marian_tag(self) -> str:
-        """A model with several target languages has a tag for each."""
-        remedy = "To use it anyway, give a `prompt`: a tag, or just '{source}'."
+    def _check_marian_direction(self) -> None:
         own = [self.tokenizer.source_lang, self.tokenizer.target_lang]
         for known, asked in zip(own, (self.text.source, self.text.target), strict=True):
             is_one_language = known and known.isalpha() and len(canonical(known)) == 2
             if is_one_language and canonical(known) != canonical(asked):
-                raise self._lacks(self._direction(), [" to ".join(map(str, own))], remedy)
-        if not (tags := self.tokenizer.supported_language_codes):
-            return ""
-        if not (tag := nearest_code(self.text.target, tags)):
-            raise self._lacks(english_name(self.text.target), tags, remedy)
+                raise self._lacks(self._direction(), [" to ".join(map(str, own))], _ANYWAY)
+
+    def _target_tag(self) -> str:
+        if not (tag := nearest_code(self.text.target, self.tags)):
+            raise self._lacks(variety_name(self.text.target), self.tags, _ANYWAY)
         return f"{tag} "
 
     def _is_formatted(self, template: str) -> bool:
         """A prompt that spells out the model's special tokens takes the chat template's place."""
         return not set(self._ids(template)).isdisjoint(self._controls())
 
-    def _in_chat(self, message: str) -> tuple[str, list[int]]:
-        """The message as a user's turn, and the special token that would end the answer."""
-        turns = [{"role": "user", "content": message}, {"role": "assistant", "content": _ANSWER}]
-        render, options = self.tokenizer.apply_chat_template, {"enable_thinking": False}
-        asked = render(turns[:1], tokenize=False, add_generation_prompt=True, **options)
-        after = self._ids(render(turns, tokenize=False, **options).rpartition(_ANSWER)[2])
-        return asked, [index for index in after[:1] if index in self._controls()]
-
     def _decoder_start(self, tokens: list[str]) -> list[int]:
         if not self.config.is_encoder_decoder:
             return []
         opening, closing = self._added_around("text_target")
+        if hasattr(self.config, "decoder"):  # its tokenizer is a decoder-only model's
+            opening = []
         if tokens and not opening:  # the language token comes last, and the decoder starts from it
             if self.config.model_type == "mbart":
                 return closing[-1:]
@@ -160,6 +184,7 @@ class Framing:
         starts = (
             self.generation.decoder_start_token_id,
             getattr(self.config, "decoder_start_token_id", None),
+            getattr(getattr(self.config, "decoder", None), "bos_token_id", None),  # T5Gemma's
             self.tokenizer.eos_token_id,
         )
         return [next(index for index in starts if index is not None), *opening]
@@ -173,7 +198,7 @@ class Framing:
     def _controls(self) -> list[int]:
         tokenizer = self.tokenizer
         added = [index for index, token in tokenizer.added_tokens_decoder.items() if token.special]
-        tags = tokenizer.convert_tokens_to_ids(getattr(tokenizer, "supported_language_codes", []))
+        tags = tokenizer.convert_tokens_to_ids(self.tags)
         unknown = {tokenizer.unk_token_id} - {tokenizer.eos_token_id}
         return sorted({*tokenizer.all_special_ids, *added, *tags} - unknown)
 

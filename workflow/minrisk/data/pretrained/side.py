@@ -18,20 +18,28 @@ class PretrainedSide(Side):
         """`subwords` gives the transformers tokenizer, which is slow to load."""
         self.tokenizer, self._subwords, self._frame = tokenizer, subwords, frame
         self._argument = "text_target" if is_target else "text"
-        self._lead = " " if frame.space_before and not is_target else ""
+        self._lead = " " * (frame.space_before_target if is_target else frame.space_before)
+        self._is_continuing = ("target" if is_target else "source") in frame.continuing
         self._controls = frozenset(frame.controls)
 
     def __len__(self) -> int:
         return self._frame.tokenizer_size
 
+    def _ids(self, text: str) -> list[int]:
+        options = {"add_special_tokens": False, "split_special_tokens": True}
+        return self._subwords()(**{self._argument: text}, **options)["input_ids"]
+
+    @cached_property
+    def _line_break_length(self) -> int:
+        return len(self._ids("\n"))
+
     def encode(self, words: str) -> list[int]:
         if not words:
             return self._frame.ends[:1]
-        ids = self._subwords()(
-            **{self._argument: self._lead + words},
-            add_special_tokens=False,
-            split_special_tokens=True,
-        )["input_ids"]
+        if self._is_continuing:
+            ids = self._ids("\n" + words)[self._line_break_length :]
+        else:
+            ids = self._ids(self._lead + words)
         return [x for index in ids for x in self._as_text(index)] + self._frame.ends[:1]
 
     def _as_text(self, index: int) -> list[int]:

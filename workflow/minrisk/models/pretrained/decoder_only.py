@@ -1,6 +1,5 @@
 """Chat and other causal language models. They read the prompt, and only the answer is scored."""
 
-from copy import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,9 +12,10 @@ from minrisk.data.pretrained.frame import Frame
 from minrisk.data.sequences import Ints, Sequences
 from minrisk.models.base import Decoder, Memory, TokenCost
 from minrisk.models.layout import on_device
-from minrisk.models.pretrained.base import OUTPUT_RATIO, PretrainedModel, weights_in
+from minrisk.models.pretrained.base import OUTPUT_RATIO, Pass, PretrainedModel, weights_in
 from minrisk.models.pretrained.cached_decoder import CachedDecoder
 from minrisk.models.pretrained.padding import by_similar_length, packed, padded
+from minrisk.models.pretrained.recomputing import cache_copy
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,7 @@ def _caches_only_attention(config: Any) -> bool:
 
 def _rows_of(cache: Any, index: Tensor) -> Any:
     """A cache of those rows. The given one stays as it is."""
-    selected = copy(cache)
-    selected.layers = list(map(copy, cache.layers))
+    selected = cache_copy(cache)
     selected.reorder_cache(index)
     return selected
 
@@ -61,6 +60,10 @@ class DecoderOnly(PretrainedModel):
         framed = self.framed(sources)
         return Prompts(framed, framed.lengths)
 
+    def passes(self) -> list[tuple[Pass, dict[str, Any]]]:
+        token = torch.full((1, 1), self.special_ids.end, device=self.device)
+        return [(self.network_pass, {"input_ids": token})]
+
     def _inputs(self, prompts: Sequences, targets: Sequences) -> dict[str, Tensor]:
         pairs = zip(prompts.tolist(), targets.tolist(), strict=True)
         joined = Sequences.of([[*prompt, *target[:-1]] for prompt, target in pairs])
@@ -68,7 +71,9 @@ class DecoderOnly(PretrainedModel):
         return {"input_ids": ids, "attention_mask": mask}
 
     def decode(self, memory: Prompts, targets: Sequences, source_index: Ints) -> Tensor:
-        if self.shares_prompts and len(np.unique(source_index)) < len(source_index):
+        # Each of a sharded model's passes has a backward pass of its own, so they share no cache.
+        may_share = self.shares_prompts and not self.is_sharded
+        if may_share and len(np.unique(source_index)) < len(source_index):
             return self._go_on(memory, targets, source_index)
         prompts = memory.ids.select(source_index)
 

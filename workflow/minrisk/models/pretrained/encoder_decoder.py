@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from minrisk.data.lengths import MAX_SOURCE_PIECES, LengthLimits
@@ -11,9 +12,10 @@ from minrisk.data.sequences import Ints, Sequences
 from minrisk.models.base import Decoder, Memory, TokenCost
 from minrisk.models.encoded import EncodedSources
 from minrisk.models.layout import Grid, on_device
-from minrisk.models.pretrained.base import OUTPUT_RATIO, PretrainedModel, weights_in
+from minrisk.models.pretrained.base import OUTPUT_RATIO, Pass, PretrainedModel, weights_in
 from minrisk.models.pretrained.cached_decoder import CachedDecoder
 from minrisk.models.pretrained.padding import by_similar_length, packed, padded
+from minrisk.tensors import zero_row_
 
 
 class EncoderDecoder(PretrainedModel):
@@ -22,21 +24,51 @@ class EncoderDecoder(PretrainedModel):
         source_pieces = min(MAX_SOURCE_PIECES, self.positions - self.prompt_tokens)
         target_tokens = self.positions - len(frame.decoder_start)
         self.limits = LengthLimits(source_pieces, target_tokens, OUTPUT_RATIO)
+        # Marian starts from an embedding of zeros, and CTranslate2 relies on that.
+        is_marian, start = network.config.model_type == "marian", frame.decoder_start[0]
+        self.starts_from_zeros = is_marian and not self._target_table[start].any()
+
+    @property
+    def _target_table(self) -> Tensor:
+        return self.network.get_decoder().get_input_embeddings().weight
+
+    def after_update(self) -> None:
+        """The output layer shares that row, and so would train it."""
+        if self.starts_from_zeros and self._target_table.requires_grad:
+            zero_row_(self._target_table, self.frame.decoder_start[0])
+
+    def network_pass(self, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
+        from transformers.modeling_outputs import BaseModelOutput
+
+        others = {name: x for name, x in inputs.items() if name != "encoded"}
+        return super().network_pass(
+            others | {"encoder_outputs": BaseModelOutput(inputs["encoded"])}
+        )
+
+    def encoder_pass(self, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
+        return self.network.get_encoder()(**inputs).last_hidden_state, None
+
+    def passes(self) -> list[tuple[Pass, dict[str, Any]]]:
+        token = torch.full((1, 1), self.special_ids.end, device=self.device)
+        width = self.network.get_encoder().get_input_embeddings().weight.shape[1]
+        encoded = torch.zeros(1, 1, width, dtype=self.dtype, device=self.device)
+        decoder_inputs = {"encoded": encoded, "decoder_input_ids": token}
+        return [(self.encoder_pass, {"input_ids": token}), (self.network_pass, decoder_inputs)]
 
     def encode(self, sources: Sequences) -> EncodedSources:
         framed, device = self.framed(sources), self.device
 
         def encode_rows(rows: Ints) -> Tensor:
             ids, mask = padded(framed.select(rows), self.filler, device)
-            output = self.network.get_encoder()(input_ids=ids, attention_mask=mask)
-            return packed(output.last_hidden_state, 0, framed.lengths[rows])
+            states, _ = self.through(self.encoder_pass, input_ids=ids, attention_mask=mask)
+            return packed(states, 0, framed.lengths[rows])
 
         states = by_similar_length(encode_rows, framed.lengths, framed.lengths, device)
         return EncodedSources(states, states.new_empty(len(sources), 0), framed.lengths)
 
     def _source_inputs(self, memory: EncodedSources) -> dict[str, Any]:
         grid = Grid(memory.lengths, self.device)
-        return {"encoder_outputs": (grid.pad(memory.states),), "attention_mask": grid.mask.long()}
+        return {"encoded": grid.pad(memory.states), "attention_mask": grid.mask.long()}
 
     def _decoder_inputs(self, targets: Sequences) -> Tensor:
         shifted = [[*self.frame.decoder_start, *ids[:-1]] for ids in targets.tolist()]
@@ -59,11 +91,14 @@ class EncoderDecoder(PretrainedModel):
         return output.logits[0, -len(target.tokens) :]
 
     def start(self, memory: EncodedSources, source_index: Ints) -> Decoder:
+        from transformers import DynamicCache, EncoderDecoderCache
+
         inputs = self._source_inputs(memory)
+        inputs["cache"] = EncoderDecoderCache(DynamicCache(), DynamicCache())
         first = on_device(np.tile(self.frame.decoder_start, (len(memory.lengths), 1)), self.device)
         states, cache = self.run(**inputs, decoder_input_ids=first, use_cache=True)
         decoder = SteppingDecoder(states[:, -1], cache, inputs["attention_mask"], source_index)
-        decoder.model, decoder.encoded = self, inputs["encoder_outputs"][0][:1]
+        decoder.model, decoder.encoded = self, inputs["encoded"][:1]
         return decoder
 
     def context_tokens(self, memory: Memory) -> Ints:
@@ -85,7 +120,7 @@ class SteppingDecoder(CachedDecoder):
 
     def advance(self, tokens: Tensor) -> Tensor:
         states, self.cache = self.model.run(
-            encoder_outputs=(self.encoded.expand(len(tokens), -1, -1),),
+            encoded=self.encoded.expand(len(tokens), -1, -1),
             attention_mask=self.mask,
             decoder_input_ids=tokens,
             cache=self.cache,

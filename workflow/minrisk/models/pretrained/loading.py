@@ -1,6 +1,8 @@
 """Opens a transformers folder as a `Model`."""
 
+from copy import deepcopy
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -8,12 +10,16 @@ import torch
 
 from minrisk.config.models import Dropouts
 from minrisk.data.pretrained.frame import Frame
+from minrisk.data.pretrained.hub import ORIGIN, weight_files
 from minrisk.data.pretrained.library import SAFELY, load_config, opening
 from minrisk.data.sequences import Sequences
 from minrisk.errors import UserError
-from minrisk.models.pretrained.base import PretrainedModel
+from minrisk.models.frozen import has_half_weights, hold_in_half
+from minrisk.models.pretrained.adaptation import Adaptation
+from minrisk.models.pretrained.base import Origin, PretrainedModel
 from minrisk.models.pretrained.decoder_only import DecoderOnly
 from minrisk.models.pretrained.encoder_decoder import EncoderDecoder
+from minrisk.storage import read_note
 
 # What the families' configs call each of our rates.
 DROPOUT_NAMES = {
@@ -43,29 +49,45 @@ def _check_logits(model: PretrainedModel, folder: Path) -> None:
         raise UserError(f"{folder}: minrisk cannot reproduce the logits of a {kind} model.")
 
 
-def load_pretrained(folder: Path, frame: Frame, dropouts: Dropouts | None) -> PretrainedModel:
-    """In float32, whatever the file holds: T5 overflows in float16."""
-    config = load_config(folder)
-    _configure(config, dropouts)
-    with opening("weights", folder) as transformers:
+def _load_base(folder: Path, config: Any) -> Any:
+    """In its files' precision. transformers sees only the base's, or it would add the adapters."""
+    for part in (config, *(getattr(config, name, None) for name in config.sub_configs)):
+        if part is not None:
+            part.dtype = None  # it need not be that of the files
+    with opening("weights", folder) as transformers, TemporaryDirectory() as view:
+        for file in (*weight_files(folder), *folder.glob("*config.json")):
+            if not file.name.startswith("adapter"):
+                Path(view, file.name).symlink_to(file.resolve())
         two_parts = config.is_encoder_decoder
         auto = (
             transformers.AutoModelForSeq2SeqLM if two_parts else transformers.AutoModelForCausalLM
         )
         network, report = auto.from_pretrained(
-            folder,
-            config=config,
-            dtype=torch.float32,
-            weights_only=True,
-            output_loading_info=True,
-            **SAFELY,
+            view, config=config, dtype="auto", weights_only=True, output_loading_info=True, **SAFELY
         )
     if missing := sorted(report["missing_keys"]):
         raise UserError(f"{folder}: its weights do not fit its config. They lack {missing[0]}.")
-    for name, weight in network.named_parameters():  # Marian's fixed positions load as trainable
-        if name in (network._keys_to_ignore_on_save or ()):
-            weight.requires_grad_(False)
-    model = (EncoderDecoder if two_parts else DecoderOnly)(network, frame).eval()
-    if np.isfinite(float(next(model.parameters()).detach().sum())):  # not so after divergence
+    return network
+
+
+def load_pretrained(folder: Path, frame: Frame, dropouts: Dropouts | None) -> PretrainedModel:
+    """Weights in 16 bits stay so, and are frozen. Any adapters of a model folder are applied."""
+    config, manifest = load_config(folder), read_note(folder / "model.json")
+    _configure(config, dropouts)
+    network = _load_base(folder, config)
+    adaptation = Adaptation.read(folder) if manifest.get("adapters") else Adaptation()
+    base_name = manifest.get("base") or read_note(folder / ORIGIN).get("name")
+    origin = Origin(folder, deepcopy(network.config), adaptation, base_name)
+    rows = 1 + max([*frame.new_rows, *adaptation.rows], default=0)
+    if rows > len(network.get_input_embeddings().weight):
+        network.resize_token_embeddings(rows, mean_resizing=False)
+    if is_half := has_half_weights(network):
+        hold_in_half(network)
+    adaptation.apply_to(network)
+    model = (EncoderDecoder if config.is_encoder_decoder else DecoderOnly)(network, frame).eval()
+    model.origin = origin
+    if not is_half:
+        model.unfreeze()
+    if next(model.parameters()).detach()[:64].isfinite().all():  # not so after divergence
         _check_logits(model, folder)
     return model

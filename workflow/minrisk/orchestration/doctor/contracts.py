@@ -5,27 +5,16 @@ It uses a tiny model, as the real one may not be trained yet, and made-up text w
 
 from collections.abc import Iterator
 from functools import partial
-from types import SimpleNamespace
-from typing import cast
-
-import numpy as np
 
 from minrisk.config.models import TransformerSettings
 from minrisk.config.objectives import UserObjectiveSettings
 from minrisk.config.rewards import RewardSettings
-from minrisk.data.batching import Batch
-from minrisk.data.codec import Codec
-from minrisk.data.sequences import Sequences
-from minrisk.data.special_ids import END, SpecialIds
 from minrisk.errors import naming
 from minrisk.jobs.plan import Job
 from minrisk.orchestration.doctor.kinds import training_of
 
-VOCABULARY = 7
 TINY = TransformerSettings(encoder_layers=1, decoder_layers=1, width=8, feed_forward=8, heads=2)
 LENGTHS = (7, 3, 6, 2, 5, 4)  # out of order, as a chunk sorts its sentences
-# All that a reward on ids needs of a codec.
-IDS_ONLY = SimpleNamespace(special_ids=SpecialIds(unknown=None), text=SimpleNamespace(target="en"))
 
 
 def _check(settings: UserObjectiveSettings, step: int) -> None:
@@ -34,19 +23,15 @@ def _check(settings: UserObjectiveSettings, step: int) -> None:
     from minrisk.models import build_model
     from minrisk.objectives import build_objective
     from minrisk.objectives.contract import contract_fault
+    from minrisk.objectives.made_up import IDS_ONLY, VOCABULARY, random_batch, shaken
     from minrisk.objectives.user_loss import broken, build_loss
 
     torch.manual_seed(0)
-    model, random = build_model(TINY, VOCABULARY, VOCABULARY), np.random.default_rng(0)
-    with torch.no_grad():  # as it is built, it writes little but the end token
-        for weight in model.parameters():
-            weight.add_(0.3 * torch.randn_like(weight))
-    text = Sequences.of([[*random.integers(1, VOCABULARY, n), END] for n in LENGTHS])
-    batch = Batch(text, text, np.arange(len(text)), 1, step, len(text.tokens), len(text))
+    model, batch = shaken(build_model(TINY, VOCABULARY, VOCABULARY)), random_batch(LENGTHS, step)
     reward = RewardSettings(name="gleu", scale=settings.reward.scale)
     alone = {"reward": reward, "dropout": False, "mle_weight": 0.0, "kl": 0.0}
     plain = settings.model_copy(update=alone | {"top_k": None, "epsilon": 0.0})
-    build = partial(build_objective, plain, model=model, codec=cast(Codec, IDS_ONLY))
+    build = partial(build_objective, plain, model=model, codec=IDS_ONLY)
     if fault := contract_fault(build, model, batch):
         raise broken(settings.loss, build_loss(settings), fault)
 

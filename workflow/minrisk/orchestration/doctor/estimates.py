@@ -1,6 +1,7 @@
 """Each job's time, memory and disk space, from what a rehearsal measured."""
 
 import math
+import os
 from itertools import chain, islice
 from pathlib import Path
 
@@ -141,8 +142,13 @@ class Estimates:
             return int(self.usage(job).get("host", 0)) or None
         return self.trial(job).peak_megabytes["host"] * training_of(job).settings.gpus
 
+    def _stats(self, output: Path) -> list[os.stat_result]:
+        return [file.stat() for file in files_in(self.rehearsal.in_scratch(output))]
+
     def disk_bytes(self, job: Job) -> int:
-        """A training job's checkpoints count, though they go when it ends."""
+        """Checkpoints count, though they go when their job ends. A linked base does not."""
         tried = self._tried[kind(job)] if job.trains else job
-        result = sum(x.stat().st_size for x in files_in(self.rehearsal.in_scratch(tried.output)))
+        start = training_of(tried).init if job.trains else getattr(job.request, "model", None)
+        linked = {x.st_ino for x in self._stats(start)} if isinstance(start, Path) else set()
+        result = sum(x.st_size for x in self._stats(tried.output) if x.st_ino not in linked)
         return result + (CHECKPOINTS_KEPT * self.trial(job).checkpoint_bytes if job.trains else 0)

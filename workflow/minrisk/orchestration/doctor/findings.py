@@ -27,7 +27,7 @@ def _machine_megabytes() -> int:
     return min(int(limit) if limit.isdigit() else total, total) // 2**20
 
 
-def _memory_limit(task: Task) -> int | None:
+def memory_limit(task: Task) -> int | None:
     if not task.local:
         return task.megabytes
     return min(filter(None, [task.megabytes, _machine_megabytes()]))
@@ -68,7 +68,7 @@ class Findings:
         if training := next((task for task in tasks if task.job.trains), None):
             steps = f"{self.estimates.steps(training.job):,}"
             gpu = self.estimates.trial(training.job).peak_megabytes.get("gpu")
-            peaks = (self.estimates.megabytes(training.job), _memory_limit(training), gpu)
+            peaks = (self.estimates.megabytes(training.job), memory_limit(training), gpu)
             memory = list(map(_megabytes, peaks))
         state = "done" if all(task.is_over for task in tasks) else ""
         return [run, str(len(seeds)), steps, _hours(seconds), clock(seconds), *memory, state]
@@ -110,7 +110,7 @@ class Findings:
     def warnings(self) -> list[str]:
         found = []
         for task in (task for task in self.to_do if task.job.trains):
-            peak, limit = self.estimates.megabytes(task.job), _memory_limit(task)
+            peak, limit = self.estimates.megabytes(task.job), memory_limit(task)
             if peak and limit and peak <= limit < MEMORY_MARGIN * peak:
                 found.append(
                     f"WARNING: {task.job.names['run']} may not fit in memory: a few steps take "
@@ -126,7 +126,7 @@ class Findings:
 
     def _problems_of(self, task: Task) -> list[str]:
         found, name = [], task.job.names["run"] if task.job.trains else task.job.label
-        peak, limit = self.estimates.megabytes(task.job), _memory_limit(task)
+        peak, limit = self.estimates.megabytes(task.job), memory_limit(task)
         if peak and limit and peak > limit:
             advice = f"Raise `mem_mb` for the rule {task.job.rule} under `set-resources`."
             if limit != task.megabytes:

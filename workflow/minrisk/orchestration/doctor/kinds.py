@@ -29,7 +29,7 @@ def training_of(job: Job) -> TrainRequest:
 
 def is_timed_itself(decoding: Decoding) -> bool:
     """Whether its cost does not follow from that of `TIMED_BEAMS`."""
-    return bool(decoding.reward) or decoding.precision != "float32"
+    return bool(decoding.reward) or decoding.precision is not None
 
 
 def network(job: Job) -> str:
