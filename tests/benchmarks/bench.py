@@ -5,6 +5,7 @@ import os
 from contextlib import chdir
 from pathlib import Path
 
+import busy
 import finetuning
 import grpo
 import memory
@@ -18,7 +19,7 @@ from minrisk.provenance import environment
 from minrisk.shipping.devices import choose_device, describe_device
 from minrisk.storage import write_json, write_lines
 
-DEFAULT_PARTS = ("training", "decoding", "mrt_step", "reward", "mrt_memory", "grpo")
+DEFAULT_PARTS = ("training", "decoding", "mrt_step", "reward", "mrt_memory", "grpo", "busy")
 
 
 def _absolute(text: str) -> Path:
@@ -52,6 +53,7 @@ def main(arguments: argparse.Namespace) -> None:
         "reward": finetuning.reward(workload),
         "mrt_memory": memory.mrt_memory(workload, output / "memory.png"),
         "grpo": grpo.beside_peers(workload, others, arguments.mirror, output / "rewards.png"),
+        "busy": busy.busy_cores(workload),
         "compile": finetuning.compiling(workload),
     }
     table = [list(Row._fields)]

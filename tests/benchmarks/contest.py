@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,14 +33,17 @@ class Contestant:
     script: str
     task: dict[str, Any]
     python: Path = Path(sys.executable)
+    variables: dict[str, str] = field(default_factory=dict)
 
     def start(self, name: str) -> subprocess.Popen[str]:
         task = Path(f"{name}.json")
         task.write_text(json.dumps(self.task))
         command = [self.python, Path(__file__).parent / f"contestants/run_{self.script}.py", task]
         with Path(f"{name}.log").open("w") as log:
-            pipe = subprocess.PIPE
-            return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, text=True)
+            pipe, variables = subprocess.PIPE, os.environ | self.variables
+            return subprocess.Popen(
+                command, stdin=pipe, stdout=pipe, stderr=log, text=True, env=variables
+            )
 
 
 class Answer(NamedTuple):

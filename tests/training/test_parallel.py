@@ -11,8 +11,11 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+import in_process
 from by_hand import step
+from minrisk.jobs.stored import StoredJob
 from minrisk.run_state import RunState
+from minrisk.slurm.batch import batch_script, in_background
 from minrisk.storage import read_json
 from tiny_models import our_logits, tiny_folder
 from toys import TOY_DATASET, TOY_RUN
@@ -100,3 +103,24 @@ def test_sharded_processes_make_the_update_of_one_and_each_resumes_the_others_ru
         assert all((x - last[0]).norm() < 0.01 * update for x in last[1:]), case
         before, *after = (our_logits(x / "model") for x in (Path(start), alone, sharded))
         assert (after[1] - after[0]).norm() <= 0.02 * (after[0] - before).norm(), case
+
+
+@pytest.mark.slow
+def test_the_tasks_of_two_nodes_train_one_model(tmp_path, monkeypatch):
+    """srun is a script here, which starts both on this machine."""
+    monkeypatch.chdir(tmp_path)
+    in_process.set_up("runs: {mle: {nodes: 2, shard: true}}")
+    in_process.run(*(f"results/data/toy/binary/{split}" for split in ("train", "valid")))
+    (job,) = (x for x in in_process.plan("mle").jobs.values() if x.trains)
+    job.write_request()
+    lines = in_background(StoredJob.load(job.folder.folder), {}, threads=1, latency=1)
+    Path("srun").write_text(
+        '#!/bin/bash\nSLURM_NODEID=1 "${@: -3}" &\nSLURM_NODEID=0 "${@: -3}" && wait $!\n'
+    )
+    Path("hostname").write_text("#!/bin/sh\necho 127.0.0.1\n")
+    for script in ("srun", "hostname"):
+        Path(script).chmod(0o755)
+    script = batch_script([[lines]], [job.folder.folder / "record.json"], cpus=1, nodes=2)
+    slurms = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "SLURM_JOB_ID": str(os.getpid())}
+    subprocess.run(["sh", "-c", script], env=LOOPBACK | slurms, check=True, timeout=120)
+    assert read_json(job.folder.model / "provenance.json")["processes"] == 2

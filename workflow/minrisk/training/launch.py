@@ -1,6 +1,8 @@
 """Starts the processes of a run that has several, under torchrun."""
 
+import errno
 import os
+import signal
 import sys
 import time
 from contextlib import suppress
@@ -54,6 +56,11 @@ def launch(run: Training, module: str, stop: Event) -> int:
         # Without `--`, torchrun takes the step's `--log` for an abbreviation of its own flags.
         torchrun.main([*options, "--module", "--", module, *sys.argv[1:]])
     except ChildFailedError as error:  # the process that failed has said why
-        has_saved = any(x.exitcode == os.EX_TEMPFAIL for x in error.failures.values())
-        return os.EX_TEMPFAIL if has_saved or stop.is_set() else 1
+        statuses = {failure.exitcode for failure in error.failures.values()}
+        if os.EX_TEMPFAIL in statuses or stop.is_set():
+            return os.EX_TEMPFAIL
+        if -signal.SIGKILL in statuses:  # the others say only that they have lost it
+            cause = "one of the run's processes was killed, perhaps for lack of memory"
+            raise OSError(errno.ENOMEM, cause) from None
+        return 1
     return 0
