@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import minrisk
 from minrisk.config.presets import Presets
 from minrisk.data.binary import BinarySplit
 from minrisk.data.sequences import Sequences
@@ -44,3 +45,11 @@ def test_a_stored_checkpoint_resumes_on_stored_data(tmp_path):
     assert state.status()["first_step"] == 147
     then, now = (read_json(x / "provenance.json") for x in (V1 / "transformer", state.model))
     assert now["best"] == pytest.approx(then["best"], 0.01)
+
+
+def test_a_stored_folder_with_adapters_and_a_new_language_translates_as_it_did():
+    folder = V1.with_name("v3")
+    versions = (read_json(folder / x)["format_version"] for x in ("model.json", "codec/codec.json"))
+    assert tuple(versions) == (2, 3)
+    expected = read_json(folder / "expected.json")
+    assert minrisk.load(folder).translate(expected) == list(expected.values())

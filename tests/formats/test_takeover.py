@@ -55,9 +55,10 @@ def test_its_models_are_kept_its_half_done_run_resumes_and_nothing_is_deleted(ea
     assert trained("toy") == ["half"]
     assert "resuming from step 20" in Path("results/runs/half/seed-1/training.log").read_text()
     for now, then in MODELS.items():
-        assert contents(f"results/runs/{now}/seed-1/model") | {b""} == contents(
-            V2 / f"results/runs/{then}/seed-1/model"
-        )
+        kept = contents(f"results/runs/{now}/seed-1/model") | {b""}
+        # Its manifest has today's default, which is the same for a model in float32.
+        kept = {x.replace(b'"precision": null', b'"precision": "float32"') for x in kept}
+        assert kept == contents(V2 / f"results/runs/{then}/seed-1/model")
     assert contents(V2 / "results") <= contents("results")
     assert not Path("results/store/displaced").exists()
     clean.main(Namespace(yes=True, configfile=[]))

@@ -39,6 +39,7 @@ CASES = {
         "chat",
         {"objective": {"name": "sac", **REWARDED, "critic_width": 8, "critic_steps": 0}},
     ),
+    "styles": ("native", {"objective": {"name": "diversity", **SAMPLED}}),
     "native": ("native", {"objective": {"name": "mrt", **SAMPLED, "mle_weight": 0.1}, "lora": 2}),
 }
 COMMON = {"steps": 2, "batch_sentences": 3, "chunk_tokens": 100, "precision": "float32"}

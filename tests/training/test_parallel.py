@@ -44,12 +44,13 @@ def test_one_setting_trains_in_two_processes_that_save_on_sigterm_and_resume(cor
     command = [sys.executable, "-m", "minrisk.steps.train", "--settings", settings, "--threads=2"]
     command += ["--train", data / "train", "--valid", data / "valid", "--output", "run"]
     command += ["--subwords", data / "subwords"]
-    environment = {**LOOPBACK, "CUDA_VISIBLE_DEVICES": ""}
+    # Were torchrun to handle the signal, it would now kill the processes before they have saved.
+    environment = {**LOOPBACK, "CUDA_VISIBLE_DEVICES": "", "TORCH_ELASTIC_SHUTDOWN_TIMEOUT": "0"}
     job = subprocess.Popen(command, env=environment)
     while not state.status().get("step") and job.poll() is None:
         time.sleep(0.02)
     job.send_signal(signal.SIGTERM)
-    assert job.wait(60) != 0
+    assert job.wait(60) == os.EX_TEMPFAIL
     saved = state.status()["step"]
     subprocess.run(command, env=environment, check=True, timeout=120)
     assert f"resuming from step {saved}\n" in state.journal.read_text()

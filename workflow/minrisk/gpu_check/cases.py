@@ -41,7 +41,7 @@ OBJECTIVES: dict[str, Entry] = {
     "rdrop": {"name": "rdrop"},
     "self-training": {"name": "self-training", "self_training": 2},
     "mrt": {"name": "mrt", **_REWARDED, "mle_weight": 0.001, "add_reference": True},
-    "mrt on a beam": {"name": "mrt", **_REWARDED, "candidates": "beam"},
+    "mrt on a beam": {"name": "mrt", **_REWARDED, "candidates": "beam", "samples": 6},
     "reinforce": {"name": "reinforce", **_REWARDED, "baseline": "greedy", "shaping": True},
     "mixer": {"name": "mixer", **_REWARDED, "start": 0, "end": 4},
     "grpo": {"name": "grpo", **_REWARDED, "kl": 0.1, "updates": 2, "top_k": 5},

@@ -27,11 +27,13 @@ from minrisk.training.parallel import ProcessGroup
 MODEL: object = "transformer-iwslt"
 VOCABULARY, SENTENCES, LENGTH, CHUNK_TOKENS = 10_000, 160, 25, 8192
 SECONDS = 3  # for each measure, after one step to warm up
-MRT = {"name": "mrt", "reward": "gleu", "length_ratio": 1, "length_margin": 1, "epsilon": 0}
+SAMPLES = 8
+MRT = {"name": "mrt", "samples": SAMPLES, "reward": "gleu", "epsilon": 0}
+MRT |= {"length_ratio": 1, "length_margin": 1}
 
 
 def _measured(step: Callable[[], int], card: torch.device) -> Entry:
-    """`step` returns the number of its target tokens."""
+    """`step` returns the number of its references' tokens, or of a search's own."""
     torch.cuda.reset_peak_memory_stats(card)
     step()
     torch.cuda.synchronize(card)
@@ -69,7 +71,8 @@ def speeds(card: torch.device) -> Iterator[tuple[str, Entry]]:
     text = random_batch([LENGTH - 1] * SENTENCES, 1, VOCABULARY)
     if has_bfloat16 := set_precision("auto", card):
         yield "mle in bfloat16", _measured(_training(model, text, "mle", True), card)
-    yield "mrt with 8 samples", _measured(_training(model, text, MRT, has_bfloat16), card)
+    few = text.select(slice(None, None, SAMPLES))  # whose samples fill a batch
+    yield f"mrt with {SAMPLES} samples", _measured(_training(model, few, MRT, has_bfloat16), card)
     yield (
         "mle in float32",
         _measured(_training(model, text, "mle", set_precision("float32", card)), card),

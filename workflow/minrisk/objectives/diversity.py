@@ -13,6 +13,7 @@ With one style the reward is 0, which leaves MLE with an entropy bonus.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 import torch
@@ -63,13 +64,15 @@ class Diversity(Drawing):
         self, settings: DiversitySettings, compute: Compute, model: Model, codec: Codec
     ) -> None:
         super().__init__(settings, compute, model, codec)
-        self.style_weights = model.set_styles(settings.styles)
+        # Asked for again when they are needed, as sharding replaces a model's weights.
+        self.style_weights = partial(model.set_styles, settings.styles)
+        self.style_weights()
         self.discriminator = Discriminator(model, settings.styles).to(model.dtype)
 
     def own_optimizers(self) -> list[torch.optim.Optimizer]:
         """What is new needs a higher rate than the trained model."""
-        weights = [*self.discriminator.parameters(), *self.style_weights]
-        return [torch.optim.Adam(weights, self.settings.style_lr)]
+        groups = filter(None, [list(self.discriminator.parameters()), self.style_weights()])
+        return [torch.optim.Adam(weights, self.settings.style_lr) for weights in groups]
 
     def labels(self, batch: Batch) -> Ints:
         uniform = batch.noise(1, np.ones(len(batch), int), LABEL_STREAM)[:, 0]
