@@ -73,3 +73,9 @@ def test_a_large_model_is_not_copied(packed, monkeypatch):
     with searching(model, bfloat16=False):
         n_best(model, SOURCES, Decoding(), 1)
     assert not packed
+
+
+def test_a_torch_without_the_private_operators_gives_the_same_product(monkeypatch):
+    weight, inputs = torch.randn(512, 256), torch.randn(3, 256)
+    monkeypatch.setattr(torch.ops, "mkldnn", object())
+    assert torch.allclose(packing.product_with(weight)(inputs), inputs @ weight.T, atol=1e-4)

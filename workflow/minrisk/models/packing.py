@@ -20,9 +20,16 @@ BFLOAT16_ROW_MULTIPLE = 32
 Product = Callable[[Tensor], Tensor]
 
 
+def _has_operators() -> bool:
+    """They are private, so a later torch may lack them."""
+    return all(
+        hasattr(torch.ops.mkldnn, x) for x in ("_reorder_linear_weight", "_linear_pointwise")
+    )
+
+
 def gains_by_packing(weight: Tensor) -> bool:
-    on_x86 = weight.is_cpu and torch.backends.mkl.is_available()
-    return on_x86 and weight.dtype == torch.float32 and weight.numel() >= SMALLEST_WEIGHT
+    can_pack = weight.is_cpu and torch.backends.mkl.is_available() and _has_operators()
+    return can_pack and weight.dtype == torch.float32 and weight.numel() >= SMALLEST_WEIGHT
 
 
 def _most_rows() -> float:

@@ -67,7 +67,8 @@ def set_precision(precision: Precision | None, device: torch.device) -> bool:
         return precision == "bfloat16"
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    private = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")  # float32, if they are gone
+    return any(getattr(torch.cpu, name, lambda: False)() for name in private)
 
 
 def describe_device(device: torch.device) -> str:

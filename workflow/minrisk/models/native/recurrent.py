@@ -48,7 +48,7 @@ class PlainLayer(nn.Module):
         h, c = (part[None].to(dtype) for part in state)
         # cuDNN may take float16, which underflows. oneDNN has bfloat16 cells only for some CPUs.
         reduced = x.is_cpu and torch.is_autocast_enabled("cpu")
-        reduced = reduced and torch.cpu._is_avx512_bf16_supported()
+        reduced = reduced and getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
         with torch.autocast(x.device.type, enabled=reduced):
             return self.lstm(x.to(dtype), (h, c))[0]
 

@@ -76,7 +76,8 @@ def load_pretrained(folder: Path, frame: Frame, dropouts: Dropouts | None) -> Pr
     _configure(config, dropouts)
     network = _load_base(folder, config)
     adaptation = Adaptation.read(folder) if manifest.get("adapters") else Adaptation()
-    base_name = manifest.get("base") or read_note(folder / ORIGIN).get("name")
+    fetched_as = None if adaptation.layers else read_note(folder / ORIGIN).get("name")
+    base_name = manifest.get("base") or fetched_as
     origin = Origin(folder, deepcopy(network.config), adaptation, base_name)
     rows = 1 + max([*frame.new_rows, *adaptation.rows], default=0)
     if rows > len(network.get_input_embeddings().weight):
