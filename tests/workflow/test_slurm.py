@@ -177,4 +177,6 @@ def test_snakemakes_own_slurm_plugin_runs_a_job_too(folder):
 def test_a_refusal_that_passes_uses_no_retry(folder):
     refuse = "echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1"
     wrap(folder, "sbatch", f'[ -e refused ] && exec COMMAND "$@"; touch refused; {refuse}')
-    assert "waits: sbatch: error" in studies.call(folder, command(SPLIT, "--retries=0")).stderr
+    studies.call(folder, command(SPLIT, "--retries=0"))
+    (log,) = (folder / "results/logs/snakemake").glob("*.log")
+    assert "waits: sbatch: error" in log.read_text() and (folder / SPLIT).exists()
