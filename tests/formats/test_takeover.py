@@ -55,10 +55,17 @@ def test_its_models_are_kept_its_half_done_run_resumes_and_nothing_is_deleted(ea
     assert trained("toy") == ["half"]
     assert "resuming from step 20" in Path("results/runs/half/seed-1/training.log").read_text()
     for now, then in MODELS.items():
-        kept = contents(f"results/runs/{now}/seed-1/model") | {b""}
-        # Its manifest has today's default, which is the same for a model in float32.
-        kept = {x.replace(b'"precision": null', b'"precision": "float32"') for x in kept}
-        assert kept == contents(V2 / f"results/runs/{then}/seed-1/model")
+        kept, old = (
+            Path(x, "seed-1/model") for x in (f"results/runs/{now}", V2 / "results/runs" / then)
+        )
+        assert contents(kept) ^ contents(old) == {
+            b"",
+            *((x / "model.json").read_bytes() for x in (kept, old)),
+        }
+        # The manifest has today's default precision, which is the same for weights in float32.
+        manifest = read_json(old / "model.json")
+        manifest["decode"] |= {"precision": None, "split": None}
+        assert read_json(kept / "model.json") == manifest
     assert contents(V2 / "results") <= contents("results")
     assert not Path("results/store/displaced").exists()
     clean.main(Namespace(yes=True, configfile=[]))

@@ -98,12 +98,12 @@ def test_a_constraint_is_safe_where_it_trains_or_chooses_unless_that_is_turned_o
 @pytest.mark.parametrize(
     ("reward", "settings", "expected"),
     [
-        ("similarity", {}, (0.05, 0.02)),
+        ("similarity", {"name": "reinforce"}, (0.05, 0.02)),
         ("similarity", {"kl": 0, "epsilon": 0}, (0, 0)),
         ("length", {"name": "mrt", "alpha": 0.01}, (0.0005, 0.02)),
         ({"name": "sum", "parts": {"a": "chrf", "b": "keeps"}}, {}, (0, 0.02)),
-        ("mine:score", {}, (0.05, 0)),
-        ("chrf", {}, (0, 0)),
+        ("mine:score", {"name": "reinforce"}, (0.05, 0)),
+        ("chrf", {"name": "reinforce"}, (0, 0)),
     ],
 )
 def test_a_reward_brings_its_kl_and_epsilon(reward, settings, expected):
