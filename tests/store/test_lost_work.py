@@ -70,7 +70,7 @@ def test_a_forced_job_on_a_full_disk_leaves_the_old_model_until_a_new_one_is_who
 
     model = Path("results/runs/mle/seed-1/model")
     before = content(model)
-    with pytest.raises(UserError, match="could not write"):
+    with pytest.raises(UserError, match=r"too large: .*checkpoints/step-"):
         run(forced=["pretrain"], before=fill_the_disk)
     assert content(model) == before and run() == []
     assert trained(forced=["pretrain"]) == ["mle", "mrt"]
