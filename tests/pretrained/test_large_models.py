@@ -115,7 +115,7 @@ def test_recomputing_keeps_less_and_gives_the_same_gradient(family, dropout):
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
-@pytest.mark.parametrize("family", ["nllb", "chat"])
+@pytest.mark.parametrize("family", [pytest.param("nllb", marks=pytest.mark.slow), "chat"])
 def test_runs_with_lora_share_one_base_and_their_adapters_load_in_peft(adapt, family, dtype):
     base = published(family, Path("base"), dtype)
     (base / "origin.json").write_text('{"name": "base", "sha256": "0"}')
@@ -153,6 +153,7 @@ def test_runs_with_lora_share_one_base_and_their_adapters_load_in_peft(adapt, fa
     assert (own_base / "model.safetensors").samefile(whole.model / "model.safetensors")
 
 
+@pytest.mark.slow
 def test_marians_start_stays_zero_so_that_its_export_translates_alike(adapt):
     shutil.copytree(transformers_folder("marian"), base := Path("base"))
     with pytest.raises(UserError, match="starts from a trained <pad> embedding"):

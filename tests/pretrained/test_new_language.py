@@ -57,6 +57,7 @@ def test_new_text_gets_pieces_and_known_text_keeps_its_ids(extend, family, tag):
     assert codec.frame.new_rows[own] == plain.frame.decoder_start[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("family", "lora"), [("nllb", 2), ("m2m100", 2), ("nllb", None)])
 def test_the_new_rows_train_and_survive_every_export(extend, adapt, family, lora):
     codec, base = extend(family), transformers_folder(family)
@@ -110,6 +111,7 @@ def test_what_cannot_be_added_is_named(extend, family, options, message):
         extend(family, **options)
 
 
+@pytest.mark.slow
 def test_a_later_run_on_other_text_keeps_the_new_pieces(extend):
     in_process.configure(f"""
         datasets:
