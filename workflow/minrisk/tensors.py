@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +52,11 @@ def zero_row_(table: Tensor, row: int) -> None:
         table.mul_(placed_like(kept.expand_as(table), table, table.device))
     else:
         table[row] = 0
+
+
+def zero_loss(weights: Iterable[Tensor]) -> Tensor:
+    """Its backward pass reaches each of the weights, and so has their gradients reduced."""
+    return torch.stack([weight.sum() for weight in weights]).sum() * 0
 
 
 def _pieces(tensor: Tensor) -> Iterator[memoryview]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from minrisk.config.decoding import Decoding
 from minrisk.config.runs import Training
-from minrisk.data.pretrained.library import load_config, opening
+from minrisk.data.pretrained.library import layers_of, load_config, network_class, opening
 
 GIGABYTE = 2**30
 CARDS = (24, 48, 80)  # gigabytes
@@ -46,15 +46,10 @@ def size_of_config(config: Any, name: object = "the model") -> Size:
     """The network is built without any weights, on torch's meta device."""
     import torch
 
-    with opening("config.json", name) as transformers, torch.device("meta"):
-        two_parts = config.is_encoder_decoder
-        auto = (
-            transformers.AutoModelForSeq2SeqLM if two_parts else transformers.AutoModelForCausalLM
-        )
+    with opening("config.json", name), torch.device("meta"):
         published_bytes = (config.dtype or torch.float32).itemsize
-        network = auto.from_config(config, trust_remote_code=False)
-        kind = transformers.modeling_layers.GradientCheckpointingLayer
-    layers = [part for part in network.modules() if isinstance(part, kind)] or [network]
+        network = network_class(config).from_config(config, trust_remote_code=False)
+    layers = layers_of(network) or [network]
     inside = [weight for layer in layers for weight in layer.parameters()]
     weights, width = network.num_parameters(), network.get_output_embeddings().weight.shape[1]
     text = config.get_text_config(decoder=True)

@@ -79,8 +79,9 @@ class Learner:
         gradients = ([x.grad for x in weights if x.grad is not None] for weights in groups)
         norms = [whole(nn.utils.get_total_norm(x)).to(self.model.device) for x in gradients]
         norm = torch.stack(norms).norm()
-        for weights in groups if self.settings.clip else ():
-            nn.utils.clip_grads_with_norm_(weights, self.settings.clip or math.inf, norm)
+        if self.settings.clip:
+            for weights in groups:
+                nn.utils.clip_grads_with_norm_(weights, self.settings.clip, norm)
         means.add("gradient_norm", norm, 1)
         for optimizer in self.optimizers:
             optimizer.step()

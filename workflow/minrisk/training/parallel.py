@@ -12,7 +12,7 @@ from torch.nn.parallel import DistributedDataParallel
 from minrisk.data.batching import Batch
 from minrisk.models.base import Model
 from minrisk.models.pretrained.base import PretrainedModel
-from minrisk.tensors import Tensors, is_sharded, whole
+from minrisk.tensors import Tensors, is_sharded, whole, zero_loss
 
 if TYPE_CHECKING:
     from minrisk.training.sharding import Sharding
@@ -32,7 +32,7 @@ class _Anchor(nn.Module):
         self.trained = nn.ParameterList(trained)
 
     def forward(self) -> Tensor:
-        return torch.stack([weight.sum() for weight in self.trained]).sum() * 0
+        return zero_loss(self.trained)
 
 
 class ProcessGroup:

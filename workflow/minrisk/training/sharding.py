@@ -26,7 +26,7 @@ from torch.utils.checkpoint import checkpoint
 from minrisk.models.base import Model
 from minrisk.models.frozen import widen
 from minrisk.models.pretrained.base import Pass, PretrainedModel
-from minrisk.tensors import is_sharded
+from minrisk.tensors import is_sharded, zero_loss
 
 NONE = 2**30  # in place of the number of a pass
 
@@ -49,10 +49,6 @@ class _Turn(NamedTuple):
     compute: Pass
     stand_in: dict[str, Tensor]  # inputs of one token
     backward: bool
-
-
-def _touching(weights: list[Tensor]) -> Tensor:
-    return torch.stack([weight.sum() for weight in weights]).sum() * 0
 
 
 class Sharding:
@@ -155,6 +151,6 @@ class Sharding:
             gathered = [x for x in root.parameters() if x.requires_grad and not is_sharded(x)]
             if learning and gathered:
                 root.set_requires_gradient_sync(True, recurse=False)
-                root(partial(_touching, gathered)).backward()
+                root(partial(zero_loss, gathered)).backward()
                 root.set_requires_gradient_sync(False, recurse=False)
             root.reshard()

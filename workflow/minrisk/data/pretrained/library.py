@@ -52,3 +52,15 @@ def load_generation_config(folder: Path) -> Any:
         own = (folder / "generation_config.json").exists()
         file = "generation_config.json" if own else "config.json"
         return transformers.GenerationConfig.from_pretrained(folder, file, local_files_only=True)
+
+
+def network_class(config: Any) -> Any:
+    hf = library()
+    return hf.AutoModelForSeq2SeqLM if config.is_encoder_decoder else hf.AutoModelForCausalLM
+
+
+def layers_of(network: Any) -> list[Any]:
+    """Its repeated blocks, which are sharded and recomputed one at a time."""
+    from transformers.modeling_layers import GradientCheckpointingLayer
+
+    return [part for part in network.modules() if isinstance(part, GradientCheckpointingLayer)]

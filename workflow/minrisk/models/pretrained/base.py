@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from minrisk.data.pretrained.frame import Frame
+from minrisk.data.pretrained.library import layers_of
 from minrisk.data.sequences import Sequences
 from minrisk.models.base import Adapters, Model
 from minrisk.models.frozen import FrozenLinear
@@ -68,9 +69,7 @@ class PretrainedModel(Model):
         """Each kind that it makes, with inputs of one token."""
 
     def layers(self) -> list[nn.Module]:
-        from transformers.modeling_layers import GradientCheckpointingLayer
-
-        return [x for x in self.network.modules() if isinstance(x, GradientCheckpointingLayer)]
+        return layers_of(self.network)
 
     def network_pass(self, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
         """What reaches the network's output layer, [rows, columns, width], and its cache.

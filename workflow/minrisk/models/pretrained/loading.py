@@ -11,7 +11,7 @@ import torch
 from minrisk.config.models import Dropouts
 from minrisk.data.pretrained.frame import Frame
 from minrisk.data.pretrained.hub import ORIGIN, weight_files
-from minrisk.data.pretrained.library import SAFELY, load_config, opening
+from minrisk.data.pretrained.library import SAFELY, load_config, network_class, opening
 from minrisk.data.sequences import Sequences
 from minrisk.errors import UserError
 from minrisk.models.frozen import has_half_weights, hold_in_half
@@ -54,15 +54,11 @@ def _load_base(folder: Path, config: Any) -> Any:
     for part in (config, *(getattr(config, name, None) for name in config.sub_configs)):
         if part is not None:
             part.dtype = None  # it need not be that of the files
-    with opening("weights", folder) as transformers, TemporaryDirectory() as view:
+    with opening("weights", folder), TemporaryDirectory() as view:
         for file in (*weight_files(folder), *folder.glob("*config.json")):
             if not file.name.startswith("adapter"):
                 Path(view, file.name).symlink_to(file.resolve())
-        two_parts = config.is_encoder_decoder
-        auto = (
-            transformers.AutoModelForSeq2SeqLM if two_parts else transformers.AutoModelForCausalLM
-        )
-        network, report = auto.from_pretrained(
+        network, report = network_class(config).from_pretrained(
             view, config=config, dtype="auto", weights_only=True, output_loading_info=True, **SAFELY
         )
     if missing := sorted(report["missing_keys"]):

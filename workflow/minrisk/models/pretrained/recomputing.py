@@ -31,9 +31,8 @@ def _recomputed(forward: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return cache_copy(argument) if isinstance(argument, DynamicCache) else argument
 
     # The first pass adds to the cache. The second must find it as the first did.
-    then, runs = (list(map(as_it_is_now, x)) for x in (args, kwargs.values())), count()
-    earlier_args, earlier_values = then
-    earlier_kwargs = dict(zip(kwargs, earlier_values, strict=True))
+    earlier_args, runs = list(map(as_it_is_now, args)), count()
+    earlier_kwargs = {name: as_it_is_now(x) for name, x in kwargs.items()}
 
     def run() -> Any:
         if next(runs) == 0:
