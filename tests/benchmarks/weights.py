@@ -32,6 +32,7 @@ from minrisk.shipping.devices import choose_device
 from minrisk.shipping.model_folder import ModelFolder
 from minrisk.tensors import write_tensors
 from minrisk.training.job import Job, assemble
+from minrisk.training.parallel import leave
 from tiny_models import codec_for, transformers_folder
 from toys import TOY_DATASET, write_corpora
 
@@ -117,6 +118,7 @@ def main(measures):
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--one"]:
         os.write(1, f"{megabytes(sys.argv[2], Path(sys.argv[3]))}\n".encode())
+        leave(0)
     else:
         with TemporaryDirectory() as scratch:
             os.chdir(scratch)

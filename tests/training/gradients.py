@@ -11,7 +11,7 @@ from minrisk.objectives import build_objective
 from minrisk.objectives.base import Compute
 from minrisk.objectives.means import RunningMeans
 from minrisk.training.learner import Learner
-from minrisk.training.parallel import ProcessGroup
+from minrisk.training.parallel import ProcessGroup, leave
 from tiny_models import tiny_folder
 from toys import IDS_ONLY, OBJECTIVES, PLAIN_MRT, pairs_of, sentences, take_gradient, toy_model
 
@@ -44,3 +44,4 @@ if __name__ == "__main__":
     if processes.is_main:
         torch.save(gradients, sys.argv[1])
     processes.close()
+    leave(0)

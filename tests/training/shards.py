@@ -65,3 +65,4 @@ if __name__ == "__main__":
         train(case, "begun-by-two", stop_after=1)
         train(case, "begun-by-one")
     close(parallel.ProcessGroup(torch.device("cpu")))
+    parallel.leave(0)

@@ -23,7 +23,7 @@ def train(request: TrainRequest) -> None:
     # torch takes seconds to import, and a signal in that time must not count as a failure.
     import torch
 
-    from minrisk.training import job, launch, trial
+    from minrisk.training import job, launch, parallel, trial
 
     run, is_main = request.settings, os.environ.get("RANK", "0") == "0"
     if run.processes > 1 and "RANK" not in os.environ:
@@ -58,12 +58,15 @@ def train(request: TrainRequest) -> None:
             state.begin()
         try:
             if request.trial is not None:  # `minrisk doctor` times a few steps
-                return trial.run(work, request.trial)
-            finished = job.train(work, stop.is_set)
+                trial.run(work, request.trial)
+            finished = request.trial is not None or job.train(work, stop.is_set)
         except torch.OutOfMemoryError:
             raise UserError(job.out_of_memory(work)) from None
     if not finished:
         log.warning("interrupted; saved step %s to resume from", state.status().get("step"))
+    if run.processes > 1:
+        parallel.leave(0 if finished else os.EX_TEMPFAIL)
+    if not finished:
         sys.exit(os.EX_TEMPFAIL)
 
 

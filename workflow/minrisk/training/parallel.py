@@ -1,9 +1,10 @@
 """Data parallelism. Processes share out each batch, so their number does not change the update."""
 
 import os
+import sys
 from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 import torch
 from torch import Tensor, distributed, nn
@@ -33,6 +34,17 @@ class _Anchor(nn.Module):
 
     def forward(self) -> Tensor:
         return zero_loss(self.trained)
+
+
+def leave(status: int) -> NoReturn:
+    """End one of several processes, without Python's own shutdown.
+
+    A sharded model keeps gloo's threads alive. One that frees its last tensor during that shutdown
+    aborts the process, and a finished run would count as failed.
+    """
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 class ProcessGroup:
