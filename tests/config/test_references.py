@@ -91,6 +91,15 @@ def test_self_training_takes_the_place_of_more_mle_among_the_controls():
         assert experiment.runs[controls[kind]].objective.self_training == 5
 
 
+def test_auto_among_a_runs_named_controls_adds_the_usual_ones():
+    def rivals(controls):
+        return set(load("objective: mrt, lr: 0.01", controls).designs["toy"].rivals["new"])
+
+    usual = rivals("controls: true")
+    assert len(usual) > 3
+    assert rivals("controls: {new: [auto, toy-mrt]}") == usual | {"toy-mrt"}
+
+
 def test_a_study_can_name_a_runs_controls():
     pairings = load("lr: 0.01", "controls: {new: toy-mrt}").designs["toy"].pairings
     assert [(x.run, x.baseline) for x in pairings if x.role == "control"] == [("new", "toy-mrt")]

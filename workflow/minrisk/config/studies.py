@@ -10,6 +10,7 @@ from minrisk.config.metrics import Metric, metric_key
 from minrisk.config.runs import Seed
 
 SEEDS_A_LOOK, AUTO_SEEDS, MOST_SEEDS = 3, 9, 99
+USUAL_CONTROLS = "auto"  # in a run's list of controls, unless a run has that name
 
 
 def looks_up_to(seeds: int) -> list[int]:
@@ -83,6 +84,21 @@ class Study(Settings):
     @property
     def primary_metric(self) -> Metric:
         return self.primary or next(iter(self.metrics), "bleu")
+
+    @property
+    def named_controls(self) -> dict[str, list[str]]:
+        """The runs that the study itself names as each run's controls."""
+        lists = self.controls if isinstance(self.controls, dict) else {}
+        return {
+            run: [x for x in names if x != USUAL_CONTROLS or x in self.runs]
+            for run, names in lists.items()
+        }
+
+    def adds_controls(self, run: str) -> bool:
+        """Whether the run gets the usual ones."""
+        if isinstance(self.controls, bool):
+            return self.controls
+        return USUAL_CONTROLS in self.controls.get(run, []) and USUAL_CONTROLS not in self.runs
 
     @property
     def looks(self) -> list[int]:

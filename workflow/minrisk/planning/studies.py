@@ -104,13 +104,13 @@ def _with_controls(study: Study, registry: Registry) -> tuple[list[str], Baselin
         place = runs.index(run)
         for kind in control_kinds(settings, registry.has_references(run)):
             control = next((x for x in runs if registry.is_control(x, run, kind)), None)
-            if control is None and study.controls is True:
+            if control is None and study.adds_controls(run):
                 place += 1
                 runs.insert(place, control := registry.add_control(run, kind))
                 baselines[control] = dict(start)
             if control:
                 baselines[run][kind] = control
-        if study.controls is True:
+        if study.adds_controls(run):
             added = _add_searches(run, study, registry, baselines)
             runs[place + 1 : place + 1] = [x for x in added if x not in runs]
     return runs, baselines
@@ -160,7 +160,7 @@ def _single(systems: list[str], first_seed: int, registry: Registry) -> dict[str
 
 def _named_controls(path: str, study: Study, baselines: Baselines) -> list[tuple[str, str]]:
     """Each run with each control that the study names for it, but for those that it has anyway."""
-    named = study.controls if isinstance(study.controls, dict) else {}
+    named = study.named_controls
     for run, controls in named.items():
         look_up(run, dict.fromkeys(study.runs), "run of this study", path)
         for control in controls:
