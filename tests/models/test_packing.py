@@ -79,3 +79,14 @@ def test_a_torch_without_the_private_operators_gives_the_same_product(monkeypatc
     weight, inputs = torch.randn(512, 256), torch.randn(3, 256)
     monkeypatch.setattr(torch.ops, "mkldnn", object())
     assert torch.allclose(packing.product_with(weight)(inputs), inputs @ weight.T, atol=1e-4)
+
+
+@pytest.mark.parametrize("rows", [1, 3, 9, 70, 300])
+@torch.no_grad()
+def test_a_product_in_bfloat16_is_the_plain_one(rows):
+    torch.manual_seed(0)
+    weight, bias = torch.randn(512, 256).bfloat16(), torch.randn(512).bfloat16()
+    inputs = torch.randn(rows, 256)
+    exact = functional.linear(inputs.bfloat16().double(), weight.double(), bias.double())
+    found = packing.product_with(weight, bias)(inputs)
+    torch.testing.assert_close(found.double(), exact, rtol=0.01, atol=0.05)

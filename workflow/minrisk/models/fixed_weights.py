@@ -25,10 +25,14 @@ from minrisk.models.packing import (
 )
 
 
-def _cast_once(layer: nn.Module, copy: Tensor, bias: Tensor | None, inputs: Tensor) -> Tensor:
+def _under_autocast(layer: nn.Module, product: Product, inputs: Tensor) -> Tensor:
     """Some parts of a model turn autocast off, and there the layer runs as it is."""
-    if not torch.is_autocast_enabled(inputs.device.type):
-        return type(layer).forward(layer, inputs)
+    if torch.is_autocast_enabled(inputs.device.type):
+        return product(inputs)
+    return type(layer).forward(layer, inputs)
+
+
+def _cast_once(copy: Tensor, bias: Tensor | None, inputs: Tensor) -> Tensor:
     product = functional.linear if torch.is_grad_enabled() else bfloat16_product
     return product(inputs, copy, bias)
 
@@ -40,7 +44,8 @@ def prepare_frozen_for_bfloat16(model: Model) -> None:
         if type(layer) is not nn.Linear or layer.weight.requires_grad:
             continue
         if may_copy:
-            vars(layer)["forward"] = partial(_cast_once, layer, layer.weight.bfloat16(), layer.bias)
+            product = partial(_cast_once, layer.weight.bfloat16(), layer.bias)
+            vars(layer)["forward"] = partial(_under_autocast, layer, product)
         else:
             FrozenLinear.make(layer)
 
@@ -82,12 +87,8 @@ def _fixed(layer: nn.Module, bfloat16: bool, may_copy: bool) -> Product | None:
         if base is not layer:
             weight = layer.get_delta_weight("default").add_(weight)  # type: ignore[operator]
     if bfloat16:
-        return partial(
-            _cast_once,
-            layer,
-            weight.bfloat16(),
-            None if base.bias is None else base.bias.bfloat16(),
-        )
+        bias = None if base.bias is None else base.bias.bfloat16()
+        return partial(_under_autocast, layer, product_with(weight.bfloat16(), bias))
     return product_with(weight, base.bias)
 
 
@@ -96,8 +97,8 @@ def _table(model: NativeModel, bfloat16: bool) -> Product | None:
     table = model.output_table.detach()
     if not bfloat16:
         return PackedTable(table) if gains_by_packing(table) else None
-    copy = table.bfloat16()
-    return lambda states: bfloat16_product(states, copy).to(table.dtype)
+    product = product_with(table.bfloat16())
+    return lambda states: product(states).to(table.dtype)
 
 
 @contextmanager

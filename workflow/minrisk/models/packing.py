@@ -13,23 +13,39 @@ from torch import Tensor
 from torch.nn import functional
 
 from minrisk.models.softmax import products
+from minrisk.models.wide_products import (
+    cpu_has_bfloat16,
+    has_onednn_operators,
+    mkl_is_narrow,
+    onednn_linear,
+)
 
 SMALLEST_WEIGHT = 2**17  # elements
-ROW_MULTIPLE = 8  # oneDNN compiles a kernel for each number of rows, so those are rounded up
-BFLOAT16_ROW_MULTIPLE = 32
+LARGE_WEIGHT = 2**20  # a needless row of whose product costs more than a kernel saves
+ROW_MULTIPLE = 8
 Product = Callable[[Tensor], Tensor]
 
 
-def _has_operators() -> bool:
-    """They are private, so a later torch may lack them."""
-    return all(
-        hasattr(torch.ops.mkldnn, x) for x in ("_reorder_linear_weight", "_linear_pointwise")
-    )
-
-
 def gains_by_packing(weight: Tensor) -> bool:
-    can_pack = weight.is_cpu and torch.backends.mkl.is_available() and _has_operators()
-    return can_pack and weight.dtype == torch.float32 and weight.numel() >= SMALLEST_WEIGHT
+    if not weight.is_cpu or not has_onednn_operators():
+        return False
+    if weight.dtype == torch.bfloat16:
+        return cpu_has_bfloat16() and weight.numel() >= SMALLEST_WEIGHT
+    smallest = SMALLEST_WEIGHT // 8 if mkl_is_narrow() else SMALLEST_WEIGHT
+    return weight.dtype == torch.float32 and weight.numel() >= smallest
+
+
+def _padded(matrix: Tensor, weight: Tensor) -> Tensor:
+    """oneDNN compiles a kernel for each number of rows, in the time of many small products.
+
+    So they are rounded up: for a small weight, to four numbers between each power of two and the
+    next.
+    """
+    rows = len(matrix)
+    power = 1 << max(rows - 1, 0).bit_length()
+    coarse = power // 8 if weight.numel() < LARGE_WEIGHT else 0
+    spare = -rows % min(power, max(ROW_MULTIPLE, coarse))
+    return functional.pad(matrix, (0, 0, 0, spare)) if spare else matrix
 
 
 def _most_rows() -> float:
@@ -40,13 +56,10 @@ def _most_rows() -> float:
 
 
 def bfloat16_product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`functional.linear`, on a few rows. Compiling a kernel would take longer than to run it."""
+    """`functional.linear`, on a few rows."""
     rows = inputs.shape[:-1].numel()
     matrix = inputs.reshape(rows, weight.shape[1]).bfloat16()
-    if matrix.is_cpu and (
-        spare := -rows % min(1 << (rows - 1).bit_length(), BFLOAT16_ROW_MULTIPLE)
-    ):
-        matrix = functional.pad(matrix, (0, 0, 0, spare))
+    matrix = _padded(matrix, weight) if matrix.is_cpu else matrix
     return functional.linear(matrix, weight, bias)[:rows].view(*inputs.shape[:-1], len(weight))
 
 
@@ -62,12 +75,9 @@ class PackedLinear:
 
     def __call__(self, inputs: Tensor) -> Tensor:
         rows = inputs.shape[:-1].numel()
-        matrix = inputs.reshape(rows, self.weight.shape[1])
+        matrix = inputs.reshape(rows, self.weight.shape[1]).to(self.weight.dtype)
         if 0 < rows <= self.most_rows:
-            if rows > ROW_MULTIPLE and rows % ROW_MULTIPLE:
-                matrix = functional.pad(matrix, (0, 0, 0, -rows % ROW_MULTIPLE))
-            linear = torch.ops.mkldnn._linear_pointwise
-            outputs = linear(matrix, self.packed, self.bias, "none", [], "")[:rows]
+            outputs = onednn_linear(_padded(matrix, self.weight), self.packed, self.bias)[:rows]
         else:
             outputs = self.unpacked(matrix)
         return outputs.view(*inputs.shape[:-1], len(self.weight))
@@ -87,4 +97,5 @@ def product_with(weight: Tensor, bias: Tensor | None = None) -> Product:
     """`functional.linear` with these, for as long as they do not change."""
     if gains_by_packing(weight):
         return PackedLinear(weight, bias)
-    return partial(functional.linear, weight=weight, bias=bias)
+    product = bfloat16_product if weight.dtype == torch.bfloat16 else functional.linear
+    return partial(product, weight=weight, bias=bias)

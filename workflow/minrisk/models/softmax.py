@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from minrisk.models.wide_products import mkl_is_narrow
+
 LOG2_E = math.log2(math.e)
 TABLE_PART = 1024  # tokens
 VECTOR = 16  # torch's CPU softmax is several times slower on rows shorter than one register
@@ -15,7 +17,7 @@ def products(states: Tensor, table: Tensor) -> Tensor:
     """`states @ table.T`. A CPU is faster at it when each row starts on a cache line, and when
     it works on no more of the table than a cache holds."""
     plain = torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or not states.is_cpu
-    if plain or states.dtype != torch.float32:
+    if plain or states.dtype != torch.float32 or mkl_is_narrow():
         return functional.linear(states, table)
     logits = states.new_empty(len(states), -(-len(table) // VECTOR) * VECTOR)[:, : len(table)]
     for part, columns in zip(table.split(TABLE_PART), logits.split(TABLE_PART, 1), strict=True):

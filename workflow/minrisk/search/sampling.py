@@ -30,15 +30,20 @@ def _likeliest(logits: Tensor, rows: Tensor, banned: tuple[int, ...]) -> tuple[T
     return tokens, logits.new_full(tokens.shape, torch.nan)
 
 
+def _at_least(probs: Tensor, floors: Tensor) -> Tensor:
+    """The others become zero. A CPU is slow to multiply by booleans."""
+    return torch.ge(probs, floors, out=torch.empty_like(probs)).mul_(probs)
+
+
 def _shaped(probs: Tensor, sampling: Sampling) -> Tensor:
     """Unnormalised probabilities, tempered and then truncated. The likeliest token always stays."""
     if sampling.temperature != 1:
         probs = (probs / probs.amax(1, keepdim=True)) ** (1 / sampling.temperature)
     if sampling.epsilon:
         floors = torch.minimum(sampling.epsilon * probs.sum(1, True), probs.amax(1, True))
-        probs = probs * (probs >= floors)
+        probs = _at_least(probs, floors)
     if sampling.top_k:
-        probs = probs * (probs >= best_tokens(probs, sampling.top_k)[0][:, -1:])
+        probs = _at_least(probs, best_tokens(probs, sampling.top_k)[0][:, -1:])
     return probs
 
 

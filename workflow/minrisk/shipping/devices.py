@@ -9,6 +9,7 @@ import torch
 
 from minrisk.config.decoding import Precision
 from minrisk.errors import UserError
+from minrisk.models.wide_products import cpu_has_bfloat16, widen_products
 from minrisk.provenance import host_megabytes
 from minrisk.shipping.cuda import cuda_fault, install_advice
 
@@ -40,9 +41,10 @@ def choose_device(threads: int | None, allow_cpu: bool = False) -> torch.device:
         log.warning("%s It runs on the CPU, which is far slower.", cause)
     torch.set_flush_denormal(True)  # tiny probabilities would otherwise take the slow path
     reuse_freed_memory()
-    # oneDNN keeps a kernel of about a megabyte for each shape, and batches rarely repeat one.
+    widen_products()
+    # oneDNN keeps a kernel of about a megabyte for each shape. This many hold a search's.
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "64")
+        os.environ.setdefault(cache, "256")
     return torch.device("cpu")
 
 
@@ -67,8 +69,7 @@ def set_precision(precision: Precision | None, device: torch.device) -> bool:
         return precision == "bfloat16"
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    private = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")  # float32, if they are gone
-    return any(getattr(torch.cpu, name, lambda: False)() for name in private)
+    return cpu_has_bfloat16()
 
 
 def describe_device(device: torch.device) -> str:

@@ -2,9 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from minrisk.data.sequences import Ints
@@ -26,6 +27,33 @@ def _masks_unread() -> Iterator[None]:
         yield
     finally:
         del ALL_MASK_ATTENTION_FUNCTIONS["sdpa"]
+
+
+@contextmanager
+def _attending_in_float32() -> Iterator[None]:
+    """For one token, a CPU's attention takes three times as long in bfloat16."""
+    from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
+
+    usual = ALL_ATTENTION_FUNCTIONS["sdpa"]
+
+    def widened(x: Any) -> Any:
+        return x.float() if isinstance(x, Tensor) and x.is_floating_point() else x
+
+    def attend(*arguments: Any, **options: Any) -> Any:
+        with torch.autocast("cpu", enabled=False):
+            return usual(*map(widened, arguments), **{k: widened(x) for k, x in options.items()})
+
+    ALL_ATTENTION_FUNCTIONS["sdpa"] = attend
+    try:
+        yield
+    finally:
+        del ALL_ATTENTION_FUNCTIONS["sdpa"]
+
+
+def _stepping(device: torch.device) -> AbstractContextManager[None]:
+    if device.type != "cpu":
+        return _masks_unread()
+    return _attending_in_float32() if torch.is_autocast_enabled("cpu") else nullcontext()
 
 
 class CachedDecoder(Decoder):
@@ -53,7 +81,7 @@ class CachedDecoder(Decoder):
             self.reorder(self.waiting, self.same_sources)
             self.mask = self.mask.index_select(0, self.waiting)
             self.waiting, self.same_sources = None, True
-        with nullcontext() if self.mask.device.type == "cpu" else _masks_unread():
+        with _stepping(self.mask.device):
             return self.advance(tokens[:, None])[:, -1]
 
     def reorder(self, index: Tensor, same_sources: bool) -> None:
