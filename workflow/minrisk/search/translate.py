@@ -12,6 +12,7 @@ from minrisk.models.base import Model
 from minrisk.search.beam import beam_search
 from minrisk.search.hypotheses import Hypotheses
 from minrisk.search.sampling import generate
+from minrisk.search.workers import count_workers, worked_on
 
 Search = Callable[[Model, Sequences, Ints, Decoding], Sequences]
 
@@ -74,16 +75,20 @@ def translate_with(
     def searched(rows: Ints) -> Sequences:
         """A batch that does not fit the GPU is halved, which changes no translation."""
         batch = sources.select(rows)
-        with suppress(torch.OutOfMemoryError), model.in_style(settings.style):
+        with suppress(torch.OutOfMemoryError):
             return search_of(rows)(model, batch, model.limits.of_outputs(batch.lengths), settings)
         if len(rows) == 1 or model.is_sharded:  # the other processes are in the middle of a pass
             raise torch.OutOfMemoryError
         return Sequences.join(map(searched, np.array_split(rows, 2)))
 
-    for rows in _batches(model, sources, settings):
-        for row, ids in zip(rows, searched(rows).tolist(), strict=True):
-            outputs[row] = ids
-        on_progress(done := done + len(rows))
+    batches = list(_batches(model, sources, settings))
+    # A reward may be a user's function, which need not be safe to call from two threads.
+    workers = 1 if settings.reward else count_workers(model, len(batches))
+    with model.in_style(settings.style), worked_on(batches, searched, workers) as results:
+        for rows, found in zip(batches, results, strict=True):
+            for row, ids in zip(rows, found.tolist(), strict=True):
+                outputs[row] = ids
+            on_progress(done := done + len(rows))
     return outputs
 
 

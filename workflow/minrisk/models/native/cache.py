@@ -14,6 +14,15 @@ from torch.nn import functional
 SPARE_STEPS = 16  # that a table has room for, each time it grows
 
 
+def _sparse(starts: Tensor, columns: Tensor, values: Tensor, width: int) -> Tensor:
+    shape = (len(starts) - 1, width)
+    return torch.sparse_csr_tensor(starts, columns, values, shape, check_invariants=False)
+
+
+with warnings.catch_warnings(action="ignore"):  # torch says once that sparse tensors are in beta
+    _sparse(torch.zeros(1, dtype=torch.int64), torch.zeros(0, dtype=torch.int64), torch.zeros(0), 0)
+
+
 class Past:
     """Which entries each hypothesis attends to in one step. All layers number theirs alike."""
 
@@ -36,6 +45,12 @@ class Past:
         heads = torch.arange(self.heads, device=self.entries.device)[:, None]
         return (self.entries[:, None] * self.heads + heads).flatten(0, 1)
 
+    @cached_property
+    def _pattern(self) -> tuple[Tensor, Tensor]:
+        """`_vectors`, as the row starts and the columns of a sparse matrix."""
+        rows, positions = self._vectors.shape
+        return torch.arange(0, rows * positions + 1, positions), self._vectors.flatten()
+
     def gathered(self, table: Tensor) -> Tensor:
         """[entries, heads, width] to [hypotheses, heads, positions, width]."""
         return table[self.entries].transpose(1, 2)
@@ -45,18 +60,10 @@ class Past:
 
         It reads the table in place, as does `weighted_sums`. A CPU is slow at `gathered`.
         """
-        (rows, positions), table = self._vectors.shape, table.flatten(0, 1)
-        starts = torch.arange(0, rows * positions + 1, positions)
-        with warnings.catch_warnings(action="ignore"):  # that sparse tensors are in beta
-            wanted = torch.sparse_csr_tensor(
-                starts,
-                self._vectors.flatten(),
-                table.new_zeros(rows * positions),
-                (rows, len(table)),
-                check_invariants=False,
-            )
+        table = table.flatten(0, 1)
+        wanted = _sparse(*self._pattern, table.new_zeros(self._vectors.numel()), len(table))
         found = torch.sparse.sampled_addmm(wanted, queries.flatten(0, 1), table.T)
-        return found.values().view(rows, positions)
+        return found.values().view_as(self._vectors)
 
     def weighted_sums(self, weights: Tensor, table: Tensor) -> Tensor:
         """[hypotheses * heads, positions] to [hypotheses * heads, width]."""
