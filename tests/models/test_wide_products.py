@@ -23,7 +23,7 @@ def taken_over(monkeypatch):
     monkeypatch.setattr(wide_products, "onednn_linear", watched)
     monkeypatch.setattr(wide_products, "FEWEST_MULTIPLICATIONS", 1)
     monkeypatch.setattr(wide_products, "SHORTEST_SIDE", 1)
-    library = wide_products.widen_products() or wide_products.onednn_products()
+    library = wide_products.widen_products(torch.device("cpu")) or wide_products.onednn_products()
     yield shapes
     del library
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import get_args
 
 from pydantic import Field
 
@@ -16,6 +17,7 @@ from minrisk.jobs.plan import Job, Plan
 from minrisk.jobs.preflight import check_study
 from minrisk.jobs.request import Request
 from minrisk.jobs.training import model
+from minrisk.planning.controls import ControlKind
 from minrisk.planning.experiment import Experiment
 from minrisk.planning.studies import Design
 from minrisk.report.request import ComparisonRequest, RowRequest, TableRequest
@@ -38,6 +40,7 @@ def _styled(experiment: Experiment, design: Design) -> set[tuple[str | None, str
 
 def _rows(experiment: Experiment, design: Design) -> Iterator[Entry]:
     registry, styled = experiment.registry, _styled(experiment, design)
+    controls = {x.baseline for x in design.pairings if x.role in get_args(ControlKind)}
     for run, test, seed in design.rows:
         row = {"run": run, "test": test, "seed": seed, "dataset": experiment.data_of(run)}
         row |= registry.runs[run].model_dump(mode="json", include=_SHOWN, exclude_none=True)
@@ -45,7 +48,7 @@ def _rows(experiment: Experiment, design: Design) -> Iterator[Entry]:
             "test_set": design.labels[run, test],
             "tuned": run in registry.decodings,
             "members": registry.ensembles.get(run),
-            "no_beams": not registry.has_references(run, "valid"),
+            "no_beams": run in controls or not registry.has_references(run, "valid"),
             "styled": (run, design.labels[run, test]) in styled and "reuse" not in row,
         }
         yield row | {key: value for key, value in extras.items() if value}

@@ -10,10 +10,10 @@ mean reward of the corpus itself is its score.
 
 from abc import abstractmethod
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 from sacrebleu.metrics.bleu import BLEU
-from scipy.special import ndtr
 
 from minrisk.data.sequences import Floats
 from minrisk.metrics.corpus import bleu_tokenizer
@@ -78,7 +78,7 @@ class CorpusBleu(CorpusReward):
         order, ratio = len(matched), proposed[0] / expected[0]
         score = float(np.exp(np.log(matched / proposed).mean() + min(0, 1 - 1 / ratio)))
         slope = np.array([1 / matched, -1 / proposed, np.zeros(order)]) / order
-        too_short = ndtr((1 - self.stretch * ratio) / RATIO_SPREAD)
+        too_short = NormalDist().cdf((1 - self.stretch * ratio) / RATIO_SPREAD)
         slope[1:, 0] += too_short / proposed[0] * np.array([1 / ratio, -1])
         return score, max(score, LEAST_BLEU) * slope
 

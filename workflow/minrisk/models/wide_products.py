@@ -98,6 +98,7 @@ def onednn_products() -> torch.library.Library:
 
 
 @cache
-def widen_products() -> torch.library.Library | None:
-    """For the rest of this process, where that gains."""
-    return onednn_products() if mkl_is_narrow() and has_onednn_operators() else None
+def widen_products(device: torch.device) -> torch.library.Library | None:
+    """For the rest of this process, where that gains. Only a job asks for it."""
+    gains = device.type == "cpu" and mkl_is_narrow() and has_onednn_operators()
+    return onednn_products() if gains else None

@@ -18,7 +18,7 @@ class RowRequest(Settings):
     paper: Paper | None = None
     tuned: bool = False  # its decoding was
     members: list[int] = []  # an ensemble's seeds
-    no_beams: bool = False  # its validation set has no references to try them on
+    no_beams: bool = False  # it is a control, or has no validation references to try them on
     styled: bool = False  # it trained on `diversity`, or is the start of a run that did
     outside: bool = False  # another system's translations
 

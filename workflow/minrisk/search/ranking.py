@@ -13,6 +13,13 @@ def ban_(scores: Tensor, tokens: tuple[int, ...], value: float) -> Tensor:
     return scores
 
 
+def best_token(scores: Tensor) -> Tensor:
+    """Each row's. numpy's search is vectorised, and takes a tenth of the time of torch's."""
+    if scores.device.type != "cpu":
+        return scores.argmax(1)
+    return torch.from_numpy(scores.numpy().argmax(1))
+
+
 def best_tokens(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """`scores.topk(count)`. On a CPU a maximum is far cheaper than a search, and the best tokens
     all lie in the `count` blocks with the largest maxima, so only those are searched."""

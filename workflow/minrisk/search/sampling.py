@@ -11,7 +11,7 @@ from minrisk.models.base import Memory, Model
 from minrisk.models.layout import on_device
 from minrisk.models.softmax import unnormalized_probs_
 from minrisk.search.hypotheses import Hypotheses
-from minrisk.search.ranking import ban_, best_tokens, tokens_at
+from minrisk.search.ranking import ban_, best_token, best_tokens, tokens_at
 from minrisk.search.stretches import stretch_length, stretches, to_host
 
 
@@ -26,7 +26,7 @@ PLAIN = Sampling()
 
 def _likeliest(logits: Tensor, rows: Tensor, banned: tuple[int, ...]) -> tuple[Tensor, Tensor]:
     """Nothing needs its probability, so that is NaN."""
-    tokens = best_tokens(ban_(logits, banned, -torch.inf), 1)[1][rows, 0]
+    tokens = best_token(ban_(logits, banned, -torch.inf))[rows]
     return tokens, logits.new_full(tokens.shape, torch.nan)
 
 

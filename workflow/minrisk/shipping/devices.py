@@ -9,7 +9,7 @@ import torch
 
 from minrisk.config.decoding import Precision
 from minrisk.errors import UserError
-from minrisk.models.wide_products import cpu_has_bfloat16, widen_products
+from minrisk.models.wide_products import cpu_has_bfloat16
 from minrisk.provenance import host_megabytes
 from minrisk.shipping.cuda import cuda_fault, install_advice
 
@@ -41,7 +41,6 @@ def choose_device(threads: int | None, allow_cpu: bool = False) -> torch.device:
         log.warning("%s It runs on the CPU, which is far slower.", cause)
     torch.set_flush_denormal(True)  # tiny probabilities would otherwise take the slow path
     reuse_freed_memory()
-    widen_products()
     # oneDNN keeps a kernel of about a megabyte for each shape. This many hold a search's.
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "256")

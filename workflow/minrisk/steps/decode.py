@@ -6,6 +6,7 @@ from minrisk.config.base import parse
 from minrisk.config.decoding import Decoding
 from minrisk.data.binary import BinarySplit, read_sources
 from minrisk.jobs.evaluation import DecodeRequest, TuneDecodingRequest
+from minrisk.models.wide_products import widen_products
 from minrisk.shipping.devices import choose_device
 from minrisk.shipping.model_folder import ModelFolder
 from minrisk.steps.command import log
@@ -16,6 +17,7 @@ from minrisk.storage import read_json, write_lines
 def load_on_device(request: DecodeRequest | TuneDecodingRequest) -> ModelFolder:
     """Several models are an ensemble."""
     device = choose_device(request.threads, request.allow_cpu)
+    widen_products(device)
     return ModelFolder.load_ensemble(request.model).to(device)
 
 

@@ -15,6 +15,7 @@ from minrisk.data.mixture import in_both_directions, with_synthetic
 from minrisk.data.reading import Reader, Reading
 from minrisk.errors import UserError
 from minrisk.models.fixed_weights import prepare_frozen_for_bfloat16
+from minrisk.models.wide_products import widen_products
 from minrisk.objectives import build_objective
 from minrisk.objectives.base import Compute
 from minrisk.planning.sizes import GPU_CHUNK_TOKENS
@@ -94,6 +95,7 @@ def operations_before(job: Job, learner: Learner, steps: int) -> float:
 def assemble(job: Job, device: torch.device) -> tuple[Learner, ModelFolder, BinarySplit]:
     """What takes the job's steps, the folder of its model, and its training text."""
     processes, run = ProcessGroup(device, job.run.shard), job.run
+    widen_products(device)
     torch.manual_seed(job.seed)
     folder = starting_model(job, processes)
     model, split = folder.model, BinarySplit(job.train, folder.codec)
