@@ -6,7 +6,9 @@ from contextlib import chdir
 from pathlib import Path
 
 import busy
+import fast_paths
 import finetuning
+import fixed_costs
 import grpo
 import memory
 import peers
@@ -19,7 +21,8 @@ from minrisk.provenance import environment
 from minrisk.shipping.devices import choose_device, describe_device
 from minrisk.storage import write_json, write_lines
 
-DEFAULT_PARTS = ("training", "decoding", "mrt_step", "reward", "mrt_memory", "grpo", "busy")
+DEFAULT_PARTS = ("training", "decoding", "runtime", "mrt_step", "reward", "mrt_memory", "grpo")
+DEFAULT_PARTS += ("busy", "demo")
 
 
 def _absolute(text: str) -> Path:
@@ -28,7 +31,7 @@ def _absolute(text: str) -> Path:
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=(*DEFAULT_PARTS, "compile"))
+    parser.add_argument("--only", nargs="+", choices=(*DEFAULT_PARTS, "fast_paths", "compile"))
     parser.add_argument("--mirror", type=_absolute, help="a folder with Multi30k's files")
     parser.add_argument("--output", type=_absolute, default="results/benchmarks")
     parser.add_argument("--peers", type=_absolute, help="where the peers are installed")
@@ -49,11 +52,14 @@ def main(arguments: argparse.Namespace) -> None:
     parts = {
         "training": peers.training(workload, others),
         "decoding": peers.decoding(workload, others),
+        "runtime": peers.runtime(workload, others),
         "mrt_step": finetuning.mrt_step(workload),
         "reward": finetuning.reward(workload),
         "mrt_memory": memory.mrt_memory(workload, output / "memory.png"),
         "grpo": grpo.beside_peers(workload, others, arguments.mirror, output / "rewards.png"),
         "busy": busy.busy_cores(workload),
+        "demo": fixed_costs.demo(workload.threads, arguments.mirror),
+        "fast_paths": fast_paths.gains(workload, arguments.mirror),
         "compile": finetuning.compiling(workload),
     }
     table = [list(Row._fields)]

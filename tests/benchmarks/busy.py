@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from contest import Contestant, Row, contest
-from workload import Workload
+from workload import SMALL, Workload
 
-SMALL = {"name": "transformer-tiny"}
 OPENMPS_OWN = {"GOMP_SPINCOUNT": "300000"}
 
 
@@ -28,7 +27,7 @@ def _on_two_cores(busy: int) -> Iterator[None]:
 def busy_cores(workload: Workload) -> Iterator[Row]:
     """Each is a ratio of times, so less is better."""
     training = workload.training(SMALL, "auto")
-    searching = workload.decoding(beam=1) | {"run": training["run"]}
+    searching = workload.whole_file(beam=1) | {"run": training["run"]}
     for name, task in (("training", training), ("greedy", searching)):
         two = task | {"threads": 2}
         ours, plain = Contestant("minrisk", two), Contestant("minrisk", two, variables=OPENMPS_OWN)

@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from contest import Contestant, Row, contest
 from nltk.translate.gleu_score import sentence_gleu
-from workload import TRANSFORMER, Workload
+from workload import SMALL, TRANSFORMER, Workload
 
-from minrisk.config.presets import Presets
+from minrisk.config.presets import Presets, built_in
 from minrisk.config.rewards import RewardSettings
 from minrisk.data.codec import Codec
 from minrisk.data.pairs import Pairs
@@ -19,33 +21,41 @@ from minrisk.run_state import RunState
 from minrisk.training.job import Job, train
 
 SAMPLES = 5
+# Trained just until its samples have the lengths of real sentences.
+BARELY = {"model": TRANSFORMER, "steps": 200, "batch_tokens": 1024, "sort_batches": 4, "lr": 2e-3}
 
 
-def _pretrained(workload: Workload) -> str:
-    """Trained just until its samples have the lengths of real sentences."""
-    state = RunState(Path("pretrained"))
+def _pretrained(folder: str, entry: dict[str, Any], workload: Workload) -> str:
+    state = RunState(Path(folder))
     if not state.model.exists():
-        entry = {"model": TRANSFORMER, "steps": 200, "batch_tokens": 1024, "sort_batches": 4}
-        entry |= {"lr": 2e-3, "select": "loss", "validate_every": 200}
+        entry = entry | {"select": "loss", "validate_every": entry["steps"]}
         run = Presets().resolve(entry, "run", finetuning=False)
         folders = map(Path, ("train", "valid", "subwords"))
         train(Job(run, 1, *folders, state, workload.threads), lambda: False)
     return str(state.model)
 
 
+def fine_tuning(workload: Workload, objective: str) -> dict[str, Any]:
+    """A trained model, with the batches and the sampling that MRT has by default."""
+    start = _pretrained("trained", {"model": "transformer-quick", "steps": 600}, workload)
+    defaults = built_in()["adapting"]["same-corpus"]["mrt"]
+    run = defaults | {"objective": objective}
+    task = replace(workload, batch_tokens=run["batch_tokens"]).training(SMALL, "auto")
+    return task | {"init": start, "run": run}
+
+
+def _mrt_over_mle(measure: str, mle: dict[str, Any], mrt: dict[str, Any]) -> Row:
+    timings = contest({"mle": Contestant("minrisk", mle), "mrt": Contestant("minrisk", mrt)})
+    return Row.of(measure, timings.speedups("mle", "mrt"), timings.rates("reference tokens/s"))
+
+
 def mrt_step(workload: Workload) -> Iterator[Row]:
-    task = workload.training(TRANSFORMER, "auto") | {"init": _pretrained(workload)}
-    task["amounts"] = task["amounts"][:9]
+    task = workload.training(TRANSFORMER, "auto")
+    task |= {"init": _pretrained("pretrained", BARELY, workload), "amounts": task["amounts"][:9]}
     run = {"batch_tokens": workload.batch_tokens, "sort_batches": 100, "clip": 1.0}
     mrt = {"name": "mrt", "samples": SAMPLES, "reward": "bleu", "epsilon": 0}
-    objectives = {"mle": "mle", "mrt": mrt}
-    timings = contest(
-        {
-            name: Contestant("minrisk", task | {"run": run | {"objective": objective}})
-            for name, objective in objectives.items()
-        }
-    )
-    yield Row.of("mrt_step", timings.speedups("mle", "mrt"), timings.rates("reference tokens/s"))
+    yield _mrt_over_mle("mrt_step", *(task | {"run": run | {"objective": x}} for x in ("mle", mrt)))
+    yield _mrt_over_mle("mrt_step_default", *(fine_tuning(workload, x) for x in ("mle", "mrt")))
 
 
 def reward(workload: Workload) -> Iterator[Row]:

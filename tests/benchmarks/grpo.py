@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from contest import Contestant, Row, contest
@@ -27,8 +28,7 @@ from minrisk.steps.borrow_subwords import borrow_subwords
 from minrisk.steps.fetch_model import fetch_model
 from minrisk.steps.tokenize import tokenize
 
-SAMPLES, LONGEST_SAMPLE, RANK, RATE = 6, 40, 16, 5e-4
-DIRECTION = {"source": "en", "target": "de"}
+SAMPLES, LONGEST_SAMPLE, RANK, RATE = 6, 40, 16, 1e-3
 
 
 @dataclass(frozen=True)
@@ -36,22 +36,29 @@ class Match:
     peer: str
     model: str
     sources: int  # of a step
+    direction: dict[str, str]  # into a language that the model writes
 
 
 MATCHES = (
-    Match("plain", "google-t5/t5-small", 8),
-    Match("trl", "HuggingFaceTB/SmolLM2-135M-Instruct", 4),
+    Match("plain", "google-t5/t5-small", 8, {"source": "en", "target": "de"}),
+    Match("trl", "HuggingFaceTB/SmolLM2-135M-Instruct", 4, {"source": "de", "target": "en"}),
 )
 
 
 def _prepare(match: Match, folder: Path, threads: int, mirror: Path | None) -> None:
-    """Fetch the model, and binarise Multi30k English-German in its pieces."""
+    """Fetch the model, and binarise one step's worth of Multi30k in its pieces.
+
+    Every step has those same sources. So the reward rises, and no step's luck in them hides that.
+    """
     model, codec, words = folder / "model", folder / "codec", folder / "tokenized/train"
     start = {"pretrained": match.model}
     fetch_model(FetchModelRequest(settings=start, mirror=mirror and str(mirror), output=model))
-    borrow_subwords(BorrowSubwordsRequest(settings={"text": DIRECTION}, lender=model, output=codec))
-    dataset = load_experiment(layered_config()).datasets["multi30k-en-de"]
-    settings = dataset.model_dump(include={"source", "target", "train"}, exclude_defaults=True)
+    borrow_subwords(
+        BorrowSubwordsRequest(settings={"text": match.direction}, lender=model, output=codec)
+    )
+    dataset = load_experiment(layered_config()).datasets["multi30k"]
+    settings = dataset.model_dump(include={"train"}, exclude_defaults=True) | match.direction
+    settings |= {"clean": {"max_pairs": match.sources}}
     common = {"threads": threads}
     tokenize(
         TokenizeRequest(
@@ -90,14 +97,18 @@ def _task(match: Match, folder: Path, workload: Workload) -> dict[str, Any]:
     }
 
 
+def prepared(match: Match, workload: Workload, mirror: Path | None) -> dict[str, Any]:
+    folder = Path(f"grpo-{match.peer}")
+    _prepare(match, folder, workload.threads, mirror)
+    return _task(match, folder, workload)
+
+
 def beside_peers(
     workload: Workload, peers: Peers, mirror: Path | None, plot: Path
 ) -> Iterator[Row]:
     figure = Figure(figsize=(8, 3), layout="constrained")
     for match, axes in zip(MATCHES, figure.subplots(1, len(MATCHES)), strict=True):
-        folder = Path(f"grpo-{match.peer}")
-        _prepare(match, folder, workload.threads, mirror)
-        task = _task(match, folder, workload)
+        task = prepared(match, workload, mirror)
         field = {
             "minrisk": Contestant("minrisk", task),
             match.peer: Contestant(match.peer, task, peers.python("trl")),
@@ -106,7 +117,9 @@ def beside_peers(
         detail = f"{timings.rates('samples/s', 1)}; {timings.peaks()}"
         for name, answers in timings.answers.items():
             rewards = [answer.reward for answer in answers]
-            detail += f"; {name}'s mean reward {sum(rewards) / len(rewards):.3f}"
+            quarter = max(len(rewards) // 4, 1)
+            first, last = fmean(rewards[:quarter]), fmean(rewards[-quarter:])
+            detail += f"; {name}'s reward {first:.3f} to {last:.3f}"
             axes.plot(range(2, len(rewards) + 2), rewards, marker=".", label=name)
         axes.set(title=Path(match.model).name, xlabel="Step", ylabel="Mean chrF of the samples")
         axes.legend()

@@ -21,6 +21,8 @@ REQUIREMENTS = {
 }
 INSTALLERS = {"fairseq": ["pip<24.1"]}  # later ones refuse the omegaconf that fairseq needs
 TOOLKITS = ("eole", "fairseq", "joeynmt")  # those that train a model from scratch
+SEARCHES = (("greedy", 1), ("beam", 5))
+RUNTIME_BATCHES = (1024, 2048)  # source tokens
 
 
 @dataclass(frozen=True)
@@ -63,12 +65,24 @@ def training(workload: Workload, peers: Peers) -> Iterator[Row]:
 
 
 def decoding(workload: Workload, peers: Peers) -> Iterator[Row]:
-    for measure, beam in (("greedy", 1), ("beam", 5)):
-        task = workload.decoding(beam)
-        runtimes = {
-            f"ctranslate2-{kind}": Contestant(
-                "ctranslate2", task | {"precision": kind}, peers.python("eole")
-            )
-            for kind in ("float32", "int8")
+    for measure, beam in SEARCHES:
+        yield _over_fastest(measure, contest(peers.field(workload.decoding(beam))), "sentences/s")
+
+
+def runtime(workload: Workload, peers: Peers) -> Iterator[Row]:
+    """CTranslate2 gets each way to use the cores, and its fastest in float32 counts."""
+    ways = {
+        f"ctranslate2-{workers}x{tokens}": {"workers": workers, "batch_tokens": tokens}
+        for workers in {1, workload.threads}
+        for tokens in RUNTIME_BATCHES
+    }
+    int8 = {"precision": "int8", "workers": workload.threads, "batch_tokens": RUNTIME_BATCHES[1]}
+    for measure, beam in SEARCHES:
+        task = workload.whole_file(beam)
+        field = {
+            name: Contestant("ctranslate2", task | way, peers.python("eole"))
+            for name, way in (ways | {"ctranslate2-int8": int8}).items()
         }
-        yield _over_fastest(measure, contest(peers.field(task) | runtimes), "sentences/s")
+        timings = contest({"minrisk": Contestant("minrisk", task), **field}, patience=20)
+        ratios = timings.speedups("minrisk", max(ways, key=timings.rate))
+        yield Row.of(f"{measure}_vs_ctranslate2", ratios, timings.rates("sentences/s"))

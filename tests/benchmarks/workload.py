@@ -21,6 +21,7 @@ from minrisk.steps.binarize import binarize
 from minrisk.steps.learn_subwords import learn_subwords
 from minrisk.steps.tokenize import tokenize
 
+SMALL = {"name": "transformer-tiny"}
 TRANSFORMER = {"name": "transformer-tiny", "width": 256, "feed_forward": 1024}
 LSTM = {"kind": "lstm", "layers": 2, "embedding": 256, "hidden": 512, "dropout": 0.2}
 FORCED_STEPS = 15
@@ -96,3 +97,9 @@ class Workload:
             "beam": beam,
             "steps": FORCED_STEPS,
         }
+
+    def whole_file(self, beam: int) -> dict[str, Any]:
+        """Each round is the whole test set, to batch and to share between cores as one likes."""
+        sources, rounds = _plain(self.split("test").sources), 1 + self.rounds // 2
+        whole = {"batches": [[sources, []]] * rounds, "amounts": [len(sources)] * rounds}
+        return self.decoding(beam) | whole

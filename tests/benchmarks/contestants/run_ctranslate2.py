@@ -1,5 +1,6 @@
 """CTranslate2's search, on a Transformer of the same size with random weights."""
 
+import sys
 from pathlib import Path
 
 import ctranslate2
@@ -41,16 +42,22 @@ def _save(task: Task, folder: Path) -> list[str]:
 
 
 def prepare(task: Task) -> Round:
-    folder = Path(f"ctranslate2-{task['precision']}")
+    folder = Path(sys.argv[1]).with_suffix("")  # its own, as several start at once
     words, steps = _save(task, folder), task["steps"]
     translator = ctranslate2.Translator(
-        str(folder), task["device"], compute_type=task["precision"], intra_threads=task["threads"]
+        str(folder),
+        task["device"],
+        compute_type=task["precision"],
+        inter_threads=task["workers"],
+        intra_threads=task["threads"] // task["workers"],
     )
     batches = [[[words[i] for i in (*ids, 3)] for ids in batch[0]] for batch in task["batches"]]
 
     def search(index: int) -> None:
         found = translator.translate_batch(
             batches[index],
+            max_batch_size=task["batch_tokens"],
+            batch_type="tokens",
             beam_size=task["beam"],
             min_decoding_length=steps,
             max_decoding_length=steps,

@@ -1,20 +1,24 @@
 """minrisk's training step and search. Unlike the peers', its time includes making the batch."""
 
+import minrisk.steps  # noqa: F401  # it must come before torch, as it does in a job
+
+# isort: split
 from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
 import torch
+from plain_ways import do_without
 from serve import Round, Task, serve
 
 from minrisk.config.decoding import Decoding
 from minrisk.config.presets import Presets
+from minrisk.data.lengths import LengthLimits
 from minrisk.data.sequences import Sequences
 from minrisk.data.special_ids import END
 from minrisk.models.fixed_weights import searching
 from minrisk.objectives.means import RunningMeans
 from minrisk.run_state import RunState
-from minrisk.search.translate import best_translations
+from minrisk.search.translate import translate
 from minrisk.shipping.devices import choose_device
 from minrisk.training.job import Job, assemble
 
@@ -22,6 +26,8 @@ JOB = ExitStack()  # a decoding job prepares the weights once, for all its batch
 
 
 def prepare(task: Task) -> Round:
+    if "without" in task:
+        do_without(task["without"])
     start = Path(task["init"] or "subwords")
     run = Presets().resolve(task["run"], "run", finetuning=bool(task["init"]))
     train, codec = Path(task.get("train", "train")), task.get("codec") and Path(task["codec"])
@@ -39,16 +45,15 @@ def prepare(task: Task) -> Round:
 
         return update
 
-    model.eval()
+    model.eval().limits = LengthLimits(ratio=0, margin=task["steps"])
     with torch.no_grad():
         model.output_table[END] = 0  # so it never ends a sentence early
     JOB.enter_context(searching(model, bfloat16=False))
 
     def search(index: int) -> None:
         sources = Sequences.of([[*ids, END] for ids in task["batches"][index][0]])
-        limits = np.full(len(sources), task["steps"])
-        found = best_translations(model, sources, limits, Decoding(beam=task["beam"]))
-        assert (found.lengths == limits).all()
+        found = translate(model, sources, Decoding(beam=task["beam"]))
+        assert set(map(len, found)) == {task["steps"]}
 
     return search
 
