@@ -2,13 +2,10 @@
 
 studies:
   student:
-    runs: [multi30k-small, multi30k-student, multi30k-sequence-student]
+    runs: [multi30k-small, multi30k-student]
     seeds: auto
     controls: true
-    names:
-      multi30k-small: Small model
-      multi30k-student: On-policy student
-      multi30k-sequence-student: Sequence-level student
+    names: {multi30k-small: Small model, multi30k-student: Distilled student}
 
 runs:
   multi30k-small:
@@ -20,6 +17,3 @@ runs:
     init: multi30k-small
     objective: {name: distil, teacher: multi30k-converged-mrt}
     lr: 1.0e-3
-  multi30k-sequence-student:
-    like: multi30k-student
-    objective: {name: distil, teacher: multi30k-converged-mrt, on_policy: false}
