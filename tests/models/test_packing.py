@@ -81,7 +81,7 @@ def test_a_torch_without_the_private_operators_gives_the_same_product(monkeypatc
     assert torch.allclose(packing.product_with(weight)(inputs), inputs @ weight.T, atol=1e-4)
 
 
-@pytest.mark.parametrize("rows", [1, 3, 9, 70, 300])
+@pytest.mark.parametrize("rows", [0, 1, 3, 9, 70, 300])
 @torch.no_grad()
 def test_a_product_in_bfloat16_is_the_plain_one(rows):
     torch.manual_seed(0)

@@ -68,6 +68,8 @@ class PackedLinear:
 
     def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
         self.weight, self.bias, self.most_rows = weight, bias, _most_rows()
+        if weight.dtype == torch.bfloat16:  # that is a copy already, and one is enough
+            self.weight, self.most_rows = self.packed, math.inf
 
     @cached_property
     def packed(self) -> Tensor:
@@ -76,11 +78,13 @@ class PackedLinear:
     def __call__(self, inputs: Tensor) -> Tensor:
         rows = inputs.shape[:-1].numel()
         matrix = inputs.reshape(rows, self.weight.shape[1]).to(self.weight.dtype)
-        if 0 < rows <= self.most_rows:
+        if not rows:
+            outputs = matrix
+        elif rows <= self.most_rows:
             outputs = onednn_linear(_padded(matrix, self.weight), self.packed, self.bias)[:rows]
         else:
             outputs = self.unpacked(matrix)
-        return outputs.view(*inputs.shape[:-1], len(self.weight))
+        return outputs.view(*inputs.shape[:-1], self.weight.shape[0])
 
     def unpacked(self, matrix: Tensor) -> Tensor:
         return functional.linear(matrix, self.weight, self.bias)
