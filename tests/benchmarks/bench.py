@@ -23,6 +23,7 @@ from minrisk.storage import write_json, write_lines
 
 DEFAULT_PARTS = ("training", "decoding", "runtime", "mrt_step", "reward", "mrt_memory", "grpo")
 DEFAULT_PARTS += ("busy", "demo")
+MINRISKS_VARIABLES = ("GOMP_SPINCOUNT", "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
 
 
 def _absolute(text: str) -> Path:
@@ -47,6 +48,8 @@ def _cells(row: Row) -> list[str]:
 
 def main(arguments: argparse.Namespace) -> None:
     output, device = arguments.output, choose_device(arguments.threads)
+    for name in MINRISKS_VARIABLES:  # each contestant starts without them, as a user's job would
+        os.environ.pop(name, None)
     workload = Workload(arguments.threads, device.type, arguments.batch_tokens, arguments.rounds)
     others = peers.Peers(arguments.peers or output / "peers")
     parts = {

@@ -12,8 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 PATIENCE_SECONDS = 40  # a contestant that has used this much sits out, once it has 3 rounds
-# minrisk sets these for its own processes. Each contestant starts without them, as a user's would.
-MINRISKS_VARIABLES = ("GOMP_SPINCOUNT", "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
 
 
 class Row(NamedTuple):
@@ -42,8 +40,7 @@ class Contestant:
         task.write_text(json.dumps(self.task))
         command = [self.python, Path(__file__).parent / f"contestants/run_{self.script}.py", task]
         with Path(f"{name}.log").open("w") as log:
-            plain = {name: x for name, x in os.environ.items() if name not in MINRISKS_VARIABLES}
-            pipe, variables = subprocess.PIPE, plain | self.variables
+            pipe, variables = subprocess.PIPE, os.environ | self.variables
             return subprocess.Popen(
                 command, stdin=pipe, stdout=pipe, stderr=log, text=True, env=variables
             )

@@ -42,7 +42,8 @@ def _peak(workload: Workload, samples: int, length: int) -> int:
     mrt = {"name": "mrt", "samples": samples, "length_ratio": 1, "length_margin": 1}
     mrt |= {"reward": "bleu", "epsilon": 0}
     entry = {"objective": mrt if samples else "mle", "batch_tokens": BUDGET}
-    run, device = Presets().resolve(entry, "run", finetuning=True), choose_device(1)
+    run = Presets().resolve(entry, "run", finetuning=True)
+    device = choose_device(1, trains_native=True)
     settings = Presets().resolve({"model": "transformer-iwslt"}, "run", finetuning=False).model
     assert settings is not None
     model = build_model(settings, *VOCABULARIES).to(device)

@@ -32,7 +32,8 @@ def prepare(task: Task) -> Round:
     run = Presets().resolve(task["run"], "run", finetuning=bool(task["init"]))
     train, codec = Path(task.get("train", "train")), task.get("codec") and Path(task["codec"])
     job = Job(run, 1, train, Path("valid"), start, RunState(Path("unused")), codec=codec)
-    learner = assemble(job, choose_device(task["threads"]))[0]
+    device = choose_device(task["threads"], trains_native=job.is_native and not task["beam"])
+    learner = assemble(job, device)[0]
     model = learner.model
     print("parameters", sum(weight.numel() for weight in model.parameters()))
     if not task["beam"]:

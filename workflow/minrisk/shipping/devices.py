@@ -16,7 +16,9 @@ from minrisk.shipping.cuda import cuda_fault, install_advice
 log = logging.getLogger(__name__)
 
 
-def choose_device(threads: int | None, allow_cpu: bool = False) -> torch.device:
+def choose_device(
+    threads: int | None, allow_cpu: bool = False, trains_native: bool = False
+) -> torch.device:
     """This process's GPU if it has one, else the CPU with all of the job's threads.
 
     A job that was given a GPU and cannot use it would hold that GPU for days, so it stops.
@@ -41,9 +43,10 @@ def choose_device(threads: int | None, allow_cpu: bool = False) -> torch.device:
         log.warning("%s It runs on the CPU, which is far slower.", cause)
     torch.set_flush_denormal(True)  # tiny probabilities would otherwise take the slow path
     reuse_freed_memory()
-    # oneDNN keeps a kernel of about a megabyte for each shape. This many hold a search's.
+    # oneDNN keeps a kernel of about a megabyte for each shape. A search repeats some hundreds.
+    # A native model's batches rarely repeat one, and would only fill the room.
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "256")
+        os.environ.setdefault(cache, "64" if trains_native else "256")
     return torch.device("cpu")
 
 

@@ -121,7 +121,7 @@ def _report_divergence(job: Job, history: History) -> None:
 
 def out_of_memory(job: Job) -> str:
     """What to tell the user. A smaller chunk is no help where the weights fill the card."""
-    if (job.start / "config.json").exists():
+    if not job.is_native:
         fixed = training_need(size_in(job.start), job.run).fixed
         card = torch.cuda.get_device_properties(torch.cuda.current_device()).total_memory
         if fixed + PROCESS_BYTES > card:
@@ -132,7 +132,7 @@ def out_of_memory(job: Job) -> str:
 
 def train(job: Job, interrupted: Callable[[], bool]) -> bool:
     """Returns whether the run is finished. If not, it has saved a checkpoint to resume from."""
-    device = choose_device(job.threads, job.allow_cpu)
+    device = choose_device(job.threads, job.allow_cpu, job.is_native)
     learner, folder, train_split = assemble(job, device)
     objective, processes = learner.objective, learner.processes
     valid_split = BinarySplit(job.valid, folder.codec)

@@ -142,7 +142,8 @@ def _provenance(job: Job, untrained: bool, trial: Trial) -> Entry:
 
 def run(job: Job, decodings: list[Decoding]) -> None:
     """Time the job's steps, and then these searches."""
-    device, untrained = choose_device(job.threads, job.allow_cpu), _is_untrained(job)
+    device = choose_device(job.threads, job.allow_cpu, job.is_native)
+    untrained = _is_untrained(job)
     learner, folder, _ = assemble(_with_short_samples(job) if untrained else job, device)
     startup = time.time() - psutil.Process().create_time()
     if job.run.model is not None:

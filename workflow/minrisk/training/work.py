@@ -26,3 +26,8 @@ class Job:
     allow_cpu: bool = False
     in_sweep: bool = False  # a sweep goes on without a point that diverges
     key: str | None = None  # of its folder in the store, if it has one
+
+    @property
+    def is_native(self) -> bool:
+        """Whether its model is one of minrisk's own, and not one of transformers'."""
+        return not (self.start / "config.json").exists()
