@@ -14,6 +14,7 @@ from minrisk.orchestration.doctor.fits import Fits
 from minrisk.orchestration.tasks import Task
 from minrisk.planning.sizes import GIGABYTE, size_of_config
 from minrisk.training.job import out_of_memory
+from minrisk.training.work import Job
 from published_configs import CONFIGS, run_of, table
 
 RUNS = """
@@ -76,7 +77,8 @@ def test_the_advice_on_running_out_of_memory_fits_its_cause(lora, advice, tmp_pa
     card = SimpleNamespace(total_memory=48 * GIGABYTE)
     monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda index: card)
-    assert advice in out_of_memory(SimpleNamespace(start=tmp_path, run=run_of(lora=lora)))
+    job = Job(run_of(lora=lora), 1, train=None, valid=None, start=tmp_path, state=None)
+    assert advice in out_of_memory(job)
 
 
 def test_the_docs_table_is_the_computed_one():
