@@ -1,4 +1,4 @@
-"""Large float32 products on a CPU that has AVX-512 and is not Intel's.
+"""Large float32 products on an AMD CPU that has AVX-512.
 
 torch gives them to MKL, which leaves AVX-512 unused there. oneDNN, which torch also holds, takes
 half as long. So torch's own operators are pointed at it, which reaches autograd's products too.
@@ -25,10 +25,8 @@ def has_onednn_operators() -> bool:
 
 
 def cpu_has_bfloat16() -> bool:
-    private = (
-        "_is_avx512_bf16_supported",
-        "_is_amx_tile_supported",
-    )  # it has not, if they are gone
+    """The checks are private. A torch that lacks them says no."""
+    private = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")
     return any(getattr(torch.cpu, name, lambda: False)() for name in private)
 
 

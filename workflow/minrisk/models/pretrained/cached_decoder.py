@@ -14,7 +14,16 @@ from minrisk.models.layout import on_device
 
 
 @contextmanager
-def _masks_unread() -> Iterator[None]:
+def _in_place_of_sdpa(registry: Any, function: Any) -> Iterator[None]:
+    """In one of transformers' registries, which falls back on its own entry afterwards."""
+    registry["sdpa"] = function
+    try:
+        yield
+    finally:
+        del registry["sdpa"]
+
+
+def _masks_unread() -> AbstractContextManager[None]:
     """transformers reads each mask to see if it can do without, and so waits for the device."""
     from transformers.masking_utils import ALL_MASK_ATTENTION_FUNCTIONS, sdpa_mask
 
@@ -22,15 +31,10 @@ def _masks_unread() -> Iterator[None]:
         options.update(allow_is_causal_skip=False, allow_is_bidirectional_skip=False)
         return sdpa_mask(**options)
 
-    ALL_MASK_ATTENTION_FUNCTIONS["sdpa"] = whole_mask
-    try:
-        yield
-    finally:
-        del ALL_MASK_ATTENTION_FUNCTIONS["sdpa"]
+    return _in_place_of_sdpa(ALL_MASK_ATTENTION_FUNCTIONS, whole_mask)
 
 
-@contextmanager
-def _attending_in_float32() -> Iterator[None]:
+def _attending_in_float32() -> AbstractContextManager[None]:
     """For one token, a CPU's attention takes three times as long in bfloat16."""
     from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 
@@ -43,11 +47,7 @@ def _attending_in_float32() -> Iterator[None]:
         with torch.autocast("cpu", enabled=False):
             return usual(*map(widened, arguments), **{k: widened(x) for k, x in options.items()})
 
-    ALL_ATTENTION_FUNCTIONS["sdpa"] = attend
-    try:
-        yield
-    finally:
-        del ALL_ATTENTION_FUNCTIONS["sdpa"]
+    return _in_place_of_sdpa(ALL_ATTENTION_FUNCTIONS, attend)
 
 
 def _stepping(device: torch.device) -> AbstractContextManager[None]:
