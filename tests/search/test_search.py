@@ -13,6 +13,7 @@ from minrisk.search.beam import beam_search
 from minrisk.search.hypotheses import Hypotheses
 from minrisk.search.ranking import best_tokens, tokens_at
 from minrisk.search.sampling import Sampling, generate
+from minrisk.search.shared_beams import SharedBeams
 from minrisk.search.translate import translate
 from toys import MODELS, all_outputs, sentences, token_log_probs, toy_model
 
@@ -49,6 +50,19 @@ def test_translations_depend_neither_on_batching_nor_on_order(name, beam):
     backwards = sources.select(slice(None, None, -1))
     assert translate(model, backwards, Decoding(beam=beam, batch_tokens=15)) == alone[::-1]
     assert alone[3] == [END]
+
+
+@pytest.mark.parametrize("name", ["pre-norm", "general"])
+def test_length_penalties_share_one_beam_and_each_finds_what_it_finds_alone(name, monkeypatch):
+    model, sources = toy_model(name, 3), sentences([2, 4, 12, 1, 9, 4, 7, 3], 3)
+    decodings = [Decoding(beam=4, alpha=alpha) for alpha in (0, 1, 3)]
+    decodings += [Decoding(beam=4, alpha=2, length_penalty="gnmt"), Decoding(beam=2)]
+    alone = [translate(model, sources, settings) for settings in decodings]
+    assert alone[0] != alone[2]
+    encoded, encode, shared = [], model.encode, SharedBeams(decodings)
+    monkeypatch.setattr(model, "encode", lambda batch: encoded.append(batch) or encode(batch))
+    assert [translate(model, sources, x, search=shared) for x in decodings] == alone
+    assert len(encoded) == 2  # one search for each size of beam
 
 
 @torch.no_grad()

@@ -4,6 +4,9 @@ The device extends and prunes the beams. After each stretch, the host follows th
 which hypotheses have ended, and which sources are done.
 """
 
+from collections.abc import Sequence
+from itertools import product
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -122,7 +125,6 @@ class _Endings:
         self.count, self.best_score = self.count[sources], self.best_score[sources]
 
 
-@torch.no_grad()
 def beam_search(
     model: Model, memory: Memory, limits: Ints, settings: Decoding, count: int = 1
 ) -> Hypotheses:
@@ -131,19 +133,31 @@ def beam_search(
     A source is done when `beam` hypotheses have ended and none that is still running scores
     better, at its present length, than the best of them.
     """
-    beams = _Beams(model, memory, settings.beam)
-    endings = _Endings(limits, settings, model.special_ids)
+    return beam_searches(model, memory, limits, [settings], count)[0]
+
+
+@torch.no_grad()
+def beam_searches(
+    model: Model, memory: Memory, limits: Ints, penalties: Sequence[Decoding], count: int = 1
+) -> list[Hypotheses]:
+    """What `beam_search` finds with each of these, which differ only in their length penalty.
+
+    That never steers a beam: it says when to stop, and which hypothesis wins. So one serves all.
+    """
+    beams = _Beams(model, memory, penalties[0].beam)
+    endings = [_Endings(limits, settings, model.special_ids) for settings in penalties]
     for stretch in stretches(limits.max(), model.device):
-        at_limit = on_device(np.array(stretch)[:, None] + 1 == endings.limits, model.device)
-        for step in to_host([beams.advance(each) for each in at_limit]):
-            endings.follow(step)
-        going = np.flatnonzero(endings.going)
+        at_limit = on_device(np.array(stretch)[:, None] + 1 == endings[0].limits, model.device)
+        for step, each in product(to_host([beams.advance(x) for x in at_limit]), endings):
+            each.follow(step)
+        going = np.flatnonzero(np.any([each.going for each in endings], 0))
         if not len(going):
             break
-        if len(going) < len(endings.going):
+        if len(going) < len(endings[0].going):
             beams.keep(going)
-            endings.keep(going)
-    return _best(Hypotheses.join(endings.found), settings, count)
+            for each in endings:
+                each.keep(going)
+    return [_best(Hypotheses.join(each.found), each.settings, count) for each in endings]
 
 
 def _best(found: Hypotheses, settings: Decoding, count: int) -> Hypotheses:

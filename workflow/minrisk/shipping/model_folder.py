@@ -119,10 +119,11 @@ class ModelFolder:
         settings: Decoding,
         reward: RewardOfIds | None,
         on_progress: Callable[[int], None],
+        by_probability: Search = best_translations,
     ) -> list[Ids]:
         def search_of(rows: Ints) -> Search:
             if reward is None:
-                return best_translations
+                return by_probability
             search = mbr_translations if settings.mbr else reranked_translations
             return partial(search, reward=reward, texts=texts and [texts[row] for row in rows])
 
@@ -145,8 +146,12 @@ class ModelFolder:
         settings: Decoding,
         ids: Sequences | None = None,
         on_progress: Callable[[int, int], None] = lambda done, total: None,
+        by_probability: Search = best_translations,
     ) -> list[Translation]:
-        """Of raw text. `ids` are the lines' own, if they are from a binarised split."""
+        """Of raw text. `ids` are the lines' own, if they are from a binarised split.
+
+        `by_probability` searches a batch, unless a reward chooses among its candidates.
+        """
         reader, reward = self.reader(settings), self._reward(settings)
 
         def search(sentences: list[Sentence]) -> list[Ids]:
@@ -155,7 +160,9 @@ class ModelFolder:
                 for x in sentences
             ]
             sources, total = sources_of(sentences), len(sentences)
-            return self._search(sources, texts, settings, reward, lambda x: on_progress(x, total))
+            return self._search(
+                sources, texts, settings, reward, lambda x: on_progress(x, total), by_probability
+            )
 
         return translate_lines(reader, lines, search, ids)
 

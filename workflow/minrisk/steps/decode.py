@@ -2,30 +2,17 @@
 
 import time
 
-from minrisk.config.base import parse
-from minrisk.config.decoding import Decoding
 from minrisk.data.binary import BinarySplit, read_sources
-from minrisk.jobs.evaluation import DecodeRequest, TuneDecodingRequest
-from minrisk.models.wide_products import widen_products
-from minrisk.shipping.devices import choose_device
-from minrisk.shipping.model_folder import ModelFolder
+from minrisk.jobs.evaluation import DecodeRequest
 from minrisk.steps.command import log
 from minrisk.steps.runner import run_step
-from minrisk.storage import read_json, write_lines
-
-
-def load_on_device(request: DecodeRequest | TuneDecodingRequest) -> ModelFolder:
-    """Several models are an ensemble."""
-    device = choose_device(request.threads, request.allow_cpu)
-    widen_products(device)
-    return ModelFolder.load_ensemble(request.model).to(device)
+from minrisk.steps.searching import decoding_of, load_on_device
+from minrisk.storage import write_lines
 
 
 def decode(request: DecodeRequest) -> None:
-    folder = load_on_device(request)
-    given = request.settings.model_dump(exclude_unset=True)
-    changes = read_json(request.tuned)[0]["decode"] if request.tuned else given
-    settings = parse(Decoding, folder.decoding.model_dump() | changes, "settings")
+    folder = load_on_device(request, request.model)
+    settings = decoding_of(folder, request.settings, request.tuned)
     ids = BinarySplit(request.test, folder.codec).sources
     sources, reader = read_sources(request.test, folder.codec), folder.reader(settings)
     started = shown = time.monotonic()

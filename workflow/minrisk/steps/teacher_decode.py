@@ -6,7 +6,6 @@ The folder OUTPUT holds the pairs as a binarised split, and in text/ as tokenise
 from collections.abc import Iterator
 from itertools import islice
 
-from minrisk.config.base import parse
 from minrisk.config.decoding import Decoding
 from minrisk.data import binary
 from minrisk.data.codec import Codec
@@ -15,11 +14,11 @@ from minrisk.data.tokenizers import Tokenizer, for_raw_text
 from minrisk.jobs.training import TeacherDecodeRequest
 from minrisk.models.base import TokenCost
 from minrisk.search.lines import Translation
-from minrisk.shipping.devices import choose_device
 from minrisk.shipping.model_folder import ModelFolder
 from minrisk.steps.command import log
 from minrisk.steps.runner import run_step
-from minrisk.storage import link, read_json, staged_folder, write_json, writing
+from minrisk.steps.searching import decoding_of, load_on_device
+from minrisk.storage import link, staged_folder, write_json, writing
 
 CHUNK_LINES = 10_000
 
@@ -43,11 +42,8 @@ def _operations(
 
 
 def teacher_decode(request: TeacherDecodeRequest) -> None:
-    device = choose_device(request.threads, request.allow_cpu)
-    teacher, codec = ModelFolder.load(request.model).to(device), Codec(request.subwords)
-    given = request.settings.model_dump(exclude_unset=True)
-    changes = read_json(request.tuned)[0]["decode"] if request.tuned else given
-    settings = parse(Decoding, teacher.decoding.model_dump() | changes, "settings")
+    teacher, codec = load_on_device(request, [request.model]), Codec(request.subwords)
+    settings = decoding_of(teacher, request.settings, request.tuned)
     sources = read_own_lines(request.tokenized / binary.RAW_SOURCES)
     tokenizer = Tokenizer(for_raw_text(codec.text), codec.text.target)
     cost, pairs, empty, operations = teacher.model.token_cost(), 0, 0, 0.0

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from minrisk.config.base import parse
 from minrisk.config.decoding import Decoding
 from minrisk.data.binary import BinarySplit, read_references, read_sources
 from minrisk.data.reading import Ids, Sentence
@@ -12,10 +11,9 @@ from minrisk.metrics.variety import variety
 from minrisk.models.base import Model
 from minrisk.search.lines import sources_of, translate_lines
 from minrisk.search.translate import sampled_translations, translate
-from minrisk.shipping.devices import choose_device
-from minrisk.shipping.model_folder import ModelFolder
 from minrisk.steps.command import log
 from minrisk.steps.runner import run_step
+from minrisk.steps.searching import decoding_of, load_on_device
 from minrisk.storage import write_json
 
 SAMPLES = 4  # for a model that has no styles to match
@@ -27,14 +25,12 @@ def _sampled(model: Model, seed: int, sentences: list[Sentence]) -> list[Ids]:
 
 
 def try_styles(request: TryStylesRequest) -> None:
-    folder = ModelFolder.load(request.model)
-    model = folder.to(choose_device(request.threads, request.allow_cpu)).model
-    ids = BinarySplit(request.test, folder.codec).sources
+    folder = load_on_device(request, [request.model])
+    model, ids = folder.model, BinarySplit(request.test, folder.codec).sources
     sources = read_sources(request.test, folder.codec)
-    chosen = folder.decoding.model_dump() | request.settings.model_dump(exclude_unset=True)
-    reader, outputs = folder.reader(parse(Decoding, chosen, "settings")), {}
+    reader, outputs = folder.reader(decoding_of(folder, request.settings)), {}
     if model.styles > 1:
-        styles = (parse(Decoding, chosen | {"style": n}, "settings") for n in range(model.styles))
+        styles = (decoding_of(folder, request.settings, style=n) for n in range(model.styles))
         outputs["styles"] = [folder.translate_lines(sources, settings, ids) for settings in styles]
     outputs["samples"] = [
         translate_lines(reader, sources, partial(_sampled, model, seed), ids)

@@ -12,9 +12,10 @@ from minrisk.jobs.evaluation import TuneDecodingRequest
 from minrisk.metrics.eval_set import read_eval_set
 from minrisk.metrics.resampling import Measured
 from minrisk.metrics.scorers import build_scorer, shown
+from minrisk.search.shared_beams import SharedBeams
 from minrisk.steps.command import log
-from minrisk.steps.decode import load_on_device
 from minrisk.steps.runner import run_step
+from minrisk.steps.searching import load_on_device
 from minrisk.storage import write_json
 
 
@@ -27,14 +28,15 @@ def _what_differs(decodings: list[Decoding]) -> list[dict[str, Any]]:
 
 
 def tune_decoding(request: TuneDecodingRequest) -> None:
-    asked, folder = request.settings, load_on_device(request)
+    asked, folder = request.settings, load_on_device(request, request.model)
     sources = BinarySplit(request.valid, folder.codec).sources
     count = min(asked.sentences or len(sources), len(sources))
     lines = np.linspace(0, len(sources) - 1, count).astype(int)
     text = read_eval_set(request.valid, asked.language).select(lines.tolist())
     scorer, trials = build_scorer(asked.metric, text, str(folder.model.device)), []
+    ids, beams = sources.select(lines), SharedBeams(asked.decodings)
     for decoding, values in zip(asked.decodings, _what_differs(asked.decodings), strict=True):
-        outputs = folder.translate_lines(text.sources or [], decoding, sources.select(lines))
+        outputs = folder.translate_lines(text.sources or [], decoding, ids, by_probability=beams)
         score = Measured.of([x.text for x in outputs], scorer).score
         log.info("%s: validation %s %s", values, scorer.key, shown(scorer.key, score))
         trials.append((score, {"values": values, "decode": decoding.model_dump(mode="json")}))
