@@ -60,6 +60,17 @@ def test_a_terminal_gets_bars_and_each_warning_once(tasks):
     assert shown.count("WARNING: [bold] is text") == 1
 
 
+def test_an_interrupted_study_is_not_shown_as_complete(tasks, monkeypatch):
+    monkeypatch.setattr("minrisk.orchestration.display.SECONDS_BETWEEN_LINES", (0, 0))
+    stopped = [replace(task, state="stopped") for task in tasks.values()]
+    screen, deadline = io.StringIO(), time.monotonic() + 30
+    display = Display(Console(file=screen, _environ={}), Agenda(stopped, cores=1))
+    while not screen.getvalue() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    display.close()
+    assert screen.getvalue().startswith(f"study [{' ' * 20}] 0/{len(stopped)} jobs, stopping\n")
+
+
 def test_a_test_split_is_named_as_users_name_it(tasks):
     job = tasks["binarize toy, test news"].job
     assert replace(job, names={"dataset": "a", "split": "test-test"}).label == "binarize a, test"

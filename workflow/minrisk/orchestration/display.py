@@ -157,6 +157,8 @@ class Display:
             count += f", {waiting} in the queue"
         if TRIAL_VARIABLE in os.environ:
             return done / max(len(self.watched), 1), count, "rehearsing"
+        if any(shown.state == "stopped" for shown in self.watched):
+            return done / len(self.watched), count, "stopping"
         left = self.forecast.seconds_left({x.task: x.pace for x in self.watched if x.pace})
         if left is None:
             return 0.0, count, "time left: not known yet"
