@@ -1,17 +1,9 @@
 """Stops a study that would take weeks from starting on a machine without a GPU."""
 
-import shutil
-import subprocess
-
+from minrisk.cards import ask_cards
 from minrisk.errors import UserError
 from minrisk.orchestration.tasks import Task
 from minrisk.planning.experiment import Experiment
-
-
-def _has_gpu() -> bool:
-    if not shutil.which("nvidia-smi"):
-        return False
-    return b"GPU" in subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout
 
 
 def refuse_weeks_on_a_cpu(experiment: Experiment, tasks: list[Task]) -> None:
@@ -19,7 +11,7 @@ def refuse_weeks_on_a_cpu(experiment: Experiment, tasks: list[Task]) -> None:
     for name in (task.job.names["study"] for task in tasks if task.job.rule == "table"):
         study = experiment.config.studies[name]
         too_large = study.cost and training & set(study.runs)
-        if too_large and not experiment.config.allow_cpu and not _has_gpu():
+        if too_large and not experiment.config.allow_cpu and not ask_cards("name"):
             raise UserError(
                 f"the study '{name}' is too large for a machine without a GPU. {study.cost}\n"
                 "Here, try `demo` (minutes) or `thesis-small` (about an hour). On a cluster, "

@@ -1,9 +1,8 @@
 """Why a GPU cannot be used, and which install of torch would mend that."""
 
-import shutil
-import subprocess
-
 import torch
+
+from minrisk.cards import ask_cards
 
 CUDA_12_BUILD = "https://download.pytorch.org/whl/cu126"
 # CUDA 13 needs this driver, and has no kernels for older GPUs, such as the V100 and the P100.
@@ -23,12 +22,8 @@ def cuda_fault() -> str | None:
 
 
 def driver_and_capability() -> tuple[int, float] | None:
-    if not shutil.which("nvidia-smi"):
-        return None
-    query = ["nvidia-smi", "--query-gpu=driver_version,compute_cap", "--format=csv,noheader"]
-    answer = subprocess.run(query, capture_output=True, text=True, check=False).stdout
     try:
-        driver, capability = answer.splitlines()[0].split(",")
+        driver, capability = ask_cards("driver_version", "compute_cap")[0]
         return int(driver.partition(".")[0]), float(capability)
     except (IndexError, ValueError):
         return None

@@ -1,10 +1,8 @@
 """Which cards a study's pretrained models fit, from their config.json alone."""
 
-import shutil
-import subprocess
-
 from tabulate import tabulate
 
+from minrisk.cards import ask_cards
 from minrisk.jobs.needs import need_of, size_of
 from minrisk.jobs.training import TrainRequest
 from minrisk.orchestration.doctor.findings import memory_limit
@@ -15,11 +13,8 @@ HEADINGS = ("job", "weights", "each card", "fits a card of", "host")
 
 
 def _local_card_bytes() -> int | None:
-    if not shutil.which("nvidia-smi"):
-        return None
-    query = ["nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
-    answer = subprocess.run(query, capture_output=True, text=True, check=False).stdout
-    return min((int(x) * 2**20 for x in answer.split() if x.isdecimal()), default=None)
+    sizes = (card[0] for card in ask_cards("memory.total"))
+    return min((int(x) * 2**20 for x in sizes if x.isdecimal()), default=None)
 
 
 def _name(task: Task) -> str:
