@@ -252,8 +252,12 @@ def test_a_run_whose_start_was_not_scored_never_helped():
 
 def test_a_collapse_is_a_warning_unless_the_reward_is_the_constant_controls():
     collapse = {"collapse": {"step": 9, "signs": ["it fell"]}}
-    fallen = {(run, 1): collapse for run in ("toy-mrt.constant", "toy-mrt.more-mle")}
-    report = report_of(write_study("studies: {toy: {controls: true}}", {}, fallen))
+    fallen = {(run, 1): collapse for run in ("toy-mrt.constant", "toy-mrt.more-mle", "own")}
+    config = """
+        studies: {toy: {controls: true, runs: [toy_mle, toy-mrt, own]}}
+        runs: {own: {init: toy_mle, objective: {name: reinforce, reward: constant, baseline: none}}}
+    """
+    report = report_of(write_study(config, {}, fallen))
     assert [x.split(" collapsed")[0] for x in report.alerts] == ["More MLE"]
 
 

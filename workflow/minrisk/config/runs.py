@@ -105,6 +105,9 @@ class Training(Settings):
     def processes(self) -> int:
         return self.gpus * self.nodes
 
+    def recomputes(self, is_large: bool) -> bool:
+        return is_large if self.recompute is None else self.recompute
+
     def validation_interval(self, steps: int, steps_per_epoch: float) -> int:
         """By default an epoch for a run in epochs, else a fifth of the run."""
         by_epoch = self.epochs and math.ceil(steps_per_epoch)

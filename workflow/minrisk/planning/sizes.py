@@ -101,7 +101,7 @@ def training_need(size: Size, run: Training, teacher: Size | None = None) -> Nee
     if teacher:
         fixed += teacher.share(teacher.published_bytes, processes, teacher.published_bytes)
     chunk = run.chunk_tokens or GPU_CHUNK_TOKENS
-    recomputes = size.weights > LARGE if run.recompute is None else run.recompute
+    recomputes = run.recomputes(size.weights > LARGE)
     kept = 4 * size.layers + LAYER_BYTES if recomputes else LAYER_BYTES * size.layers
     searched = CACHED_PER_SCORED_TOKEN * chunk * size.cached_bytes
     working = max(chunk * (kept * size.width + size.cached_bytes), searched)

@@ -60,6 +60,6 @@ def alerts(results: Results, splits: list[Row]) -> list[str]:
         name, models = results.name(system), results.models_of(system)
         found += _of_seeds(models, name)
     for result in results.trained:
-        if not result.request.run.endswith(".constant"):  # it may well fall apart: see its flags
+        if not result.models[0].is_unrewarded:  # it may well fall apart: see its flags
             found += _of_model(result, results.name(result.request.run))
     return list(dict.fromkeys(found))

@@ -75,7 +75,7 @@ def plot_diagnostics(results: Results) -> Figure | None:
             steps, values = _series(result, split, figure)
             reward = result.models[0].provenance["settings"]["objective"].get("reward", {})
             if figure == "reward" and values:
-                if reward["name"] == "constant":
+                if result.models[0].is_unrewarded:
                     continue
                 values = [value / reward["scale"] for value in values]
             if split == "train":  # one batch says more about its sentences than about the model

@@ -102,6 +102,12 @@ class Model:
             TypeAdapter(Selection).validate_python(self.provenance["settings"]["select"])
         )
 
+    @property
+    def is_unrewarded(self) -> bool:
+        """Whether its reward is the constant one, as a control's is."""
+        reward = self.provenance["settings"]["objective"].get("reward", {})
+        return bool(reward.get("name") == "constant")
+
     def reward_at(self, step: int) -> float | None:
         """On the validation set."""
         points = (x for x in (*self.curves["valid"], self.provenance["best"]) if x["step"] == step)
@@ -178,9 +184,7 @@ class Result:
     @property
     def reward_never_varied(self) -> bool:
         """Though it was meant to."""
-        records = [model.provenance for model in self.models]
-        flagged = (x["settings"]["objective"] for x in records if x.get("constant_reward"))
-        return any(objective["reward"]["name"] != "constant" for objective in flagged)
+        return any(x.provenance.get("constant_reward") and not x.is_unrewarded for x in self.models)
 
     def row(self, metrics: list[str]) -> dict[str, Any]:
         request, paper = self.request, self.request.paper

@@ -73,7 +73,7 @@ def _prepare_pretrained(job: Job, folder: ModelFolder, processes: ProcessGroup) 
     assert isinstance(model, PretrainedModel)
     if is_large(model):  # kept blocks would leave gaps in the heap at each of its many layers
         reuse_freed_memory(largest_block=2**18)
-    if is_large(model) if run.recompute is None else run.recompute:
+    if run.recomputes(is_large(model)):
         recompute(model.layers())
     if run.lora and model.frame.new_rows:
         model.new_rows = NewRows(model.network, list(model.frame.new_rows))
