@@ -56,7 +56,10 @@ def test_defaults_follow_the_start_and_stay_out_of_the_rerun_key():
 def test_mle_written_like_the_default_mrt_trains_as_far():
     runs = plan(risk="{init: native}", more="{like: risk, objective: mle}").runs
     assert runs["risk"].objective.reward.name == "corpus-bleu"
-    assert runs["more"].model_copy(update={"objective": runs["risk"].objective}) == runs["risk"]
+    of_rewards = {"objective", "guard_points"}
+    assert runs["more"].model_dump(exclude=of_rewards) == runs["risk"].model_dump(
+        exclude=of_rewards
+    )
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import torch
 from sacrebleu.metrics import BLEU, CHRF
 from safetensors.torch import load_file
 
+from minrisk.config.presets import Presets
 from minrisk.config.rewards import RewardSettings
 from minrisk.data.lines import read_lines
 from minrisk.metrics.rewards import text_reward
@@ -73,6 +74,19 @@ def test_a_wrong_word_costs_little_only_while_the_corpus_is_short(length, pays):
     )
     assert right > max(short, padded)
     assert (short - padded < 0.1 * (right - short)) == pays
+
+
+def test_the_default_grpo_never_prefers_a_padded_line_in_a_short_corpus():
+    """Its advantages have one size, however little the padding earns."""
+    settings = Presets().resolve({"objective": "grpo"}, "run", finetuning=True).objective.reward
+    lines = ["cat", "cat x", *garbled(REFERENCES, 0, 0.85)]
+    references = ["cat", "cat", *REFERENCES]
+    right, padded = text_reward(settings, "en")(None, lines, references)[:2]
+    assert right > padded
+    right, padded = text_reward(RewardSettings(name="corpus-bleu"), "en")(None, lines, references)[
+        :2
+    ]
+    assert right < padded
 
 
 def test_shrinking_samples_make_length_pay_until_the_next_validation_measures_it():

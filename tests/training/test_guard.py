@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from minrisk.config.presets import Presets
 from minrisk.config.rewards import RewardSettings
 from minrisk.metrics.eval_set import EvalSet
 from minrisk.storage import read_json
@@ -54,6 +55,14 @@ def test_the_watched_metric_is_never_one_that_was_trained_on():
         return Guard(EvalSet("de", SOURCES, [REFERENCES]), reward, 3).metric
 
     assert [watched("bleu"), watched("chrf"), watched("gleu", "chrf")] == ["chrf", "bleu", "ter"]
+
+
+@pytest.mark.parametrize(("fall", "is_kept"), [(0.4, True), (2.5, False)])
+def test_the_default_mrt_may_not_pay_for_its_bleu_with_much_chrf(fall, is_kept):
+    run = Presets().resolve({"objective": "mrt"}, "run", finetuning=True)
+    guard = Guard(EvalSet("de", SOURCES, [REFERENCES]), run.objective.reward, run.guard_points)
+    start, now = {"reward": 0.311, "chrf": 52.8}, {"reward": 0.313, "chrf": 52.8 - fall}
+    assert (not guard.signs(start, now)) == is_kept
 
 
 def test_a_reward_that_rises_while_chrf_falls_does_not_get_its_checkpoint(train):

@@ -156,6 +156,8 @@ class Presets:
             checked["objective"] = checked["objective"].model_copy(update={"reward": reward})
             if reward.goes_beyond_bleu or reward.name == "corpus-chrf":
                 layers.append({"select": "reward" if reward.goes_beyond_bleu else "chrf"})
+            if reward.name == "corpus-bleu":
+                layers.append(built_in()["rewarding"]["corpus-bleu"])
             if any(leaf.name == "length" for leaf in reward.leaves()):
                 layers.append(built_in()["rewarding"]["length"])
         layers += [part.defaults for part in parts.values()]

@@ -106,7 +106,8 @@ objectives:
   self-training: {kind: mle, self_training: 5}
   mrt: {kind: mrt, samples: 8, epsilon: 0.02, reward: {name: corpus}}
   reinforce: {kind: reinforce}
-  grpo: {kind: grpo, samples: 6, epsilon: 0.02, reward: {name: corpus}}
+  # Not `corpus`: GRPO scales each group alike, so the little that padding earns counts as much as a right word.
+  grpo: {kind: grpo, samples: 6, epsilon: 0.02, reward: {name: gleu}}
   dpo: {kind: dpo, samples: 6, reward: {name: chrf}, beta: 0.7}
   cpo: {kind: cpo, samples: 6, reward: {name: chrf}, epsilon: 0.02}
   best-of-n: {kind: best-of-n, samples: 6, reward: {name: chrf}, epsilon: 0.02}
@@ -161,11 +162,13 @@ finetuning:
 # An objective's settings where it gives none of its own. A reward without references says nothing
 # of most of a translation, so `kl` holds the rest. `epsilon` is for the built-in rewards beyond
 # n-grams, which should rank translations and not accidents. A translation of another `length` cannot
-# match its reference as well, so the guard allows it more.
+# match its reference as well, so the guard allows it more. BLEU's slope pays for padding a short output,
+# which only chrF shows, so there the guard allows less.
 rewarding:
   without-references: {kl: 0.05}
   beyond-ngrams: {epsilon: 0.02}
   length: {guard_points: 8}
+  corpus-bleu: {guard_points: 1}
 
 # Laid over `finetuning`, where they apply: for `all` objectives, for `mle`, for training on `rewards`,
 # or for one such preset. MLE goes as far as MRT, so that a control written with `like` is a fair one.

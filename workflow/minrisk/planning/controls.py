@@ -48,7 +48,10 @@ def needs_controls(run: Run) -> bool:
 
 def unused_by_training(run: Run) -> set[str]:
     """The settings of a run that do not shape its weights, or that only name its inputs."""
-    guard = set() if run.objective.rewarded_by else {"guard", "guard_points"}
+    reward = run.objective.rewarded_by
+    guard = set() if reward else {"guard", "guard_points"}
+    if reward and reward.name == "constant":  # the points apply only once a reward has risen
+        guard = {"guard_points"}
     return OPERATIONAL | guard | (Run.model_fields.keys() - Training.model_fields.keys())
 
 
