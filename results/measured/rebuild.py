@@ -83,7 +83,8 @@ def against_rivals(evidence: Evidence) -> str:
 def _headline(study: str, evidence: Evidence) -> list[str]:
     entry, found, metric = evidence.entry, evidence.differences, evidence.entry["metric"]
     best = min(range(len(found)), key=lambda place: found[place].gain)
-    where = f", on {entry['test']}" if len(verdicts(study)) > 1 else ""
+    tests = {each.entry["test"] for each in verdicts(study)}
+    where = f", on {entry['test']}" if len(tests) > 1 else ""
     return [
         f"[{entry['name']}](docs/results.md#{study}){where}",
         metric_title(metric),

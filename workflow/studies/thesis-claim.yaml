@@ -4,7 +4,7 @@ studies:
   thesis-claim:
     runs: [talks-lstm, talks-lstm-thesis-mrt, talks-lstm-mrt]
     seeds: auto
-    controls: true
+    controls: {talks-lstm-mrt: auto}
     names: {talks-lstm: MLE, talks-lstm-thesis-mrt: The thesis's MRT, talks-lstm-mrt: The default MRT}
     note: "Scaled down: at most 60,000 pairs, a small bi-LSTM, and one epoch of the thesis's MRT."
 
