@@ -56,10 +56,8 @@ def test_defaults_follow_the_start_and_stay_out_of_the_rerun_key():
 def test_mle_written_like_the_default_mrt_trains_as_far():
     runs = plan(risk="{init: native}", more="{like: risk, objective: mle}").runs
     assert runs["risk"].objective.reward.name == "corpus-bleu"
-    of_rewards = {"objective", "guard_points"}
-    assert runs["more"].model_dump(exclude=of_rewards) == runs["risk"].model_dump(
-        exclude=of_rewards
-    )
+    of_mrt = {"objective": runs["risk"].objective, "guard_points": 1}
+    assert runs["more"].model_copy(update=of_mrt) == runs["risk"]
 
 
 @pytest.mark.parametrize(

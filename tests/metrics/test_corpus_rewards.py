@@ -81,11 +81,10 @@ def test_the_default_grpo_never_prefers_a_padded_line_in_a_short_corpus():
     settings = Presets().resolve({"objective": "grpo"}, "run", finetuning=True).objective.reward
     lines = ["cat", "cat x", *garbled(REFERENCES, 0, 0.85)]
     references = ["cat", "cat", *REFERENCES]
-    right, padded = text_reward(settings, "en")(None, lines, references)[:2]
+    right, padded, *_ = text_reward(settings, "en")(None, lines, references)
     assert right > padded
-    right, padded = text_reward(RewardSettings(name="corpus-bleu"), "en")(None, lines, references)[
-        :2
-    ]
+    slope = text_reward(RewardSettings(name="corpus-bleu"), "en")
+    right, padded, *_ = slope(None, lines, references)
     assert right < padded
 
 
