@@ -1,38 +1,66 @@
-# The adapted t5-small, trained to fit the source's length.
+# The adapted t5-small, trained to fit the source's length: by MLE on the references that fit, and then by MRT.
 
 studies:
   fit-length:
-    runs: [chat-adapted, chat-fit-length, chat-fitting-mle, chat-reranked, chat-fit-reranked]
+    runs:
+      - chat-adapted
+      - chat-reranked
+      - chat-fitting-mle
+      - chat-fitting-reranked
+      - chat-more-fitting-mle
+      - chat-fit-length
+      - chat-fit-reranked
     seeds: auto
     controls:
-      chat-fit-length: [auto, chat-fitting-mle, chat-reranked]
-      chat-fit-reranked: chat-reranked
+      chat-fit-length: [auto, chat-more-fitting-mle, chat-reranked]
+      chat-fit-reranked: [chat-reranked, chat-fitting-reranked]
     metrics: [length, chrf]
     names:
       chat-adapted: Adapted t5-small
-      chat-fit-length: GRPO on chrF and length
+      chat-reranked: Adapted t5-small, reranked
       chat-fitting-mle: MLE on the references that fit
-      chat-reranked: Beam 5, reranked by length
-      chat-fit-reranked: GRPO, then reranked by length
+      chat-fitting-reranked: That MLE, reranked
+      chat-more-fitting-mle: More MLE on the references that fit
+      chat-fit-length: MRT on chrF and length
+      chat-fit-reranked: MRT, reranked
 
 runs:
   chat-adapted: {like: chat-t5-lora, seed: 1}
-  chat-fit-length:
+  chat-fitting-mle:
     init: chat-adapted
-    objective:
-      name: grpo
-      reward: {name: sum, parts: {meaning: chrf, fit: length}}
+    dataset: chat-fitting
+    objective: mle
     lora: 16
-    lr: 1.0e-3
+    lr: 2.0e-3
     steps: 500
     batch_sentences: 12
     sort_batches: 4
     max_length: 24
     valid_sentences: 200
     validate_every: 100
-  chat-fitting-mle:
-    {like: chat-fit-length, dataset: chat-fitting, objective: mle, lr: 2.0e-3, select: length}
+    select: length
+    seed: 1
+  chat-more-fitting-mle: {like: chat-fitting-mle, init: chat-fitting-mle, lr: 5.0e-4, seed: null}
+  chat-fit-length:
+    init: chat-fitting-mle
+    dataset: chat
+    objective:
+      name: mrt
+      candidates: beam
+      samples: 6
+      epsilon: 0
+      reward: {name: sum, parts: {meaning: chrf, fit: {name: length, weight: 1.5}}}
+    lora: 16
+    lr: 4.0e-4
+    steps: 150
+    batch_sentences: 12
+    sort_batches: 4
+    max_length: 24
+    valid_sentences: 200
+    validate_every: 75
+    select: length
   chat-reranked: {reuse: chat-adapted, decode: {beam: 5, rerank: length}}
+  chat-fitting-reranked: {reuse: chat-fitting-mle, decode: {beam: 5, rerank: length}}
   chat-fit-reranked: {reuse: chat-fit-length, decode: {beam: 5, rerank: length}}
 
 datasets:
