@@ -18,8 +18,9 @@ def gains(workload: Workload, mirror: Path | None) -> Iterator[Row]:
         (["onednn"], workload.training(TRANSFORMER, "float32")),
         (["own_gradient", "dropout", "attention", "short_softmax", "kept_memory"], training),
         (["deferred_gradients"], workload.training(LSTM, "float32")),
-        (["workers", "packing", "numpy_argmax"], workload.whole_file(beam=1)),
+        (["workers", "packing", "numpy_argmax", "greedy_batches"], workload.whole_file(beam=1)),
         (["cache_in_place", "best_by_blocks"], beam),
+        (["logits_in_parts"], beam | {"vocabulary": 32_000}),
         (["draw_by_blocks", "shared_prefixes"], sampling),
         (["float32_steps"], adapting),
     ]

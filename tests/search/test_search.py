@@ -94,6 +94,26 @@ def test_best_tokens_equal_topk(size, count):
     assert torch.equal(best_tokens(scores, count)[1], scores.topk(min(count, size)).indices)
 
 
+def test_best_tokens_are_distinct_where_few_are_possible():
+    scores = torch.full((3, 1001), -torch.inf)
+    scores[0, [3, 5]], scores[1, 1000] = torch.tensor([1.0, 2.0]), 0.0
+    values, tokens = best_tokens(scores, 6)
+    assert torch.equal(values, scores.topk(6).values)
+    assert torch.equal(values, scores.gather(1, tokens))
+    assert [len(set(row)) for row in tokens.tolist()] == [6] * 3
+
+
+@pytest.mark.parametrize("beam", [1, 3])
+def test_an_output_layer_in_parts_changes_no_translation(beam, monkeypatch):
+    model, sources, rows = toy_model("pre-norm"), sentences([2, 9, 4, 7, 3, 5, 8]), []
+    whole, logits = translate(model, sources, Decoding(beam=beam)), model.logits
+    monkeypatch.setattr("minrisk.search.ranking.MOST_LOGITS", 0)
+    monkeypatch.setattr("minrisk.search.ranking.FEWEST_ROWS", 2)
+    monkeypatch.setattr(model, "logits", lambda x: rows.append(len(x)) or logits(x))
+    assert translate(model, sources, Decoding(beam=beam)) == whole
+    assert max(rows) == 2
+
+
 @pytest.mark.parametrize("size", [5, 128, 256, 1001])
 def test_sampling_by_blocks_equals_a_plain_running_sum(size):
     torch.manual_seed(0)

@@ -51,6 +51,8 @@ PLAIN_WAYS = {
     "cache_in_place": ("models.native.attention:SelfAttention", "step", _step),
     "numpy_argmax": ("search.sampling", "best_token", lambda x: x.argmax(1)),
     "best_by_blocks": ("search.beam", "best_tokens", torch.topk),
+    "logits_in_parts": ("search.ranking", "MOST_LOGITS", 2**60),
+    "greedy_batches": ("search.translate", "GREEDY_BATCHES", 1),
     "draw_by_blocks": ("search.sampling", "tokens_at", _tokens_at),
     "shared_prefixes": ("models.native.transformer", "shared_prefixes", lambda *_: None),
     "float32_steps": (

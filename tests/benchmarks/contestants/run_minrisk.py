@@ -15,6 +15,7 @@ from minrisk.config.presets import Presets
 from minrisk.data.lengths import LengthLimits
 from minrisk.data.sequences import Sequences
 from minrisk.data.special_ids import END
+from minrisk.models import build_model
 from minrisk.models.fixed_weights import searching
 from minrisk.objectives.means import RunningMeans
 from minrisk.run_state import RunState
@@ -46,6 +47,8 @@ def prepare(task: Task) -> Round:
 
         return update
 
+    if run.model and (size := task["vocabulary"]) != model.vocabulary_size:
+        model = build_model(run.model, size, size).to(device)
     model.eval().limits = LengthLimits(ratio=0, margin=task["steps"])
     with torch.no_grad():
         model.output_table[END] = 0  # so it never ends a sentence early

@@ -49,4 +49,4 @@ def unnormalized_probs_(logits: Tensor) -> Tensor:
 
 def exp_below_(logits: Tensor, peaks: Tensor) -> Tensor:
     """exp(logits - peaks), in place. A CPU takes half as long for a power of two."""
-    return logits.sub_(peaks).mul_(LOG2_E).exp2_()
+    return torch.add(peaks * -LOG2_E, logits, alpha=LOG2_E, out=logits).exp2_()

@@ -18,7 +18,7 @@ from minrisk.models.base import Memory, Model
 from minrisk.models.layout import on_device
 from minrisk.models.softmax import exp_below_
 from minrisk.search.hypotheses import Hypotheses
-from minrisk.search.ranking import ban_, best_tokens
+from minrisk.search.ranking import ban_, best_tokens, part_rows
 from minrisk.search.stretches import stretches, to_host
 
 
@@ -61,7 +61,10 @@ class _Beams:
         # A row can end in only so many ways, so this count leaves `beam` to go on with.
         count = self.beam + len(special.ends)
         must_end = at_limit[:, None].expand(-1, width).flatten()
-        values, tokens = _next_tokens(self.model.logits(states), must_end, count, special)
+        rows = part_rows(self.model, len(states))
+        parts = zip(states.split(rows), must_end.split(rows), strict=True)
+        found = [_next_tokens(self.model.logits(x), ends, count, special) for x, ends in parts]
+        values, tokens = map(torch.cat, zip(*found, strict=True))
         totals = (self.totals.reshape(-1, 1) + values).view(sources, -1)
         tokens = tokens.reshape(sources, -1)
         unended = totals.clone()

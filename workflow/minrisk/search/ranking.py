@@ -1,9 +1,24 @@
 """Finds tokens in each row, block by block instead of through the whole vocabulary."""
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
+
+from minrisk.models.base import Model
 
 BLOCK = 32
+MOST_LOGITS, FEWEST_ROWS = 2**21, 128  # of a part
+
+
+def part_rows(model: Model, rows: int) -> int:
+    """How many of a step's rows go through the output layer together.
+
+    On a CPU, logits too large for the memory that glibc keeps take twice as long to write.
+    """
+    if model.device.type != "cpu" or model.is_sharded:  # its processes make the same calls
+        return rows
+    return max(FEWEST_ROWS, MOST_LOGITS // model.vocabulary_size // 8 * 8)
 
 
 def ban_(scores: Tensor, tokens: tuple[int, ...], value: float) -> Tensor:
@@ -20,6 +35,16 @@ def best_token(scores: Tensor) -> Tensor:
     return torch.from_numpy(scores.numpy().argmax(1))
 
 
+def _places_of_best(scores: Tensor, count: int) -> Tensor:
+    """`scores.topk(count).indices`. A few vectorised searches cost less than one of `topk`'s."""
+    left = scores.clamp(min=torch.finfo(scores.dtype).min).numpy()  # so none is found twice
+    places, rows = np.empty((len(left), count), np.int64), np.arange(len(left))
+    for rank in range(count):
+        places[:, rank] = left.argmax(1)
+        left[rows, places[:, rank]] = -np.inf
+    return torch.from_numpy(places)
+
+
 def best_tokens(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """`scores.topk(count)`. On a CPU a maximum is far cheaper than a search, and the best tokens
     all lie in the `count` blocks with the largest maxima, so only those are searched."""
@@ -28,11 +53,14 @@ def best_tokens(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
     if scores.device.type != "cpu" or blocks < 4 * count:
         values, tokens = scores.topk(min(count, size))
         return values, tokens
-    chosen = scores[:, : blocks * BLOCK].unflatten(1, (blocks, BLOCK)).amax(2).topk(count).indices
-    inside = (chosen[:, :, None] * BLOCK + torch.arange(BLOCK)).flatten(1)
-    columns = torch.cat([inside, torch.arange(blocks * BLOCK, size).expand(rows, -1)], 1)
-    values, places = scores.gather(1, columns).topk(count)
-    return values, columns.gather(1, places)
+    whole = scores[:, : blocks * BLOCK].unflatten(1, (blocks, BLOCK))
+    chosen = _places_of_best(whole.amax(2), count)
+    inside = torch.from_numpy(whole.numpy()[np.arange(rows)[:, None], chosen.numpy()])
+    # What follows the last whole block is searched as one more.
+    searched = torch.cat([inside.flatten(1), scores[:, blocks * BLOCK :]], 1)
+    chosen = functional.pad(chosen, (0, 1), value=blocks)
+    places = _places_of_best(searched, count)
+    return searched.gather(1, places), chosen.gather(1, places // BLOCK) * BLOCK + places % BLOCK
 
 
 def tokens_at(probs: Tensor, rows: Tensor, shares: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from minrisk.models.base import Memory, Model
 from minrisk.models.layout import on_device
 from minrisk.models.softmax import unnormalized_probs_
 from minrisk.search.hypotheses import Hypotheses
-from minrisk.search.ranking import ban_, best_token, best_tokens, tokens_at
+from minrisk.search.ranking import ban_, best_token, best_tokens, part_rows, tokens_at
 from minrisk.search.stretches import stretch_length, stretches, to_host
 
 
@@ -24,10 +24,11 @@ class Sampling(NamedTuple):
 PLAIN = Sampling()
 
 
-def _likeliest(logits: Tensor, rows: Tensor, banned: tuple[int, ...]) -> tuple[Tensor, Tensor]:
+def _likeliest(model: Model, states: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
     """Nothing needs its probability, so that is NaN."""
-    tokens = best_token(ban_(logits, banned, -torch.inf))[rows]
-    return tokens, logits.new_full(tokens.shape, torch.nan)
+    parts = map(model.logits, states.split(part_rows(model, len(states))))
+    tokens = torch.cat([best_token(ban_(x, model.special_ids.banned, -torch.inf)) for x in parts])
+    return tokens[rows], torch.full(rows.shape, torch.nan, dtype=model.dtype, device=rows.device)
 
 
 def _at_least(probs: Tensor, floors: Tensor) -> Tensor:
@@ -106,11 +107,11 @@ def generate(
 
     def choose(states: Tensor, rows: Ints, which: Ints, position: int) -> tuple[Tensor, Tensor]:
         """`rows` gives the state of each of the hypotheses `which`."""
-        logits, index = model.logits(states), on_device(rows, device)
+        index = on_device(rows, device)
         if noise is None:
-            return _likeliest(logits, index, special.banned)
+            return _likeliest(model, states, index)
         shares = on_device(noise[which, position], device)
-        return _draw(logits, index, shares, sampling, special.banned)
+        return _draw(model.logits(states), index, shares, sampling, special.banned)
 
     def next_tokens(states: Tensor, running: Ints, position: int) -> tuple[Tensor, Tensor]:
         """Only the hypotheses that are past their prefix go through the output layer."""

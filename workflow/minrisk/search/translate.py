@@ -9,12 +9,15 @@ import torch
 from minrisk.config.decoding import Decoding
 from minrisk.data.sequences import Ints, Sequences, slices_within_budget
 from minrisk.models.base import Model
+from minrisk.models.native.base import NativeModel
 from minrisk.search.beam import beam_search
 from minrisk.search.hypotheses import Hypotheses
 from minrisk.search.sampling import generate
 from minrisk.search.workers import count_workers, worked_on
 
 Search = Callable[[Model, Sequences, Ints, Decoding], Sequences]
+# With one row for each source, a step would spend much of its time on reading the weights.
+GREEDY_BATCHES = 2  # joined into one
 
 
 @torch.inference_mode()
@@ -44,8 +47,11 @@ def _batches(model: Model, sources: Sequences, settings: Decoding) -> Iterator[I
     order = order[sources.lengths[order] > 1]
     # Beyond the usual beam of 5, batches shrink so that memory does not grow.
     width = max(5, settings.beam, settings.mbr.samples if settings.mbr else 0)
+    budget = settings.batch_tokens * 5 // width
+    if settings.beam == 1 and not settings.mbr and isinstance(model, NativeModel):
+        budget *= GREEDY_BATCHES
     costs = sources.lengths[order] + model.prompt_tokens
-    for part in slices_within_budget(costs, settings.batch_tokens * 5 // width):
+    for part in slices_within_budget(costs, budget):
         yield order[part]
 
 
