@@ -17,12 +17,12 @@ studies:
     metrics: [length, chrf]
     names:
       chat-adapted: Adapted t5-small
-      chat-reranked: Adapted t5-small, reranked
+      chat-reranked: Adapted t5-small with reranking
       chat-fitting-mle: MLE on the references that fit
-      chat-fitting-reranked: That MLE, reranked
+      chat-fitting-reranked: Fitting MLE with reranking
       chat-more-fitting-mle: More MLE on the references that fit
       chat-fit-length: MRT on chrF and length
-      chat-fit-reranked: MRT, reranked
+      chat-fit-reranked: MRT with reranking
 
 runs:
   chat-adapted: {like: chat-t5-lora, seed: 1}
