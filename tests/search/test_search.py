@@ -105,7 +105,7 @@ def test_best_tokens_are_distinct_where_few_are_possible():
 
 @pytest.mark.parametrize("beam", [1, 3])
 def test_an_output_layer_in_parts_changes_no_translation(beam, monkeypatch):
-    model, sources, rows = toy_model("pre-norm"), sentences([2, 9, 4, 7, 3, 5, 8]), []
+    model, sources, rows = toy_model("layer-norm"), sentences([2, 9, 4, 7, 3, 5, 8]), []
     whole, logits = translate(model, sources, Decoding(beam=beam)), model.logits
     monkeypatch.setattr("minrisk.search.ranking.MOST_LOGITS", 0)
     monkeypatch.setattr("minrisk.search.ranking.FEWEST_ROWS", 2)
