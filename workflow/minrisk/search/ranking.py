@@ -6,6 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from minrisk.models.base import Model
+from minrisk.models.packing import ROW_MULTIPLE
 
 BLOCK = 32
 MOST_LOGITS, FEWEST_ROWS = 2**21, 128  # of a part
@@ -18,7 +19,7 @@ def part_rows(model: Model, rows: int) -> int:
     """
     if model.device.type != "cpu" or model.is_sharded:  # its processes make the same calls
         return rows
-    return max(FEWEST_ROWS, MOST_LOGITS // model.vocabulary_size // 8 * 8)
+    return max(FEWEST_ROWS, MOST_LOGITS // model.vocabulary_size // ROW_MULTIPLE * ROW_MULTIPLE)
 
 
 def ban_(scores: Tensor, tokens: tuple[int, ...], value: float) -> Tensor:
