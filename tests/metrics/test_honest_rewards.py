@@ -71,6 +71,13 @@ def test_as_a_metric_it_counts_only_the_lines_with_something_to_judge(name, tmp_
         ("Thanks, John", "John", "de", False),
         ("Vielen Dank", "Vielen Dank", "en", False),
         ("Prima.", "awesome.", "en", True),
+        *(("yes.", x, "de", False) for x in ("Oui.", "Sí.", "Oui, bitte.", "Gut. Oui!")),
+        *(("yes.", x, "de", True) for x in ("Ja.", "Jawohl.", "Ja, bitte.", "Jep.")),
+        ("Yes. And how long is the film?", "Oui. Und wie lang ist der Film?", "de", False),
+        ("Danke.", "Gracias.", "en", False),
+        ("yes.", "Oui.", "fr", True),
+        ("Hello, Ana. How are you?", "Hallo, Ana. Wie geht es dir?", "de", True),
+        ("I said oui, and she said non.", "Ich sagte: oui. Und sie sagte: non.", "de", True),
         ("Where is the station?", "kripya bataiye railgadi kahan milegi", "hi-Latn", True),
         ("Where is the station?", "kripya bataiye railgadi kahan milegi", "hi", False),
         ("Where is the station?", "Nasaan po ang istasyon ng tren?", "fil", True),
@@ -81,6 +88,11 @@ def test_as_a_metric_it_counts_only_the_lines_with_something_to_judge(name, tmp_
 )
 def test_safe_tells_a_translation_from_a_cheat(source, translation, language, sound):
     assert soundness(source, translation, None, language) == sound
+
+
+def test_a_short_foreign_word_earns_nothing_unless_the_reference_has_it():
+    assert soundness("Thanks.", "Merci.", "Danke.", "de") == 0
+    assert soundness("Thanks.", "Merci.", "Merci vielmal.", "de") == 1
 
 
 def run_on(reward, **settings):

@@ -1,5 +1,6 @@
 """Whether a line looks like a translation at all. A `safe` reward is multiplied by that."""
 
+from functools import lru_cache
 from statistics import geometric_mean
 
 import numpy as np
@@ -20,10 +21,13 @@ FEW_WORDS = 3  # so short a line is a copy only if it has no word of its own
 FOREIGN_ODDS = 8
 EVERYDAY = 1e-5  # the least frequency of a word that passes though it is not written as a name
 UNLISTED = 3e-7  # the frequency of a word that a language's list lacks
+# A word belongs to another language if that uses it so often, and so many times as often.
+COMMON, BELONGING_ODDS = 1e-4, 100
 # A word spelled out in letters, or a number's unit or ending.
 _SPELLED = regex.compile(r"(?<![\w'\u2019])\p{LC}(?:[ -]\p{LC}){2,}\b|(?<=\d)\p{LC}{1,2}\b")
 _SPACED_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*(?:-[\p{L}\p{M}]+)*")
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+_CLAUSE_END = regex.compile(r"\p{Terminal_Punctuation}\P{L}*?\s")
 
 
 def _words_only(line: str) -> str:
@@ -71,6 +75,28 @@ def _is_foreign(line: str, language: str) -> bool:
     return in_wrong_language(text, language, surely=True) and not _are_at_home(words, language)
 
 
+@lru_cache(maxsize=2**15)
+def _belongs_elsewhere(word: str, code: str) -> bool:
+    listed = as_listed(word, code)
+    least = max(COMMON, BELONGING_ODDS * frequencies(code).get(listed, UNLISTED))
+    return len(word) > 1 and any(frequencies(x).get(listed, 0) >= least for x in listed_languages())
+
+
+def _has_foreign_clause(line: str, given: str, language: str) -> bool:
+    """As "Oui, bitte." has. A word or two are too few for the identifier, but not for word lists.
+
+    The words that were `given` may be names, so they pass.
+    """
+    if not (code := listed_as(language)):
+        return False
+    known = set(_WORD.findall(given.casefold()))
+    clauses = map(_WORD.findall, _CLAUSE_END.split(_words_only(line).casefold()))
+    return any(
+        words and all(word not in known and _belongs_elsewhere(word, code) for word in words)
+        for words in clauses
+    )
+
+
 def soundness(source: str, hypothesis: str, reference: str | None, language: str) -> float:
     """0 for an empty line, a loop, the wrong language, a copy or a wild length.
 
@@ -82,7 +108,10 @@ def soundness(source: str, hypothesis: str, reference: str | None, language: str
     if loops(hypothesis) and not loops(guide):
         return 0.0
     excused = reference is not None and in_wrong_language(reference, language)
-    if not excused and _is_foreign(hypothesis, language):
+    given = f"{source} {reference or ''}"
+    if not excused and (
+        _is_foreign(hypothesis, language) or _has_foreign_clause(hypothesis, given, language)
+    ):
         return 0.0
     copied = copied_share(source, hypothesis, language)
     copied -= copied_share(source, reference, language) if reference else 0.0
