@@ -87,29 +87,38 @@ def find_members(path: Path, *patterns: str, label: object = None) -> list[_Memb
 
 
 @contextmanager
-def _zipped(path: Path, name: str) -> Iterator[IO[bytes]]:
-    with _reading(path), zipfile.ZipFile(path) as zipped:
+def _opened(path: Path) -> Iterator[Callable[[_Member], IO[bytes]]]:
+    """Yields what opens a member. So the archive's index is read once for all of them."""
+
+    def in_zip(member: _Member) -> IO[bytes]:
         try:
-            stream = zipped.open(name)
+            return zipped.open(member.name)
         except RuntimeError as error:  # a password, or an unknown method
             raise UserError(f"{path}: {error}. Unpack it yourself and name the files.") from None
-        with stream:
-            yield stream
 
+    def in_tar(member: _Member) -> IO[bytes]:
+        found = next(x for x in tar if x.name == member.name and x.isfile())
+        return tar.extractfile(found) or io.BytesIO()
 
-def _content(path: Path, member: _Member) -> bytes:
-    _limit(member.size, MAX_IN_MEMORY_GB, f"{path}:{member.name}")
     if _is_zip(path):
-        with _zipped(path, member.name) as stream:
-            return stream.read()
-    with _reading(path), tarfile.open(path) as tar:
-        file = tar.extractfile(next(x for x in tar if x.name == member.name and x.isfile()))
-        return file.read() if file else b""
+        with _reading(path), zipfile.ZipFile(path) as zipped:
+            yield in_zip
+    else:
+        with _reading(path), tarfile.open(path) as tar:
+            yield in_tar
+
+
+def _contents(path: Path, members: list[_Member]) -> Iterator[tuple[str, bytes]]:
+    with _opened(path) as open_member:
+        for member in members:
+            _limit(member.size, MAX_IN_MEMORY_GB, name := f"{path}:{member.name}")
+            with open_member(member) as stream:
+                yield name, stream.read()
 
 
 def read_members(path: Path, *patterns: str) -> Iterator[tuple[str, bytes]]:
     """The name, for messages, and the content of each member that matches."""
-    return ((f"{path}:{x.name}", _content(path, x)) for x in find_members(path, *patterns))
+    return _contents(path, find_members(path, *patterns))
 
 
 def _only(path: Path, pattern: str) -> _Member:
@@ -120,13 +129,17 @@ def _only(path: Path, pattern: str) -> _Member:
 
 
 def read_member(path: Path, pattern: str) -> tuple[str, bytes]:
-    member = _only(path, pattern)
-    return f"{path}:{member.name}", _content(path, member)
+    (found,) = _contents(path, [_only(path, pattern)])
+    return found
 
 
 def _lines(path: Path, member: _Member) -> Iterator[str]:
-    with _zipped(path, member.name) if _is_zip(path) else io.BytesIO(_content(path, member)) as x:
-        yield from decode_lines(x, f"{path}:{member.name}")
+    if _is_zip(path):
+        with _opened(path) as open_member, open_member(member) as stream:
+            yield from decode_lines(stream, f"{path}:{member.name}")
+    else:
+        ((name, content),) = _contents(path, [member])
+        yield from decode_lines(io.BytesIO(content), name)
 
 
 def member_lines(path: Path, pattern: str) -> tuple[str, Iterator[str]]:
