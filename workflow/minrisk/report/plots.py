@@ -47,6 +47,9 @@ class Saved(NamedTuple):
 
 def save(page: Figure, stem: Path) -> Saved:
     saved = Saved(stem.with_suffix(".pdf"), stem.with_suffix(".png"))
+    if layout := page.get_layout_engine():  # once, since that takes longer than the drawing
+        layout.execute(page)
+        page.set_layout_engine(None)
     for kind, path in saved._asdict().items():
         with staged(path) as scratch:
             page.savefig(scratch, format=kind, dpi=100)
