@@ -29,6 +29,14 @@ def test_a_partial_rerun_redoes_one_stage_and_says_nothing_of_a_table(moved):
     assert "report.html" not in printed
 
 
+@pytest.mark.parametrize(
+    ("name", "rules"),
+    [("toy-mrt", ("finetune", "try_beams", "decode", "score", "table")), ("toy", ("table",))],
+)
+def test_forcing_a_run_redoes_its_model_and_forcing_a_study_its_table(moved, name, rules):
+    assert studies.planned(moved, "--forcerun", name) == dict.fromkeys(rules, 1)
+
+
 def test_a_copy_without_its_times_or_snakemakes_notes_reruns_nothing(moved):
     shutil.rmtree(moved / ".snakemake")
     for number, file in enumerate(sorted(moved.rglob("*"), reverse=True)):

@@ -84,13 +84,21 @@ def plan_next_looks(plan: Plan) -> list[Job]:
     return list(plan.jobs.values())[known:]
 
 
+def _forced_by(plan: Plan, target: str) -> list[Job]:
+    """A run's name forces its model, in each seed that is planned."""
+    if target in plan.experiment.config.studies or os.sep in target:
+        return plan.targets[target]
+    models = (x for x in plan.makers if x.name == "model" and x.parts[-3] == target)
+    return [plan.makers[path] for path in models]
+
+
 def plan_targets(
     experiment: Experiment, targets: Iterable[str] = (), forced: Collection[str] = ()
 ) -> Plan:
-    """`forced` holds rules, and published paths that are among the targets."""
+    """`forced` holds rules, and some of the targets."""
     plan = Plan(experiment, forced, Takeover().result)
     plan.targets = {target: plan_target(plan, target) for target in targets}
-    if files := [name for name in forced if os.sep in name]:
-        fingerprints = {job.folder.fingerprint for file in files for job in plan.targets[file]}
-        return plan_targets(experiment, plan.targets, {*forced, *fingerprints} - {*files})
+    if names := plan.targets.keys() & forced:
+        fingerprints = {job.folder.fingerprint for x in names for job in _forced_by(plan, x)}
+        return plan_targets(experiment, plan.targets, {*forced, *fingerprints} - names)
     return plan
