@@ -44,9 +44,9 @@ def choose_device(
     torch.set_flush_denormal(True)  # tiny probabilities would otherwise take the slow path
     reuse_freed_memory()
     # oneDNN keeps a kernel of about a megabyte for each shape. A search repeats some hundreds.
-    # A native model's batches rarely repeat one, and would only fill the room.
+    # A native model's batches rarely repeat one, and kernels that come and go splinter the heap.
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "64" if trains_native else "256")
+        os.environ.setdefault(cache, "16" if trains_native else "256")
     return torch.device("cpu")
 
 
