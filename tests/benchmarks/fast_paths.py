@@ -19,6 +19,7 @@ def gains(workload: Workload, mirror: Path | None) -> Iterator[Row]:
         (["own_gradient", "dropout", "attention", "short_softmax", "kept_memory"], training),
         (["deferred_gradients"], workload.training(LSTM, "float32")),
         (["workers", "packing", "numpy_argmax", "greedy_batches"], workload.whole_file(beam=1)),
+        (["sources_in_place", "feed_forward"], workload.whole_file(beam=1)),
         (["cache_in_place"], beam),
         (["best_by_blocks"], workload.whole_file(beam=5)),
         (["logits_in_parts"], beam | {"vocabulary": 32_000}),

@@ -16,6 +16,7 @@ from minrisk.models.native import deferred, lstm, transformer
 from minrisk.models.native.dropout import Dropout
 from minrisk.models.native.luong import LuongAttention
 from minrisk.models.native.recurrent import Recurrent
+from minrisk.models.native.source_cache import SourcesInGrid, SourcesInPlace
 from toys import LSTM, MODELS, TRANSFORMER, sentences, take_gradient, token_log_probs, toy_model
 
 SOURCES, TARGETS = sentences([4, 1, 7, 3]), sentences([5, 2, 6, 3, 1, 4], seed=1)
@@ -37,6 +38,25 @@ def test_cached_steps_equal_the_full_pass(name):
         places = TARGETS.starts[rows] + position
         stepped = decoder.step(torch.from_numpy(TARGETS.tokens[places - 1]) if position else None)
         torch.testing.assert_close(stepped, full[places])
+
+
+@pytest.mark.parametrize("way", [SourcesInGrid, SourcesInPlace])
+@pytest.mark.parametrize("lengths", [(1, 1, 1), (3, 16, 2), (17, 40, 5)])
+@torch.no_grad()
+def test_each_hypothesis_of_a_search_attends_to_its_own_source(way, lengths):
+    model, owners = toy_model(), np.array([0, 0, 2, 2, 2])
+    memory = model.encode(sentences(lengths))
+    layers = [layer.source_attention for layer in model.decoder.layers]
+    sources = way(layers, memory, np.array([0, 1, 2, 2]))
+    sources.keep(np.array([0, 0, 2, 3, 3]))
+    queries, layer = torch.randn(len(owners), model.width).double(), layers[-1]
+    found = sources.attend(len(layers) - 1, queries)
+    for query, owner, row in zip(queries, owners, found, strict=True):
+        states = memory.select(owner[None]).states
+        parts = layer.query(query[None]), *layer.project(states).chunk(2, 1)
+        by_head = (x.unflatten(1, (layer.heads, -1)).transpose(0, 1) for x in parts)
+        expected = layer.output(nn.functional.scaled_dot_product_attention(*by_head).flatten())
+        torch.testing.assert_close(row, expected)
 
 
 @pytest.mark.parametrize("name", MODELS)

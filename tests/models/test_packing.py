@@ -67,6 +67,22 @@ def test_search_finds_the_same_with_packed_weights_and_sees_each_update(name, lo
     assert any(len(weight) == model.vocabulary_size for weight in packed)
 
 
+@pytest.mark.parametrize("rows", [0, 1, 9, 2 * packing.FEED_FORWARD_ROWS + 3])
+@torch.no_grad()
+def test_a_packed_feed_forward_is_the_plain_one_and_keeps_its_dropout(rows, packed):
+    model = toy_model().float()
+    block, inputs = model.decoder.layers[0].feed_forward, torch.randn(rows, model.width)
+    block[2].rate = 0.5
+    for training in (False, True):
+        model.train(training)
+        torch.manual_seed(0)
+        expected = block(inputs)
+        with searching(model, bfloat16=False):
+            torch.manual_seed(0)
+            assert "forward" in vars(block)
+            torch.testing.assert_close(block(inputs), expected, atol=1e-4, rtol=0)
+
+
 def test_a_large_model_is_not_copied(packed, monkeypatch):
     monkeypatch.setattr(frozen, "LARGE", 100)
     model = toy_model(vocabulary=20).float()

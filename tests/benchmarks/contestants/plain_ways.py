@@ -20,6 +20,12 @@ def _step(self: Any, x: Any, cache: Any, past: Any) -> Any:
     return self.output(self.attend(query[:, :, None], keys, values, None).reshape(len(x), -1))
 
 
+def _sources_in_grid(*arguments: Any) -> Any:
+    from minrisk.models.native.source_cache import SourcesInGrid
+
+    return SourcesInGrid(*arguments)
+
+
 def _tokens_at(probs: Any, rows: Any, shares: Any) -> Any:
     running = probs.cumsum(1)[rows]
     return (running[:, :-1] <= shares[:, None] * running[:, -1:]).sum(1)
@@ -49,6 +55,8 @@ PLAIN_WAYS = {
     "workers": ("search.workers", "MOST_WORKERS", 1),
     "packing": ("models.packing", "SMALLEST_WEIGHT", 2**60),
     "cache_in_place": ("models.native.attention:SelfAttention", "step", _step),
+    "sources_in_place": ("models.native.source_cache", "SourcesInPlace", _sources_in_grid),
+    "feed_forward": ("models.fixed_weights", "_feed_forward", lambda _: None),
     "numpy_argmax": ("search.sampling", "best_token", lambda x: x.argmax(1)),
     "best_by_blocks": ("search.beam", "best_tokens", torch.topk),
     "logits_in_parts": ("search.ranking", "MOST_LOGITS", 2**60),

@@ -16,11 +16,14 @@ from torch.nn import functional
 from minrisk.models.base import Model
 from minrisk.models.frozen import FrozenLinear, is_large
 from minrisk.models.native.base import NativeModel
+from minrisk.models.native.transformer import Layer
 from minrisk.models.packing import (
+    PackedLinear,
     PackedTable,
     Product,
     bfloat16_product,
     gains_by_packing,
+    packed_feed_forward,
     product_with,
 )
 
@@ -101,6 +104,20 @@ def _table(model: NativeModel, bfloat16: bool) -> Product | None:
     return lambda states: product(states).to(table.dtype)
 
 
+def _unless_training(block: nn.Module, product: Product, inputs: Tensor) -> Tensor:
+    return type(block).forward(block, inputs) if block.training else product(inputs)
+
+
+def _feed_forward(layer: Layer) -> Product | None:
+    """In place of its own where that has no dropout, once its two linear layers are packed."""
+    block = layer.feed_forward
+    first, second = block[0].forward, block[-1].forward
+    if "forward" in vars(block) or not isinstance(first, PackedLinear):
+        return None
+    assert isinstance(second, PackedLinear)  # it is as large
+    return partial(_unless_training, block, partial(packed_feed_forward, first, second))
+
+
 @contextmanager
 def _replacing(part: nn.Module, method: str, product: Product) -> Iterator[None]:
     vars(part)[method] = product
@@ -122,6 +139,9 @@ def searching(model: Model, bfloat16: bool) -> Iterator[None]:
                 stack.enter_context(_replacing(part, "forward", product))
             elif may_copy and isinstance(part, NativeModel) and (table := _table(part, bfloat16)):
                 stack.enter_context(_replacing(part, "logits", table))
+        for layer in model.modules():
+            if isinstance(layer, Layer) and (product := _feed_forward(layer)):
+                stack.enter_context(_replacing(layer.feed_forward, "forward", product))
         casting = torch.autocast(model.device.type, torch.bfloat16, bfloat16, may_copy)
         with torch.no_grad(), casting:
             yield

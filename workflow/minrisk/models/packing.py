@@ -23,6 +23,7 @@ from minrisk.models.wide_products import (
 SMALLEST_WEIGHT = 2**17  # elements
 LARGE_WEIGHT = 2**20  # a needless row of whose product costs more than a kernel saves
 ROW_MULTIPLE = 8
+FEED_FORWARD_ROWS = 256
 Product = Callable[[Tensor], Tensor]
 
 
@@ -45,7 +46,7 @@ def _padded(matrix: Tensor, weight: Tensor) -> Tensor:
     power = 1 << max(rows - 1, 0).bit_length()
     coarse = power // 8 if weight.numel() < LARGE_WEIGHT else 0
     spare = -rows % min(power, max(ROW_MULTIPLE, coarse))
-    return functional.pad(matrix, (0, 0, 0, spare)) if spare else matrix
+    return torch.cat([matrix, matrix[:spare]]) if spare else matrix
 
 
 def _most_rows() -> float:
@@ -95,6 +96,17 @@ class PackedTable(PackedLinear):
 
     def unpacked(self, matrix: Tensor) -> Tensor:
         return products(matrix, self.weight)
+
+
+def packed_feed_forward(first: PackedLinear, second: PackedLinear, inputs: Tensor) -> Tensor:
+    """Both, with a ReLU between. The wide middle is written once, and so stays in a cache."""
+    if not 0 < len(inputs) <= first.most_rows:
+        return second(first(inputs).relu_())
+    outputs = []
+    for part in inputs.split(FEED_FORWARD_ROWS):
+        middle = onednn_linear(_padded(part, first.weight), first.packed, first.bias, "relu")
+        outputs.append(onednn_linear(middle, second.packed, second.bias)[: len(part)])
+    return torch.cat(outputs)
 
 
 def product_with(weight: Tensor, bias: Tensor | None = None) -> Product:

@@ -23,6 +23,15 @@ with warnings.catch_warnings(action="ignore"):  # torch says once that sparse te
     _sparse(torch.zeros(1, dtype=torch.int64), torch.zeros(0, dtype=torch.int64), torch.zeros(0), 0)
 
 
+def weighted_sums(table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+    """Of the table's rows, along the last dimension of `rows`. It reads them in place."""
+    bags = rows.flatten(0, -2)
+    sums = functional.embedding_bag(
+        bags, table, mode="sum", per_sample_weights=weights.reshape(bags.shape).contiguous()
+    )
+    return sums.view(*rows.shape[:-1], -1)
+
+
 class Past:
     """Which entries each hypothesis attends to in one step. All layers number theirs alike."""
 
@@ -67,9 +76,7 @@ class Past:
 
     def weighted_sums(self, weights: Tensor, table: Tensor) -> Tensor:
         """[hypotheses * heads, positions] to [hypotheses * heads, width]."""
-        return functional.embedding_bag(
-            self._vectors, table.flatten(0, 1), mode="sum", per_sample_weights=weights.contiguous()
-        )
+        return weighted_sums(table.flatten(0, 1), self._vectors, weights)
 
 
 class KeyValueCache:

@@ -17,12 +17,13 @@ from minrisk.data.sequences import Ints, Sequences
 from minrisk.data.special_ids import END
 from minrisk.models.base import Adapters, Decoder
 from minrisk.models.encoded import EncodedSources
-from minrisk.models.layout import Grid, SharedPrefixes, SharedSources, on_device
+from minrisk.models.layout import Grid, SharedPrefixes, on_device
 from minrisk.models.native.attention import SelfAttention, SourceAttention, xavier_linear
 from minrisk.models.native.base import Embeddings, NativeModel
 from minrisk.models.native.cache import KeyValueCache, Past
 from minrisk.models.native.dropout import Dropout
 from minrisk.models.native.gate import Gate
+from minrisk.models.native.source_cache import cached_sources
 
 Sublayer = Callable[[Tensor], Tensor]
 MOST_GRAPHS = 32
@@ -156,27 +157,20 @@ class TransformerDecoder(Decoder):
         self.caches = [KeyValueCache() for _ in model.decoder.layers]
         nothing = torch.zeros(len(source_index), 0, dtype=torch.int64, device=model.device)
         self.past = Past(nothing, 0, model.heads)
-        grid = Grid(memory.lengths, model.device)
-        projected = [
-            tensor
-            for layer in model.decoder.layers
-            for tensor in layer.source_attention.keys_and_values(memory, grid)
-        ]
-        self.sources = SharedSources([grid.mask, *projected], source_index)
+        layers = [layer.source_attention for layer in model.decoder.layers]
+        self.sources = cached_sources(layers, memory, source_index)
 
     def step(self, tokens: Tensor | None) -> Tensor:
         if tokens is None:
-            tokens = self.model.first_tokens(len(self.sources.source_index))
+            tokens = self.model.first_tokens(len(self.past.entries))
         x = self.model.embed("target", tokens, np.array([self.past.entries.shape[1]]))
         self.past = self.past.extended()
-        grid, (mask, *projected) = self.sources.grid, self.sources.tensors
         layers = zip(self.model.decoder.layers, self.caches, strict=True)
         for index, (layer, cache) in enumerate(layers):
-            key, value = projected[2 * index : 2 * index + 2]
             x = layer(
                 x,
                 partial(layer.self_attention.step, cache=cache, past=self.past),
-                partial(layer.source_attention, grid=grid, key=key, value=value, mask=mask),
+                partial(self.sources.attend, index),
             )
         return self.model.decoder.norm(x)
 
