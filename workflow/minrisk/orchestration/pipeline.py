@@ -26,6 +26,7 @@ from minrisk.jobs.stored import StoredJob
 from minrisk.jobs.targets import plan_targets
 from minrisk.orchestration import last_words
 from minrisk.orchestration.costly import refuse_weeks_on_a_cpu
+from minrisk.orchestration.fork_server import start_servers
 from minrisk.orchestration.session import Session
 from minrisk.orchestration.tasks import AGENDA_VARIABLE, WATCHERS, Agenda, Task
 from minrisk.planning.experiment import RULES, load_experiment
@@ -62,7 +63,7 @@ def step(module: str, rule: str = "") -> str:
     """A rule's command. The step reads its request from the job's folder."""
     folder = shlex.quote(f"{paths.STORE}/{rule or module}/")
     python = shlex.quote(sys.executable)
-    return f"exec {python} -m minrisk.steps.{module} --job {folder}{{wildcards.job}}"
+    return f"exec {python} -m minrisk.forked minrisk.steps.{module} --job {folder}{{wildcards.job}}"
 
 
 def _stamp(job: Job) -> Path:
@@ -260,6 +261,8 @@ class Pipeline:
             refuse_weeks_on_a_cpu(self.experiment, agenda.tasks)
             self._session.begin(agenda.tasks)
         self._begun = agenda
+        if not agenda.remote and TRIAL_VARIABLE not in os.environ:  # that measures whole jobs
+            start_servers(task.threads for task in agenda.tasks)
         signal.signal(signal.SIGINT, self._interrupt)
         for watcher in WATCHERS:
             watcher(agenda)
