@@ -5,11 +5,13 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 from contest import Contestant, Row, contest
 from workload import SMALL, Workload
 
 OPENMPS_OWN = {"GOMP_SPINCOUNT": "300000"}
+MORE_ROUNDS = 4  # a tiny model's steps vary by more than the difference that is sought
 
 
 @contextmanager
@@ -26,7 +28,7 @@ def _on_two_cores(busy: int) -> Iterator[None]:
 
 def busy_cores(workload: Workload) -> Iterator[Row]:
     """Each is a ratio of times, so less is better."""
-    training = workload.training(SMALL, "auto")
+    training = replace(workload, rounds=MORE_ROUNDS * workload.rounds).training(SMALL, "auto")
     searching = workload.whole_file(beam=1) | {"run": training["run"]}
     for name, task in (("training", training), ("greedy", searching)):
         two = task | {"threads": 2}
