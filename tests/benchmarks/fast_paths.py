@@ -11,6 +11,7 @@ from workload import LSTM, SMALL, TRANSFORMER, Workload
 
 def gains(workload: Workload, mirror: Path | None) -> Iterator[Row]:
     training, beam = workload.training(SMALL, "auto"), workload.decoding(beam=5)
+    greedy = workload.whole_file(beam=1)
     sampling = finetuning.fine_tuning(workload, "mrt")
     adapting = grpo.prepared(grpo.MATCHES[0], workload, mirror)
     adapting["run"]["precision"] = "auto"
@@ -18,8 +19,8 @@ def gains(workload: Workload, mirror: Path | None) -> Iterator[Row]:
         (["onednn"], workload.training(TRANSFORMER, "float32")),
         (["own_gradient", "dropout", "attention", "short_softmax", "kept_memory"], training),
         (["deferred_gradients"], workload.training(LSTM, "float32")),
-        (["workers", "packing", "numpy_argmax", "greedy_batches"], workload.whole_file(beam=1)),
-        (["sources_in_place", "feed_forward"], workload.whole_file(beam=1)),
+        (["workers", "packing", "numpy_argmax", "greedy_batches"], greedy),
+        (["sources_in_place", "feed_forward"], greedy),
         (["cache_in_place"], beam),
         (["best_by_blocks"], workload.whole_file(beam=5)),
         (["logits_in_parts"], beam | {"vocabulary": 32_000}),

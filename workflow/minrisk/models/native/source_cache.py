@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from minrisk.data.sequences import Ints
 from minrisk.models.encoded import EncodedSources
-from minrisk.models.layout import Grid, SharedSources
+from minrisk.models.layout import Grid, SharedSources, on_device
 from minrisk.models.native.attention import SourceAttention
 from minrisk.models.native.cache import weighted_sums
 from minrisk.models.softmax import VECTOR
@@ -57,7 +57,8 @@ class SourcesInPlace:
         self.keep(source_index)
 
     def keep(self, rows: Ints) -> None:
-        index, own = torch.from_numpy(rows), (self.padding, self.key_rows, self.value_rows)
+        index = on_device(rows, self.padding.device)
+        own = self.padding, self.key_rows, self.value_rows
         self.padding, self.key_rows, self.value_rows = (x.index_select(0, index) for x in own)
 
     def attend(self, index: int, x: Tensor) -> Tensor:
